@@ -1,0 +1,49 @@
+"""Benchmarks for issue-sensitive image captioning (ISIC) and multimodal sarcasm explanation (MuSE).
+
+Names are imported on first use, so that the command line starts at once.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from isicbench.api import Run, compare, run, score, train, validate
+    from isicbench.errors import InputError, IsicbenchError, MissingResource, SystemFailure
+    from isicbench.running.system import Context, System
+    from isicbench.scoring.comparison import Comparison
+    from isicbench.scoring.results import Result
+    from isicbench.tasks import load_task
+
+__all__ = [
+    "Comparison",
+    "Context",
+    "InputError",
+    "IsicbenchError",
+    "MissingResource",
+    "Result",
+    "Run",
+    "System",
+    "SystemFailure",
+    "compare",
+    "load_task",
+    "run",
+    "score",
+    "train",
+    "validate",
+]
+
+_MODULES = ("errors", "tasks", "running.system", "api")  # lightest first
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in __all__:
+            for module in (importlib.import_module(f"isicbench.{module}") for module in _MODULES):
+                if hasattr(module, name):
+                    return getattr(module, name)
+        raise AttributeError(f"module 'isicbench' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,74 @@
+"""Arrays cached by content: image features, embeddings and per-item scores."""
+
+import hashlib
+import io
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from isicbench import paths
+from isicbench.errors import MissingResource
+
+FORMAT = 1
+
+Array = NDArray[Any]
+
+
+class ArrayCache:
+    """Maps texts to arrays under one signature, which must name all else that the arrays depend on."""
+
+    def __init__(self, name: str, signature: str) -> None:
+        self._path = paths.home() / "cache" / f"{name}.v{FORMAT}.sqlite"
+        self._signature = signature
+
+    def get(self, keys: Iterable[str]) -> dict[str, Array]:
+        """The arrays of those keys that are cached."""
+        found = {}
+        with self._database() as database:
+            for key in keys:
+                row = database.execute("SELECT value FROM arrays WHERE key = ?", [self._hash(key)]).fetchone()
+                if row:
+                    found[key] = np.load(io.BytesIO(row[0]), allow_pickle=False)
+        return found
+
+    def put(self, arrays: Iterable[tuple[str, Array]]) -> None:
+        rows = [(self._hash(key), _serialise(array)) for key, array in arrays]
+        with self._database() as database:
+            database.executemany("INSERT OR REPLACE INTO arrays VALUES (?, ?)", rows)
+
+    def get_or_compute(
+        self, keys: Sequence[str], compute: Callable[[list[str]], Iterable[dict[str, Array]]]
+    ) -> list[Array]:
+        """One array per key. `compute` yields the missing ones in batches, each stored as it comes."""
+        found = self.get(dict.fromkeys(keys))
+        if missing := [key for key in dict.fromkeys(keys) if key not in found]:
+            for batch in compute(missing):
+                self.put(batch.items())
+                found.update(batch)
+        return [found[key] for key in keys]
+
+    def _hash(self, key: str) -> bytes:
+        return hashlib.sha256(f"{self._signature}\0{key}".encode()).digest()
+
+    @contextmanager
+    def _database(self) -> Iterator[sqlite3.Connection]:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with closing(sqlite3.connect(self._path, timeout=120)) as database, database:
+                database.execute("CREATE TABLE IF NOT EXISTS arrays (key BLOB PRIMARY KEY, value BLOB)")
+                yield database
+        except sqlite3.DatabaseError as error:
+            raise MissingResource(
+                f"The cache {self._path} cannot be used: {error}. "
+                "Free some disk space, or delete that file; it is rebuilt when needed."
+            ) from error
+
+
+def _serialise(array: Array) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return buffer.getvalue()

@@ -1,0 +1,67 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import errno
+import io
+import os
+import sys
+from typing import Any
+
+import click
+
+from isicbench import __version__, console
+from isicbench.cli import data, listing, running, scoring
+from isicbench.errors import InputError, IsicbenchError
+
+
+class _Commands(click.Group):
+    """Turns foreseeable failures into a message and an exit status."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a legacy code page must not end a run
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            console.note("Interrupted. The same command carries on from the finished work.")
+            ctx.exit(130)
+        except (IsicbenchError, OSError) as error:
+            if os.environ.get("ISICBENCH_TRACEBACK") or isinstance(error, BrokenPipeError):
+                raise
+            failure = _explained(error) if isinstance(error, OSError) else error
+            console.note(f"error: {failure}")
+            ctx.exit(failure.exit_status)
+
+
+def _explained(error: OSError) -> InputError:
+    step = "Free some space" if error.errno == errno.ENOSPC else "Check that path and its permissions"
+    place = f"{error.filename}: " if error.filename else ""
+    return InputError(
+        f"{place}{error.strerror or error}. {step} (ISICBENCH_HOME moves the cache), then run the command again."
+    )
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="isicbench")
+def main() -> None:
+    """Benchmarks for issue-sensitive image captioning (ISIC) and multimodal sarcasm explanation (MuSE).
+
+    \b
+      isicbench run --system s1_c_h        run a reference system and score it
+      isicbench score predictions.jsonl    score your own predictions
+
+    Exit status: 0 done, 1 a system failed, 2 bad call or bad input, 3 data or a model is missing.
+    """
+
+
+for _command in (
+    listing.tasks,
+    listing.systems,
+    data.data,
+    running.train,
+    running.run,
+    running.control,
+    scoring.validate,
+    scoring.score,
+    scoring.compare,
+):
+    main.add_command(_command)

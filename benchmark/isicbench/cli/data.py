@@ -1,0 +1,71 @@
+"""`isicbench data prepare` and `isicbench data export`."""
+
+from pathlib import Path
+
+import click
+
+from isicbench import console
+from isicbench.cli import options
+
+
+@click.group()
+def data() -> None:
+    """Get a task's data, or export its inputs."""
+
+
+@data.command()
+@click.argument("task_name", metavar="TASK")
+@click.option("--from", "origin", type=Path, help="A folder or archive to search before any download.")
+@click.option("--no-images", is_flag=True, help="Leave out the images. Scoring does not need them.")
+@click.option("--metrics", default="all", show_default=True, help="The metrics whose models to fetch, or `none`.")
+def prepare(task_name: str, origin: Path | None, no_images: bool, metrics: str) -> None:
+    """Download or copy a task's data, verify it, and fetch what its metrics need.
+
+    \b
+      isicbench data prepare isic-cub50
+      isicbench data prepare muse --from ~/datasets
+    """
+    from isicbench.metrics import select
+    from isicbench.tasks import load_task
+
+    task = load_task(task_name)
+    task.prepare(origin and origin.expanduser(), images=not no_images)
+    for name in task.spec.splits:
+        split = task.split(name)
+        click.echo(f"{task.name} {name}: {len(split.ids):,} items, digest {split.digest[:12]}")
+    if metrics != "none":
+        select(task.split("test"), metrics)
+    if task.can_run():
+        click.echo(f"{task.name} is ready to score and to run.")
+        return
+    if not no_images:
+        missing = task.missing_pictures()
+        console.warn(f"{len(missing):,} images were not found, such as {missing[0].relative_to(task.image_folder)}.")
+    click.echo(f"{task.name} is ready to score. Running a system that uses images needs all of them.")
+
+
+@data.command()
+@click.argument("task_name", metavar="TASK")
+@options.split
+@click.option("--out", type=Path, required=True, help="The JSON Lines file to write.")
+def export(task_name: str, split: str, out: Path) -> None:
+    """Write a split's inputs, without gold, for a system that runs elsewhere.
+
+    \b
+      isicbench data export muse --split test --out inputs.jsonl
+    """
+    from isicbench.errors import MissingResource
+    from isicbench.files import check_writable
+    from isicbench.submissions.submission import write_lines
+    from isicbench.tasks import load_task
+
+    task = load_task(task_name)
+    frozen = task.split(split)
+    check_writable(out)
+    write_lines(out, frozen.export())
+    console.note(f"Wrote {len(frozen.ids):,} items to {out}.")
+    try:
+        task.require_pictures(frozen.pictures(), download=False)
+        console.note(f"Its images are named relative to {task.image_folder}.")
+    except MissingResource as error:
+        console.warn(str(error))

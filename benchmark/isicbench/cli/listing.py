@@ -1,0 +1,58 @@
+"""`isicbench tasks` and `isicbench systems`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from isicbench.cli import options
+
+if TYPE_CHECKING:
+    from isicbench.tasks import Task
+
+
+@click.command()
+@options.as_json
+def tasks(as_json: bool) -> None:
+    """List the tasks, and what is ready."""
+    from isicbench.tasks import all_tasks
+
+    listed = {task.name: _task_state(task) for task in all_tasks()}
+    if as_json:
+        options.echo_json(listed)
+        return
+    for name, state in listed.items():
+        click.echo(f"{name:<13}{state['title']}; {state['test_items']:,} test items")
+        ready = "ready" if state["can_run"] else "ready to score; no images" if state["can_score"] else "not ready"
+        click.echo(f"{'':<13}{ready}" + ("" if state["can_run"] else f": isicbench data prepare {name}"))
+
+
+def _task_state(task: "Task[Any]") -> dict[str, Any]:
+    return {
+        "title": task.spec.title,
+        "test_items": task.spec.splits["test"].items,
+        "can_score": task.can_score(),
+        "can_run": task.can_run(),
+    }
+
+
+@click.command()
+@options.as_json
+def systems(as_json: bool) -> None:
+    """List the shipped systems, and the tasks that each is ready for."""
+    from isicbench.running.registry import find_system, shipped_systems
+    from isicbench.tasks import all_tasks
+
+    states = {task.name: _task_state(task) for task in all_tasks()}
+    listed: dict[str, dict[str, Any]] = {}
+    for name, path in shipped_systems().items():
+        manifest = find_system(path).manifest
+        needed = "can_run" if "image" in manifest.uses else "can_score"
+        ready = {task: states[task][needed] for task in manifest.tasks}
+        listed[name] = {"description": manifest.description, "uses": manifest.uses, "ready": ready}
+    if as_json:
+        options.echo_json(listed)
+        return
+    for name, entry in listed.items():
+        marked = [task if is_ready else f"{task} (no data)" for task, is_ready in entry["ready"].items()]
+        click.echo(f"{name:<19}{entry['description']}\n{'':<19}tasks: {', '.join(marked)}")
+    click.echo("\nTo get a task's data: isicbench data prepare TASK")

@@ -1,0 +1,55 @@
+"""Options that several commands share."""
+
+from typing import Any
+
+import click
+
+from isicbench.devices import DEVICES
+
+
+def _parse_settings(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    for pair in pairs:
+        if "=" not in pair:
+            raise click.BadParameter(f"{pair!r} is not KEY=VALUE, such as decoder=plain.")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+system = click.option("--system", required=True, help="A folder with a system.toml, or a shipped system's name.")
+system_task = click.option("--task", help="Default: the first of the system's tasks whose data is ready.")
+file_task = click.option("--task", help="Default: from the file's header, or else its ids.")
+file_split = click.option("--split", help="Default: from the file's header, or else its ids.")
+split = click.option("--split", default="test", show_default=True, help="train, val or test.")
+partial = click.option("--partial", is_flag=True, help="Accept missing items. The result is not ranked.")
+metrics = click.option(
+    "--metrics",
+    default="all",
+    show_default=True,
+    help="Names or families, comma-separated; `lexical` is all that need no model.",
+)
+device = click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True)
+profile = click.option(
+    "--profile",
+    type=click.Choice(["cpu", "paper"]),
+    default="cpu",
+    show_default=True,
+    help="A model sized for two cores, or the paper's.",
+)
+seed = click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
+settings = click.option(
+    "--set", "settings", multiple=True, metavar="KEY=VALUE", callback=_parse_settings, help="Change a setting."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+table_format = click.option(
+    "--format",
+    "table_format",
+    type=click.Choice(["text", "markdown", "latex", "csv"], case_sensitive=False),
+    default="text",
+    show_default=True,
+    help="How to print the tables.",
+)
+
+
+def echo_json(value: Any) -> None:
+    import json
+
+    click.echo(json.dumps(value, indent=1))

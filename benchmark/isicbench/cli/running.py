@@ -1,0 +1,99 @@
+"""`isicbench train`, `isicbench run` and `isicbench control`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from isicbench import console
+from isicbench.cli import options
+from isicbench.cli.scoring import echo_result
+
+
+@click.command()
+@options.system
+@options.system_task
+@options.profile
+@options.device
+@options.seed
+@options.settings
+def train(**arguments: Any) -> None:
+    """Train a system. After a kill, the same command resumes.
+
+    \b
+      isicbench train --system s0 --task isic-cub --profile paper --device cuda
+    """
+    from isicbench import api
+
+    api.train(**arguments)
+
+
+@click.command()
+@options.system
+@options.system_task
+@options.split
+@click.option("--out", type=Path, help="The submission to write. Default: a file under runs/.")
+@click.option("--limit", type=click.IntRange(1), help="Take whole posts or images until there are this many items.")
+@options.profile
+@options.device
+@options.seed
+@options.settings
+@options.metrics
+@click.option("--no-score", is_flag=True, help="Only write the submission.")
+@options.as_json
+def run(metrics: str, no_score: bool, as_json: bool, **arguments: Any) -> None:
+    """Predict a split, write the submission and score it. After a kill, the same command resumes.
+
+    \b
+      isicbench run --system s1_c_h
+      isicbench run --system s1_c --split val --limit 200 --set alpha=5
+    """
+    from isicbench import api
+
+    finished = api.run(metrics=None if no_score else metrics, **arguments)
+    if as_json:
+        options.echo_json(finished.to_json())
+    elif finished.result:
+        echo_result(finished.result, "text")
+
+
+@click.command()
+@click.argument("name")
+@click.option("--task", "task_name", required=True)
+@options.split
+@click.option("--out", type=Path, help="Also write its texts as a submission, say for `isicbench compare`.")
+@options.metrics
+@options.device
+@click.option("--no-score", is_flag=True, help="Only write the submission.")
+@options.as_json
+def control(
+    name: str, task_name: str, split: str, out: Path | None, metrics: str, device: str, no_score: bool, as_json: bool
+) -> None:
+    """Make a control's texts from the gold, and score them.
+
+    \b
+      isicbench control blind_template --task isic-cub50
+      isicbench control copy --task muse --out copy.jsonl --no-score
+    """
+    from isicbench.files import check_writable
+    from isicbench.metrics import select
+    from isicbench.scoring.scorer import score_submission
+    from isicbench.submissions.submission import Header, Submission
+    from isicbench.tasks import load_task
+
+    if no_score and not out:
+        raise click.UsageError("With --no-score, name a file to write with --out.")
+    task = load_task(task_name)
+    chosen, frozen = task.control(name), task.split(split)
+    header = Header(uses=list(chosen.uses), description=chosen.description)
+    submission = Submission(frozen, name, header, chosen.predict(frozen))
+    if out:
+        check_writable(out)
+        submission.write(out)
+        console.note(f"Wrote {len(submission.texts):,} texts to {out}.")
+    if not no_score:
+        result = score_submission(submission, select(frozen, metrics, device, without=chosen.without))
+        if as_json:
+            options.echo_json(result.to_json())
+        else:
+            echo_result(result, "text")

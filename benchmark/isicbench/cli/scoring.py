@@ -1,0 +1,98 @@
+"""`isicbench validate`, `isicbench score` and `isicbench compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from isicbench import console
+from isicbench.cli import options
+
+if TYPE_CHECKING:
+    from isicbench.scoring.results import Result
+
+
+@click.command()
+@click.argument("predictions", metavar="FILE", type=Path)
+@options.file_task
+@options.file_split
+@options.partial
+def validate(**arguments: Any) -> None:
+    """List every problem in a submission, with line numbers. Loads no model.
+
+    \b
+      isicbench validate predictions.jsonl
+    """
+    from isicbench import api
+    from isicbench.errors import InputError
+    from isicbench.submissions.records import SubmissionError
+
+    try:
+        submission = api.validate(**arguments)
+    except SubmissionError as error:
+        raise InputError(error.listing()) from error
+    split = submission.split
+    count = f"{len(submission.texts):,} of {len(split.ids):,} items"
+    click.echo(console.printable(f"{arguments['predictions']} is valid: {split.task.name} {split.name}, {count}."))
+
+
+@click.command()
+@click.argument("predictions", metavar="FILE", type=Path)
+@options.file_task
+@options.file_split
+@options.metrics
+@options.partial
+@options.device
+@options.table_format
+@options.as_json
+def score(table_format: str, as_json: bool, **arguments: Any) -> None:
+    """Score predictions with 95% intervals, beside the controls and the papers' rows.
+
+    FILE is JSON Lines, JSON, CSV or TSV, with an id and a text for each item.
+
+    \b
+      isicbench score predictions.jsonl
+      isicbench score predictions.csv --metrics lexical --format latex
+    """
+    from isicbench import api
+
+    result = api.score(**arguments)
+    if as_json:
+        options.echo_json(result.to_json())
+    else:
+        echo_result(result, table_format)
+
+
+@click.command()
+@click.argument("first", type=Path)
+@click.argument("second", type=Path)
+@options.file_task
+@options.file_split
+@options.metrics
+@options.partial
+@options.device
+@click.option("--gaps", type=click.IntRange(0), default=5, show_default=True, help="Posts or images to show.")
+@options.table_format
+@options.as_json
+def compare(table_format: str, as_json: bool, **arguments: Any) -> None:
+    """Paired differences (FIRST minus SECOND), p-values, and where the two differ most.
+
+    \b
+      isicbench compare mine.jsonl submissions/reference/isic-cub50/s1_c.jsonl.gz
+    """
+    from isicbench import api
+    from isicbench.reports.comparison import comparison_report
+    from isicbench.reports.formats import render
+
+    comparison = api.compare(**arguments)
+    if as_json:
+        options.echo_json(comparison.to_json())
+    else:
+        click.echo(render(comparison_report(comparison), table_format), nl=False)
+
+
+def echo_result(result: "Result", table_format: str) -> None:
+    from isicbench.reports.formats import render
+    from isicbench.reports.scores import score_report
+
+    click.echo(render(score_report(result), table_format), nl=False)

@@ -1,0 +1,50 @@
+"""Notes, warnings and progress. All go to standard error, so that standard output stays parsable."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+# Control characters move the cursor or recolour a terminal, and direction marks reorder a line.
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SECONDS_BETWEEN_LOG_LINES = 20
+
+
+def printable(text: str, *, one_line: bool = False) -> str:
+    """`text` with everything that a terminal would act on spelled out."""
+    text = _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)
+    return text.replace("\n", "\\n") if one_line else text
+
+
+def note(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    note(f"warning: {message}")
+
+
+@contextmanager
+def progress(description: str, total: float | None, done: float = 0) -> Iterator[Callable[[float], None]]:
+    """Yield a function that advances a bar, or in a log file prints a line now and then."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+            bar = bars.add_task(escape(description), total=total, completed=done)
+            yield lambda amount: bars.advance(bar, amount)
+        return
+
+    last_line = time.monotonic()
+
+    def advance(amount: float) -> None:
+        nonlocal done, last_line
+        done += amount
+        if time.monotonic() - last_line > _SECONDS_BETWEEN_LOG_LINES:
+            last_line = time.monotonic()
+            note(f"{description}: {done:,.0f}" + (f" of {total:,.0f}" if total else ""))
+
+    yield advance

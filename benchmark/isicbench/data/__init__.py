@@ -1,0 +1,1 @@
+"""Getting data sets onto this machine: sources, downloads, archives, and one reader per data set."""

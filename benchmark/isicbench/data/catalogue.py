@@ -1,0 +1,63 @@
+"""The facts in `tasks.toml`, typed."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from isicbench import paths
+
+
+@dataclass(frozen=True)
+class Source:
+    """One upstream file."""
+
+    file: str
+    url: str
+    licence: str
+    citation: str
+    sha256: str | None = None
+    other_names: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class SplitPins:
+    """What a split must look like. `listing` covers its images or posts; `digest`, all that is scored."""
+
+    size: int
+    listing: str
+    items: int | None = None
+    digest: str | None = None
+
+
+@dataclass(frozen=True)
+class TaskSpec:
+    name: str
+    kind: str
+    version: int
+    title: str
+    id_pattern: str  # tells which task a file may be for, before any data is there
+    metrics: list[str]
+    controls: list[str]
+    ranking: dict[str, str]  # track -> the score that ranks it; empty where the task is never ranked
+    splits: Mapping[str, SplitPins]
+    sources: list[str] = field(default_factory=list)
+    subsets: dict[str, str] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+@cache
+def _document() -> dict[str, Any]:
+    return tomllib.loads(paths.shipped("tasks.toml").read_text(encoding="utf-8"))
+
+
+def source(name: str) -> Source:
+    return Source(**_document()["sources"][name])
+
+
+def task_specs() -> dict[str, TaskSpec]:
+    return {
+        name: TaskSpec(name, **{**table, "splits": {s: SplitPins(**p) for s, p in table["splits"].items()}})
+        for name, table in _document()["tasks"].items()
+    }

@@ -1,0 +1,104 @@
+"""Finding a source's files: in the user's folder or the mirror, packed or not, else by download."""
+
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from isicbench import files, paths
+from isicbench.data import archives
+from isicbench.data.catalogue import Source
+from isicbench.data.download import download
+from isicbench.errors import InputError
+
+
+class Tree:
+    """The files below one folder, looked up by the end of their path."""
+
+    def __init__(self, root: Path, archive: Path | None = None) -> None:
+        self.root = root
+        self.archive = archive
+        self._by_name: dict[str, list[Path]] = defaultdict(list)
+        visited = set()
+        for folder, subfolders, names in os.walk(root, followlinks=True):
+            visited.add(os.path.realpath(folder))
+            subfolders[:] = sorted(
+                name
+                for name in subfolders
+                if not name.startswith((".", "__MACOSX"))
+                and os.path.realpath(Path(folder, name)) not in visited
+            )
+            for name in names:
+                self._by_name[name].append(Path(folder, name))
+
+    def find(self, ending: str, near: Path | None = None) -> Path | None:
+        """The shallowest file whose path ends so, preferring those that share most folders with `near`."""
+        parts = tuple(ending.split("/"))
+        matches = [path for path in self._by_name.get(parts[-1], []) if path.parts[-len(parts) :] == parts]
+
+        def distance(path: Path) -> tuple[int, int]:
+            return -len(Path(os.path.commonpath([path, near or self.root])).parts), len(path.parts)
+
+        return min(matches, key=distance) if len(matches) > 1 else next(iter(matches), None)
+
+    def require(self, ending: str, near: Path | None = None) -> Path:
+        if path := self.find(ending, near):
+            return path
+        raise InputError(f"{self.archive or self.root} has no {ending}. Use a complete copy of the data set.")
+
+    def describe(self, path: Path) -> str:
+        """`path` as the user knows it: an unpacked member's scratch path would mean nothing."""
+        return f"{self.archive}: {path.relative_to(self.root)}" if self.archive else str(path)
+
+
+class Finder:
+    def __init__(self, folders: list[Path], scratch: Path) -> None:
+        self._scratch = scratch
+        self._unpacked: dict[Path, Tree] = {}
+        self._trees = [Tree(folder) if folder.is_dir() else self._unpack(folder) for folder in folders]
+
+    def file(self, source: Source) -> Path:
+        """A source that is a single file."""
+        return next(filter(None, (self._named(source, tree) for tree in self._trees)), None) or download(source)
+
+    def tree(self, source: Source, *markers: str) -> Tree:
+        """The contents of a source that is an archive. Any of the `markers` gives away an unpacked copy."""
+        return self.local_tree(source, *markers) or self._unpack(download(source))
+
+    def local_tree(self, source: Source, *markers: str) -> Tree | None:
+        for tree in self._trees:
+            if any(tree.find(marker) for marker in markers):
+                return tree
+            if archive := self._named(source, tree):
+                return self._unpack(archive)
+        return None
+
+    def _named(self, source: Source, tree: Tree) -> Path | None:
+        return next(filter(None, map(tree.find, [source.file, *source.other_names])), None)
+
+    def _unpack(self, archive: Path) -> Tree:
+        if archive not in self._unpacked:
+            folder = self._scratch / str(len(self._unpacked))
+            archives.unpack(archive, folder)
+            self._unpacked[archive] = Tree(folder, archive)
+        return self._unpacked[archive]
+
+
+@contextmanager
+def finding(origin: Path | None, target: Path) -> Iterator[Finder]:
+    """A finder over `origin` and the mirror, for filling the cache folder `target`, which it locks."""
+    given = {"--from": origin, "ISICBENCH_MIRROR": paths.mirror()}
+    for option, folder in given.items():
+        if folder and not folder.exists():
+            raise InputError(f"{option} names {folder}, which does not exist. Check the path.")
+        if folder and not folder.is_dir() and not archives.is_archive(folder):
+            raise InputError(f"{option} names the file {folder}. Name its folder, or a zip or tar archive.")
+    scratch = target.with_name(f".{target.name}.unpacked")
+    with files.locked(target):
+        shutil.rmtree(scratch, ignore_errors=True)  # what a killed call left
+        try:
+            yield Finder(list(dict.fromkeys(filter(None, given.values()))), scratch)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)

@@ -1,0 +1,61 @@
+"""Image files: opening them as upright RGB, and copying a data set's into the cache."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from isicbench import console, files
+from isicbench.data.finder import Tree
+from isicbench.errors import InputError, MissingResource
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+@dataclass(frozen=True)
+class Picture:
+    """One image. A file's name can give the answer away, so systems use `open` and `digest` only."""
+
+    path: Path
+
+    def open(self) -> "Image":
+        """The image as upright RGB."""
+        return _decode(self.path, str(self.path))
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the file."""
+        return files.file_digest(self.path)
+
+
+def _decode(path: Path, label: str) -> "Image":
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(path) as stored:
+            image = ImageOps.exif_transpose(stored)
+    except FileNotFoundError as error:
+        raise MissingResource(f"The image {label} is missing. Run `isicbench data prepare` again.") from error
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(
+            f"The image {label} is corrupt ({type(error).__name__}). Replace it and prepare the data again."
+        ) from error
+    if image.mode.startswith("I"):  # 16-bit grey, which a plain conversion would clip to white
+        image = image.convert("I").point(lambda level: level / 257)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def copy_pictures(tree: Tree, targets: Mapping[str, Path]) -> None:
+    """Copy each image that `tree` has, by the end of its path, once it is seen to decode."""
+    found = {target: path for ending, target in targets.items() if (path := tree.find(ending))}
+    with console.progress("Checking images", len(found)) as advance:
+        for target, path in found.items():
+            _decode(path, tree.describe(path))
+            with files.atomic(target) as scratch:
+                shutil.copyfile(path, scratch)
+            advance(1)

@@ -1,0 +1,35 @@
+"""Choosing where torch runs."""
+
+import os
+import platform
+import sys
+from typing import TYPE_CHECKING
+
+from isicbench.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    import torch
+
+DEVICES = ("auto", "cpu", "cuda", "mps")
+
+
+def resolve_device(name: str) -> "torch.device":
+    """The device that `--device` names; `auto` is the first of CUDA, MPS and the CPU that exists."""
+    if name not in DEVICES:
+        raise unknown("device", name, DEVICES)
+    import torch
+
+    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if name == "auto":
+        name = next(device for device, exists in available.items() if exists)
+    if not available[name]:
+        raise InputError(f"torch {torch.__version__} finds no {name} device here. Use --device cpu or auto.")
+    return torch.device(name)
+
+
+def describe_hardware(name: str) -> str:
+    """The device in words, for the record of a run or a training."""
+    kind = resolve_device(name).type if "torch" in sys.modules else "cpu"
+    if kind == "cuda":
+        return f"cuda ({sys.modules['torch'].cuda.get_device_name()})"
+    return f"{kind} ({platform.machine()}, {os.cpu_count()} cores)"

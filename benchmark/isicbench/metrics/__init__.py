@@ -1,0 +1,70 @@
+"""The metric families, and choosing among them."""
+
+import pkgutil
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from isicbench import console
+from isicbench.errors import InputError, MissingResource, unknown
+from isicbench.metrics.base import Metric
+from isicbench.tasks import Split
+
+FAMILIES = {
+    "alignment": "isicbench.metrics.isic.mentions:Alignment",
+    "coverage": "isicbench.metrics.isic.mentions:Coverage",
+    "claims": "isicbench.metrics.isic.truth:ClaimTruth",
+    "cider": "isicbench.metrics.isic.cider:Cider",
+}
+
+
+@dataclass(frozen=True)
+class Selection:
+    metrics: Sequence[Metric[Any]]
+    names: Sequence[str]  # the scores to report, in the task's order
+    left_out: dict[str, str]  # family -> why the prepared data does not allow it
+
+
+def select(
+    split: Split, wanted: str | Sequence[str] = "all", device: str = "auto", without: Collection[str] = ()
+) -> Selection:
+    """The metrics that `--metrics` names, less the families in `without`, with all that they need fetched."""
+    asked = [word.strip() for word in (wanted.split(",") if isinstance(wanted, str) else wanted) if word.strip()]
+    families = [family for family in split.task.spec.metrics if family not in without]
+    offered = [pkgutil.resolve_name(FAMILIES[family])(split, device) for family in families]
+    groups = {"all": offered, "lexical": [metric for metric in offered if metric.lexical]}
+    meanings = {group: [name for metric in metrics for name in metric.names] for group, metrics in groups.items()}
+    meanings |= {metric.family: list(metric.names) for metric in offered}
+    meanings |= {name: [name] for name in meanings["all"]}
+    if not asked:
+        raise InputError("No metric is named. Give names or families, `lexical` or `all`.")
+    for word in asked:
+        if word not in meanings:
+            raise unknown(f"metric of {split.task.name}", word, meanings)
+    chosen = {name for word in asked for name in meanings[word]}
+    by_name = {name for word in asked if word not in groups for name in meanings[word]}
+
+    metrics, left_out = [], {}
+    for metric in (metric for metric in offered if chosen.intersection(metric.names)):
+        if reason := metric.unavailable():
+            if by_name.intersection(metric.names):
+                raise MissingResource(f"{metric.family} cannot be scored: {reason}")
+            console.warn(f"{metric.family} is left out: {reason}")
+            left_out[metric.family] = reason
+        else:
+            metrics.append(metric)
+    _fetch(metrics)
+    return Selection(metrics, [name for metric in metrics for name in metric.names if name in chosen], left_out)
+
+
+def _fetch(metrics: Sequence[Metric[Any]]) -> None:
+    failures = {}
+    for metric in metrics:
+        try:
+            metric.fetch()
+        except MissingResource as error:
+            failures[metric.family] = str(error)
+    if failures:
+        others = ",".join(metric.family for metric in metrics if metric.family not in failures)
+        way_round = f"To score without {', '.join(failures)}, use `--metrics {others}`." if others else ""
+        raise MissingResource("\n".join([*dict.fromkeys(failures.values()), way_round]).strip())

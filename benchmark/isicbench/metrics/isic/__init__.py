@@ -1,0 +1,1 @@
+"""The ISIC metrics. Their unit is an image with all its items."""

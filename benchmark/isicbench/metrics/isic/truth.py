@@ -1,0 +1,53 @@
+"""This project's ISIC metrics: is what a caption says about the issue true, beyond guessing?"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from isicbench.metrics.base import Floats, Metric, ratio
+from isicbench.tasks.isic.split import IsicSplit
+
+
+class ClaimTruth(Metric[IsicSplit]):
+    family = "claims"
+    version = 1
+    names = ("resolution", "accuracy", "answered", "false_claims")
+
+    def depends_on(self) -> Sequence[str]:
+        return [self.split.task.language.claims_signature]
+
+    def covers(self, unit: str) -> bool:
+        return unit in self.split.labels
+
+    def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
+        rows = np.zeros((len(units), 6))
+        for row, image in zip(rows, units, strict=True):
+            if self.covers(image):
+                row[:] = np.sum([self._item(image, *answer) for answer in self.split.answers(image, texts)], 0)
+        return rows
+
+    def reduce(self, sums: Floats) -> Mapping[str, Floats]:
+        resolution, accuracy, answered, items, false, claims = np.moveaxis(sums, -1, 0)
+        shares = [ratio(resolution, items), ratio(accuracy, items), ratio(answered, items), ratio(false, claims)]
+        return {name: 100 * share for name, share in zip(self.names, shares, strict=True)}
+
+    def _item(self, image: str, issue: str, text: str) -> tuple[float, ...]:
+        language = self.split.task.language
+        claims = language.claims(text)
+        false = sum(len(values.difference(self.split.true_values(image, on))) for on, values in claims.items())
+        resolution = accuracy = 0.0
+        if answer := claims.get(issue):
+            accuracy = len(answer.intersection(self.split.true_values(image, issue))) / len(answer)
+            chance = sum(self._base_rates.get((issue, value), 0) for value in sorted(answer)) / len(answer)
+            resolution = (accuracy - chance) / len({language.part(on) for on in claims})
+        return resolution, accuracy, bool(answer), 1, false, sum(map(len, claims.values()))
+
+    @cached_property
+    def _base_rates(self) -> dict[tuple[str, str], float]:
+        """How often each value is true, over the images of all the split's items with its issue."""
+        pairs = [(image, issue) for _, image, issue in self.split.pairs() if self.covers(image)]
+        items = Counter(issue for _, issue in pairs)
+        true = Counter((issue, value) for image, issue in pairs for value in self.split.true_values(image, issue))
+        return {(issue, value): count / items[issue] for (issue, value), count in true.items()}

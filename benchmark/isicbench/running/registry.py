@@ -1,0 +1,67 @@
+"""Finding systems, and reading their `system.toml`."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from isicbench import paths
+from isicbench.data.catalogue import task_specs
+from isicbench.data.text import read_text
+from isicbench.errors import InputError, unknown
+
+
+class Manifest(BaseModel):
+    """The contents of a `system.toml`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format: Literal[1] = 1
+    description: str = ""
+    entry: str = Field(pattern=r"^[\w.]+:\w+$")
+    tasks: list[str] = Field(min_length=1)  # in order of preference
+    uses: list[str]
+    settings: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class SystemFolder:
+    path: Path
+    manifest: Manifest
+
+    @property
+    def name(self) -> str:
+        return self.path.resolve().name
+
+
+def shipped_systems() -> dict[str, Path]:
+    return {path.parent.name: path.parent for path in sorted(paths.shipped("reference_systems").glob("*/system.toml"))}
+
+
+def find_system(system: str | Path) -> SystemFolder:
+    """The system in that folder, or else the shipped one of that name."""
+    path = Path(system)
+    folder = path.parent if path.name == "system.toml" else path
+    if not (folder / "system.toml").is_file():
+        shipped, name = shipped_systems(), folder.as_posix().removeprefix("reference_systems/")
+        if name in shipped:
+            folder = shipped[name]
+        elif folder.is_dir():
+            raise InputError(f"{folder} has no system.toml. Copy one from reference_systems/ to start from.")
+        elif any(name in spec.controls for spec in task_specs().values()):
+            raise InputError(f"{name} is a control, not a system. Use `isicbench control {name} --task TASK`.")
+        else:
+            raise unknown("system", str(system), shipped)
+    return SystemFolder(folder, _read_manifest(folder / "system.toml"))
+
+
+def _read_manifest(path: Path) -> Manifest:
+    try:
+        return Manifest.model_validate(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
+    except ValidationError as error:
+        faults = [f"{path}: `{'.'.join(map(str, fault['loc']))}`: {fault['msg']}." for fault in error.errors()]
+        raise InputError("\n".join([*faults, "See reference_systems/ for examples."])) from error

@@ -1,0 +1,1 @@
+"""From submissions to results: scores with intervals, and paired comparisons."""

@@ -1,0 +1,105 @@
+"""Results, their JSON form, and the rows that they are shown beside."""
+
+import json
+import tomllib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, SupportsFloat
+
+from isicbench import paths
+from isicbench.data.text import read_text
+from isicbench.errors import InputError
+
+FORMAT = 1
+
+
+def rounded(value: SupportsFloat) -> float:
+    """Six decimals, so that the order of a sum cannot show in the output; and no negative zero."""
+    return round(float(value), 6) + 0.0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A score and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class SubsetResult:
+    items: int
+    scores: dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Result:
+    task: str
+    split: str
+    system: str
+    track: str
+    items: int
+    units: int  # posts or images
+    partial: bool
+    rankable: bool
+    signature: str
+    signatures: dict[str, str]  # the signature's parts: the split, the statistics and each metric family
+    scores: dict[str, Estimate]
+    subsets: dict[str, SubsetResult] = field(default_factory=dict)
+    labelled_units: dict[str, int] = field(default_factory=dict)  # for families that lack gold for some units
+    left_out: dict[str, str] = field(default_factory=dict)  # family -> why
+
+    def to_json(self) -> dict[str, Any]:
+        return {"format": FORMAT, **asdict(self)}
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Result":
+        """Read what `isicbench score --json` or `isicbench run --json` printed."""
+        try:
+            stored = json.loads(read_text(Path(path)))
+            if stored["format"] != FORMAT:
+                raise InputError(f"{path} has format {stored['format']}, from a newer isicbench. Upgrade it.")
+            stored["scores"] = _estimates(stored)
+            stored["subsets"] = {
+                name: SubsetResult(subset["items"], _estimates(subset))
+                for name, subset in stored["subsets"].items()
+            }
+            return cls(**{name: stored[name] for name in cls.__dataclass_fields__})
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} is not a result. Write one with `isicbench score --json`.") from error
+
+    def comparable_with(self, other: "Result") -> bool:
+        """Whether the signatures agree in every part that both have."""
+        shared = self.signatures.keys() & other.signatures.keys()
+        return all(self.signatures[part] == other.signatures[part] for part in shared)
+
+
+def _estimates(holder: dict[str, Any]) -> dict[str, Estimate]:
+    return {name: Estimate(**estimate) for name, estimate in holder["scores"].items()}
+
+
+@dataclass(frozen=True)
+class ReportedRow:
+    """Figures as a paper prints them. Nothing here was recomputed."""
+
+    system: str
+    source: str
+    scores: dict[str, float]
+    subsets: dict[str, dict[str, float]]
+    note: str
+
+
+def stored_controls(task: str) -> dict[str, Result]:
+    folder = paths.shipped(f"leaderboard/results/{task}/controls")
+    return {path.stem: Result.load(path) for path in sorted(folder.glob("*.json"))}
+
+
+def reported_rows(task: str, split: str) -> list[ReportedRow]:
+    papers = tomllib.loads(read_text(paths.shipped("leaderboard/published.toml")))["papers"]
+    return [
+        ReportedRow(row["system"], paper["source"], row["scores"], row.get("subsets", {}), paper["notes"][task])
+        for paper in papers
+        if task in paper["notes"] and split == paper["split"]
+        for row in paper["rows"]
+    ]

@@ -1,0 +1,81 @@
+"""Scoring one submission."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from isicbench import console
+from isicbench.metrics import Selection
+from isicbench.metrics.base import Floats
+from isicbench.scoring import statistics
+from isicbench.scoring.results import Estimate, Result, SubsetResult, rounded
+from isicbench.submissions.submission import Submission
+from isicbench.tasks import Split
+
+
+def score_submission(submission: Submission, selection: Selection) -> Result:
+    split, texts = submission.split, submission.texts
+    units = units_with(split, texts)
+    rows = metric_rows(selection, units, texts)
+
+    subsets = {}
+    for name, members in split.subsets.items():
+        inside = np.array([unit in members for unit in units])
+        if inside.any():
+            items = sum(item in texts for unit in members for item in split.units[unit])
+            subsets[name] = SubsetResult(items, _estimates(selection, [family[inside] for family in rows]))
+
+    covered = {metric.family: sum(map(metric.covers, units)) for metric in selection.metrics}
+    parts = signatures(split, selection)
+    return Result(
+        task=split.task.name,
+        split=split.name,
+        system=submission.system,
+        track=split.task.track(submission.header.uses),
+        items=len(texts),
+        units=len(units),
+        partial=submission.partial,
+        rankable=bool(split.task.spec.ranking) and split.name == "test" and not submission.partial,
+        signature=join_signature(parts),
+        signatures=parts,
+        scores=_estimates(selection, rows),
+        subsets=subsets,
+        labelled_units={family: count for family, count in covered.items() if count < len(units)},
+        left_out=selection.left_out,
+    )
+
+
+def units_with(split: Split, texts: Mapping[str, str]) -> list[str]:
+    return [unit for unit, ids in split.units.items() if any(item in texts for item in ids)]
+
+
+def metric_rows(selection: Selection, units: Sequence[str], texts: Mapping[str, str]) -> list[Floats]:
+    rows = []
+    for metric in selection.metrics:
+        rows.append(metric.rows(units, texts))
+        for warning in metric.warnings(texts):
+            console.warn(warning)
+    return rows
+
+
+def signatures(split: Split, selection: Selection) -> dict[str, str]:
+    return {
+        "task": f"{split.task.name},v{split.task.spec.version}",
+        "split": f"{split.name},{split.digest[:12]}",
+        **{metric.family: metric.signature for metric in selection.metrics},
+        "intervals": statistics.SIGNATURE,
+    }
+
+
+def join_signature(parts: Mapping[str, str]) -> str:
+    return "|".join(f"{name}:{part}" for name, part in parts.items())
+
+
+def _estimates(selection: Selection, rows: Sequence[Floats]) -> dict[str, Estimate]:
+    weights = statistics.resampling_weights(len(rows[0]))
+    estimates = {}
+    for metric, family_rows in zip(selection.metrics, rows, strict=True):
+        resampled = metric.reduce(weights @ family_rows)
+        for name, value in metric.reduce(family_rows.sum(0)).items():
+            estimates[name] = Estimate(*map(rounded, (value, *statistics.interval(resampled[name]))))
+    return {name: estimates[name] for name in selection.names}

@@ -1,0 +1,172 @@
+"""Reading JSON Lines, JSON arrays, and objects from id to text or from image to issue to text."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from isicbench.submissions.records import MAX_RECORD_CHARACTERS, Reading, candidate_keys, shorten
+
+_SPACE = re.compile(r"\s*")
+_LINE = re.compile(r"\S[^\n]*")
+_OBJECT_PER_LINE = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\S|\s*[^\s\[][^\n]*\n\s*\{")
+_TOO_LONG = "a record of over 1 MB. A submission holds one short text per item."
+
+
+class _Malformed(Exception):
+    def __init__(self, cause: str, position: int = 0, *, ran_out: bool = False) -> None:
+        self.cause, self.position, self.ran_out = cause, position, ran_out
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise _Malformed(f"the key {shorten(key)} stands twice in one object. Keep one.")
+            seen.add(key)
+    return fields
+
+
+# Not strict, so that a raw tab inside a text is read as people mean it.
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+
+
+def _decode(text: str) -> tuple[Any, int]:
+    """The value that `text` starts with, and its end."""
+    try:
+        return _DECODER.raw_decode(text)
+    except json.JSONDecodeError as error:
+        ran_out = error.msg.startswith("Unterminated") or len(text.rstrip()) - error.pos < 6
+        hint = " JSON needs double quotes." if text[error.pos : error.pos + 1] == "'" else ""
+        cause = f"not valid JSON ({error.msg.removesuffix(' at').removesuffix(' starting')}).{hint}"
+        raise _Malformed(cause, error.pos, ran_out=ran_out) from error
+    except RecursionError as error:
+        raise _Malformed("the JSON is nested too deeply. A record is a flat object.") from error
+    except ValueError as error:
+        raise _Malformed("a number has too many digits.") from error
+
+
+def read_json(text: str, reading: Reading) -> None:
+    if _OBJECT_PER_LINE.match(text):
+        _read_lines(text, reading)
+    else:
+        _Document(text, reading).read()
+
+
+def _cut_off(cause: str) -> str:
+    return f"the file seems cut off: {cause} Write or copy it again."
+
+
+def _add(reading: Reading, line: int, value: Any) -> None:
+    if isinstance(value, dict):
+        reading.add_object(line, value)
+    else:
+        reading.problem(line, 'expected an object, such as {"id": "...", "text": "..."}.')
+
+
+def _read_lines(text: str, reading: Reading) -> None:
+    line, counted = 1, 0
+    for match in _LINE.finditer(text):
+        line, counted = line + text.count("\n", counted, match.start()), match.start()
+        if match.end() - match.start() > MAX_RECORD_CHARACTERS:
+            raise reading.refusal(line, _TOO_LONG)
+        try:
+            value, end = _decode(match.group())
+            if match.group()[end:].strip():
+                raise _Malformed("more follows the record. Put each record on a line of its own.")
+        except _Malformed as fault:
+            is_last = not _LINE.search(text, match.end())
+            reading.problem(line, _cut_off(fault.cause) if is_last and fault.ran_out else fault.cause)
+        else:
+            _add(reading, line, value)
+
+
+class _Document:
+    """Walks the top level by hand, for line numbers, repeated keys and a bound on any one value's size."""
+
+    def __init__(self, text: str, reading: Reading) -> None:
+        self._text, self._reading = text, reading
+        self._position = self._counted = 0
+        self._line = 1
+
+    def read(self) -> None:
+        while opening := self._peek():
+            if opening == "[":
+                for line in self._members("]"):
+                    _add(self._reading, line, self._value())
+            elif opening == "{":
+                self._read_object()
+            else:
+                raise self._reading.refusal(self._line, f"not valid JSON (unexpected {opening!r}).")
+
+    def _read_object(self) -> None:
+        start, pairs = self._line, self._pairs()
+        # A record has few keys and a table of texts has many, so the first few decide.
+        first = [pair for _, pair in zip(range(100), pairs, strict=False)]
+        keys = tuple(key for _, key, _ in first)
+        if any(candidate_keys(keys)) or {"isicbench", "task"}.intersection(keys):
+            try:
+                fields = _without_repeats([(key, value) for _, key, value in [*first, *pairs]])
+            except _Malformed as fault:
+                raise self._reading.refusal(start, fault.cause) from fault
+            self._reading.add_object(start, fields)
+            return
+        for members in (first, pairs):
+            for line, key, value in members:
+                if isinstance(value, dict) and "/" in key:
+                    for issue, caption in value.items():
+                        self._reading.add(line, f"{key}#{issue}", caption, by_image=True)
+                else:
+                    self._reading.add(line, key, value)
+
+    def _pairs(self) -> Iterator[tuple[int, str, Any]]:
+        for line in self._members("}"):
+            key = self._value()
+            if not isinstance(key, str):
+                raise self._reading.refusal(line, "not valid JSON (a key must be in double quotes).")
+            self._take(":")
+            yield line, key, self._value()
+
+    def _members(self, closing: str) -> Iterator[int]:
+        """Step through an array or object, yielding the line of each member for the caller to read it."""
+        self._position += 1
+        while self._peek() != closing:
+            yield self._line
+            if self._peek() != closing:
+                self._take(",")
+        self._position += 1
+
+    def _take(self, expected: str) -> None:
+        if (found := self._peek()) != expected:
+            cause = f"not valid JSON (expected {expected!r})."
+            raise self._reading.refusal(self._line, cause if found else _cut_off(cause))
+        self._position += 1
+
+    def _peek(self) -> str:
+        """Skip white space, bring the line number up to date, and give the next character."""
+        if space := _SPACE.match(self._text, self._position):
+            self._position = space.end()
+        self._line += self._text.count("\n", self._counted, self._position)
+        self._counted = self._position
+        return self._text[self._position : self._position + 1]
+
+    def _value(self) -> Any:
+        self._peek()
+        size = 1 << 12
+        while True:
+            window = self._text[self._position : self._position + size]
+            try:
+                value, end = _decode(window)
+            except _Malformed as fault:
+                at_end = self._position + size >= len(self._text)
+                if at_end or not fault.ran_out:
+                    cause = _cut_off(fault.cause) if fault.ran_out else fault.cause
+                    raise self._reading.refusal(self._line + window.count("\n", 0, fault.position), cause) from fault
+                if size >= MAX_RECORD_CHARACTERS:
+                    raise self._reading.refusal(self._line, _TOO_LONG) from fault
+                size *= 16
+            else:
+                self._position += end
+                return value

@@ -1,0 +1,74 @@
+"""From a path to records: size limits, compression, encodings, and telling the formats apart."""
+
+import gzip
+import io
+import re
+import zlib
+from pathlib import Path
+
+from isicbench.data.text import decode
+from isicbench.submissions.json_formats import read_json
+from isicbench.submissions.records import Reading
+from isicbench.submissions.tables import read_table
+
+MAX_BYTES = 256 << 20
+_TOO_LARGE = f"over {MAX_BYTES >> 20} MB, which no task's predictions need. Is it the right file?"
+_JSON_START = re.compile(r"\s*(\{|\[\s*([\[{\]\"]|\Z))|[^\n]*\n\{\"")
+_NOT_TEXT = {
+    b"PK\x03\x04": "a zip archive or an Excel workbook. Unpack it, or save it as CSV.",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook. Save it as CSV.",
+    b"PAR1": "a Parquet file. Save it as JSON Lines or CSV.",
+    b"\x80": "a pickle, which is never opened. Save it as JSON Lines or CSV.",
+}
+
+
+def read_file(path: Path) -> Reading:
+    reading = Reading(str(path))
+    content = _content(path, reading)
+    for signature, cause in _NOT_TEXT.items():
+        if content.startswith(signature):
+            raise reading.refusal(None, f"this is {cause}")
+    text = decode(content, reading.label)
+    del content
+    if not text or text.isspace():
+        raise reading.refusal(None, "the file is empty.")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise reading.refusal(line, "a NUL byte, so the file is damaged or is not text. Write it again.")
+    (read_json if _JSON_START.match(text) else read_table)(text, reading)
+    return reading
+
+
+def name_of(path: Path) -> str:
+    """A system's name, from its file's."""
+    return Path(path.name.removesuffix(".gz")).stem
+
+
+def _content(path: Path, reading: Reading) -> bytes:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise reading.refusal(None, _TOO_LARGE)
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)  # a pipe has no size
+    except FileNotFoundError as error:
+        raise reading.refusal(None, "no such file. Check the path.") from error
+    except IsADirectoryError as error:
+        raise reading.refusal(None, "this is a folder. Name the predictions file in it.") from error
+    except OSError as error:
+        raise reading.refusal(None, f"cannot be read: {error.strerror}.") from error
+    if len(content) > MAX_BYTES:
+        raise reading.refusal(None, _TOO_LARGE)
+    return _decompress(content, reading) if content.startswith(b"\x1f\x8b") else content
+
+
+def _decompress(content: bytes, reading: Reading) -> bytes:
+    try:
+        with gzip.open(io.BytesIO(content)) as file:
+            # Measure first, so that a small file that unpacks to a huge one costs no memory.
+            while file.read(1 << 20):
+                if file.tell() > MAX_BYTES:
+                    raise reading.refusal(None, f"unpacked, it is {_TOO_LARGE}")
+            file.seek(0)
+            return file.read()
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise reading.refusal(None, "the gzip data is cut off or damaged. Write or copy it again.") from error

@@ -1,0 +1,156 @@
+"""What every file format is read into: records with line numbers, a header, and the problems found."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from isicbench.errors import InputError
+from isicbench.submissions.submission import FORMAT, Header
+
+MAX_TEXT_CHARACTERS = 10_000
+MAX_RECORD_CHARACTERS = 1 << 20
+MAX_RECORDS = 1_000_000
+MAX_PROBLEMS = 1_000
+ROUNDING_HINT = "Spreadsheets and floats round long ids; keep the id column as text and export it again."
+
+ID_KEYS = ("id", "pid", "image_id")
+# An exported input file has the second group too, so the first wins.
+TEXT_KEYS = (("text", "prediction", "output"), ("explanation", "caption"))
+
+_FLOAT = re.compile(r"\d+([.,]\d+)?[eE]\+?\d+|\d+\.\d*")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Problem(NamedTuple):
+    line: int | None
+    cause: str
+
+
+class SubmissionError(InputError):
+    """A submission is refused. `problems` has every cause, and the message the first few."""
+
+    def __init__(self, label: str, problems: list[Problem]) -> None:
+        self.label, self.problems = label, problems
+        super().__init__(self.listing(10))
+
+    def listing(self, most: int | None = None) -> str:
+        lines = [f"{self.label}{f':{line}' if line else ''}: {cause}" for line, cause in self.problems[:most]]
+        if more := len(self.problems) - len(lines):
+            lines.append(f"... and {more:,} more. `isicbench validate` lists them all.")
+        return "\n".join(lines)
+
+
+class Record(NamedTuple):
+    line: int
+    id: str
+    text: str
+    by_image: bool = False  # from a format that is keyed by image, and may hold other tasks' images
+
+
+@dataclass
+class Reading:
+    label: str
+    header: Header | None = None
+    records: list[Record] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    def problem(self, line: int | None, cause: str) -> None:
+        self.problems.append(Problem(line, cause))
+        if len(self.problems) >= MAX_PROBLEMS:
+            raise self.refusal(line, f"stopped reading after {MAX_PROBLEMS:,} problems.")
+
+    def refusal(self, line: int | None, cause: str) -> SubmissionError:
+        """The error for a problem after which reading cannot go on."""
+        return SubmissionError(self.label, [*self.problems, Problem(line, cause)])
+
+    def add(self, line: int, item: Any, text: Any, *, by_image: bool = False) -> None:
+        if len(self.records) >= MAX_RECORDS:
+            raise self.refusal(line, f"over {MAX_RECORDS:,} records, more than any task has items.")
+        if fault := _text_fault(text):
+            self.problem(line, fault)
+            text = ""  # the id still counts, so that it is not reported as missing too
+        if isinstance(item, bool) or not isinstance(item, str | int | float):
+            self.problem(line, f"the id is {_kind(item)}. Write it as a string.")
+        elif isinstance(item, float) or _FLOAT.fullmatch(str(item).strip()):
+            self.problem(line, f"the id {shorten(str(item))} was rounded through a float. {ROUNDING_HINT}")
+        elif not str(item).strip():
+            self.problem(line, "the id is empty.")
+        else:
+            self.records.append(Record(line, str(item).strip(), text, by_image))
+
+    def add_object(self, line: int, fields: Mapping[str, Any]) -> None:
+        """A record or the header, from a JSON object or a table's row."""
+        ids, texts = candidate_keys(tuple(fields))
+        if "isicbench" in fields or (not ids and "task" in fields):
+            self._add_header(line, fields)
+            return
+        if "id" in ids:
+            # COCO numbers its annotations with `id`, beside the image that they are about.
+            numbered = isinstance(fields["id"], int) and "/" in str(fields.get("image_id"))
+            ids = ("image_id",) if numbered else ("id",)
+        choices = (("id", ids, ID_KEYS), ("text", texts, (*TEXT_KEYS[0], *TEXT_KEYS[1])))
+        for what, keys, accepted in choices:
+            if not keys:
+                has = shorten(", ".join(fields), 120) or "no keys"
+                self.problem(line, f"no {what}: expected one of {', '.join(accepted)}, but found {has}.")
+            elif any(fields[key] != fields[keys[0]] for key in keys[1:]):
+                self.problem(line, f"the {what} could be {' or '.join(keys)}. Keep only the one that is meant.")
+        if ids:
+            self.add(line, fields[ids[0]], fields[texts[0]] if texts else "")
+
+    def _add_header(self, line: int, fields: Mapping[str, Any]) -> None:
+        version = fields.get("isicbench", FORMAT)
+        if str(version) != str(FORMAT):
+            raise self.refusal(
+                line, f"the format is {shorten(repr(version))}, and this isicbench reads {FORMAT}. Upgrade it."
+            )
+        if self.header:
+            self.problem(line, "a second header. If you joined several files, keep only the first header.")
+            return
+        expected = {"uses": (list, "a list of strings"), "run": (dict, "an object")}
+        accepted = {}
+        for key in Header.__dataclass_fields__:
+            kind, wording = expected.get(key, (str, "a string"))
+            if (value := fields.get(key)) is None:
+                continue
+            strings = value if key == "uses" and isinstance(value, list) else [value] if kind is str else []
+            if not isinstance(value, kind) or not all(isinstance(string, str) for string in strings):
+                self.problem(line, f"`{key}` in the header must be {wording}.")
+            elif fault := next(filter(None, map(_text_fault, strings)), None):
+                self.problem(line, f"`{key}` in the header: {fault}")
+            else:
+                accepted[key] = value
+        self.header = Header(**accepted)
+
+
+@lru_cache(64)
+def candidate_keys(keys: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Those of `keys` that may hold the id, and those that may hold the text, in any case and spacing."""
+
+    def among(accepted: Iterable[str]) -> tuple[str, ...]:
+        return tuple(key for key in keys if re.sub("[ -]", "_", key.strip().lower()) in accepted)
+
+    return among(ID_KEYS), among(TEXT_KEYS[0]) or among(TEXT_KEYS[1])
+
+
+def shorten(text: str, most: int = 100) -> str:
+    """A user's text, fit for one line of a message."""
+    text = text.replace("\n", "\\n")
+    return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
+def _text_fault(text: Any) -> str | None:
+    if not isinstance(text, str):
+        return f'the text is {_kind(text)}. Write a string, or "" for no answer.'
+    if len(text) > MAX_TEXT_CHARACTERS:
+        return f"the text has {len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}."
+    if _SURROGATE.search(text):
+        return "the text holds half of a UTF-16 surrogate pair, likely an emoji cut in two. Remove it."
+    return None
+
+
+def _kind(value: Any) -> str:
+    kinds = {type(None): "null", bool: "true or false", int: "a number", float: "a number", list: "a list"}
+    return kinds.get(type(value), "an object")

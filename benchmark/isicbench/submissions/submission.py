@@ -1,0 +1,50 @@
+"""A submission that is joined to its split, and the file format that we write."""
+
+import gzip
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from isicbench import files
+from isicbench.tasks import Split
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Header:
+    """The optional first line. All of it is the submitter's own word."""
+
+    task: str | None = None
+    split: str | None = None
+    system: str | None = None
+    uses: list[str] | None = None
+    description: str | None = None
+    url: str | None = None
+    run: dict[str, Any] | None = None  # what `isicbench run` records
+
+
+@dataclass(frozen=True)
+class Submission:
+    split: Split
+    system: str
+    header: Header
+    texts: Mapping[str, str]  # by id, in the split's order
+
+    @property
+    def partial(self) -> bool:
+        return len(self.texts) < len(self.split.ids)
+
+    def write(self, path: Path) -> None:
+        header = asdict(self.header) | {"task": self.split.task.name, "split": self.split.name}
+        header["system"] = self.system
+        first = {"isicbench": FORMAT, **{key: value for key, value in header.items() if value is not None}}
+        write_lines(path, [first, *({"id": item, "text": text} for item, text in self.texts.items())])
+
+
+def write_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    """JSON Lines, compressed if the name ends in `.gz`."""
+    content = "".join(json.dumps(record) + "\n" for record in records).encode()
+    files.write_bytes(path, gzip.compress(content, mtime=0) if path.suffix == ".gz" else content)

@@ -1,0 +1,1 @@
+"""Issue-sensitive image captioning (Nie, Cohn-Gordon and Potts, 2020)."""

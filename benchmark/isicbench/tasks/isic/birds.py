@@ -1,0 +1,41 @@
+"""Reading and writing captions about CUB's birds."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from isicbench import files
+from isicbench.tasks.isic.claims import ClaimReader
+from isicbench.tasks.isic.language import Claims, join_words
+from isicbench.tasks.isic.window import WindowClassifier, part_and_aspect
+
+_REMEMBERED_CAPTIONS = 1 << 16  # submissions repeat captions, and two metrics read each
+
+
+class BirdLanguage:
+    def __init__(self, values: Mapping[str, Sequence[str]]) -> None:
+        words = tomllib.loads(Path(__file__).with_name("bird_words.toml").read_text(encoding="utf-8"))
+        self.mentions_signature, self.claims_signature = (
+            f"{name}-{words[name]['version']}-{files.digest(words[name])[:8]}" for name in ("window", "claims")
+        )
+        self._words = words["claims"]
+        self._addressed = lru_cache(_REMEMBERED_CAPTIONS)(WindowClassifier(words["window"], values).addressed)
+        self._claims = lru_cache(_REMEMBERED_CAPTIONS)(ClaimReader(words["claims"], values).claims)
+
+    def addressed(self, caption: str) -> frozenset[str]:
+        return self._addressed(caption)
+
+    def claims(self, caption: str) -> Claims:
+        return self._claims(caption)
+
+    def part(self, issue: str) -> str:
+        return part_and_aspect(issue)[0].rpartition("_")[2]  # the tail is one part
+
+    def describe(self, values: Mapping[str, Sequence[str]]) -> str:
+        phrases = []
+        for issue in sorted(issue for issue in values if values[issue]):
+            part, aspect = part_and_aspect(issue)
+            adjectives = join_words([self._words["values"][aspect][value][0] for value in values[issue]])
+            phrases.append(f"{'an' if adjectives[0] in 'aeiou' else 'a'} {adjectives} {self._words['parts'][part][0]}")
+        return f"this bird has {join_words(phrases)}" if phrases else "this is a bird"

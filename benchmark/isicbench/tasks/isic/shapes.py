@@ -1,0 +1,139 @@
+"""A built-in task after the paper's Figure 2: coloured shapes, drawn from hashes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from isicbench import console, files
+from isicbench.data import store
+from isicbench.data.pictures import Picture
+from isicbench.tasks.drawing import pick, shuffled
+from isicbench.tasks.isic.language import Claims, join_words
+from isicbench.tasks.isic.split import IsicSplit
+from isicbench.tasks.isic.task import IsicTask
+
+SIDE = 32
+_RGB = {
+    "red": (215, 45, 45),
+    "green": (45, 160, 65),
+    "blue": (45, 80, 215),
+    "yellow": (230, 205, 35),
+    "purple": (145, 55, 180),
+    "orange": (235, 130, 30),
+}
+_RADIUS = {"small": 7, "large": 12}
+VALUES = {
+    "color": tuple(_RGB),
+    "shape": ("circle", "square", "triangle", "cross"),
+    "size": tuple(_RADIUS),
+    "pattern": ("solid", "striped"),
+}
+_OPENINGS = ("a", "this is a", "there is a", "a picture of a")
+
+
+def _phrase(values: Mapping[str, Sequence[str]]) -> str:
+    adjectives = [join_words(values.get(issue, ())) for issue in ("size", "pattern", "color")]
+    return " ".join([*filter(None, adjectives), join_words(values.get("shape", ())) or "shape"])
+
+
+class ShapesLanguage:
+    """A value word anywhere in a caption addresses its issue and claims its value."""
+
+    mentions_signature = claims_signature = "shapes-1"
+
+    def addressed(self, caption: str) -> frozenset[str]:
+        return frozenset(self.claims(caption))
+
+    def claims(self, caption: str) -> Claims:
+        words = frozenset(re.findall(r"[a-z]+", caption.lower()))
+        return {issue: found for issue, values in VALUES.items() if (found := words.intersection(values))}
+
+    def part(self, issue: str) -> str:
+        return issue
+
+    def describe(self, values: Mapping[str, Sequence[str]]) -> str:
+        return f"this is a {_phrase(values)}"
+
+
+class ShapesTask(IsicTask):
+    partitions = ("value",)
+    values = VALUES
+    language = ShapesLanguage()
+
+    def captions(self) -> Mapping[str, Sequence[str]]:
+        return self._captions
+
+    def can_score(self) -> bool:
+        return True
+
+    def can_run(self) -> bool:
+        return True
+
+    def prepare(self, origin: Path | None = None, *, images: bool = True) -> None:
+        for name in self.spec.splits:
+            self.split(name)
+        if images:
+            self._supply_pictures(download=False)
+
+    @cached_property
+    def folder(self) -> Path:
+        return store.folder(f"shapes-{self.spec.version}")
+
+    @cached_property
+    def _captions(self) -> dict[str, list[str]]:
+        images = [image for name in self.spec.splits for image in self._images(name)]
+        return {image: [_caption(image, number) for number in range(5)] for image in images}
+
+    def _images(self, split: str) -> list[str]:
+        return [f"{split}/{number:04d}.png" for number in range(self.spec.splits[split].size)]
+
+    def _build(self, name: str) -> IsicSplit:
+        labels = {image: _labels(image) for image in self._images(name)}
+        return IsicSplit(self, name, dict.fromkeys(labels, tuple(VALUES)), labels)
+
+    def _supply_pictures(self, download: bool) -> None:
+        from PIL import Image
+
+        missing = [image for image in self.known_units() if not self.picture(image).path.exists()]
+        with console.progress("Drawing shapes", len(missing)) as advance:
+            for image in missing:
+                with files.atomic(self.picture(image).path) as scratch:
+                    # Uncompressed, so that the bytes and their fingerprint do not depend on zlib's tuning.
+                    Image.fromarray(_pixels(image)).save(scratch, "PNG", compress_level=0)
+                advance(1)
+
+
+def _labels(image: str) -> dict[str, list[str]]:
+    return {issue: [pick(values, f"shapes/{image}/{issue}")] for issue, values in VALUES.items()}
+
+
+def _caption(image: str, number: int) -> str:
+    key = f"shapes/{image}/caption/{number}"
+    named = shuffled(VALUES, key)[: pick((1, 2), f"{key}/count")]
+    labels = _labels(image)
+    caption = f"{pick(_OPENINGS, key)} {_phrase({issue: labels[issue] for issue in named})}"
+    return caption.replace("a orange", "an orange")
+
+
+def _pixels(image: str) -> np.ndarray:
+    (color,), (shape,), (size,), (pattern,) = _labels(image).values()
+    radius = _RADIUS[size]
+    centre_x, centre_y = (pick(range(radius + 1, SIDE - radius - 1), f"shapes/{image}/{axis}") for axis in "xy")
+    rows, columns = np.mgrid[:SIDE, :SIDE]
+    x, y = abs(columns - centre_x), rows - centre_y
+    in_box = np.maximum(x, abs(y)) <= radius
+    inside = {
+        "circle": x**2 + y**2 <= radius**2,
+        "square": in_box,
+        "triangle": in_box & (2 * x <= y + radius),
+        "cross": in_box & (3 * np.minimum(x, abs(y)) <= radius),
+    }[shape]
+    tint = [pick(range(-15, 16), f"shapes/{image}/tint/{channel}") for channel in range(3)]
+    pixels = np.full((SIDE, SIDE, 3), 245, dtype=np.uint8)
+    pixels[inside] = np.add(_RGB[color], tint)
+    if pattern == "striped":
+        pixels[inside & (y % 4 < 2)] //= 3
+    return pixels

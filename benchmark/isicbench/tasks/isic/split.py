@@ -1,0 +1,161 @@
+"""An ISIC split: (image, issue) items, each with two partitions drawn as frozen pools."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from isicbench import files
+from isicbench.data.pictures import Picture
+from isicbench.tasks.base import Item, Split
+from isicbench.tasks.drawing import pick, shuffled
+
+if TYPE_CHECKING:
+    from isicbench.tasks.isic.task import IsicTask
+
+POOL_SIZE = 40
+MENTION_POOLS_PER_ISSUE = 4
+
+Labels = Mapping[str, Mapping[str, Sequence[str]]]  # image -> issue -> true values
+_Draw = tuple[list[str], list[str]]  # the names in a pool's cell, and its distractors
+
+
+@dataclass(frozen=True)
+class Pool:
+    """One draw from a partition. The target's cell is `cell` plus the target, which may be in it already."""
+
+    key: str  # opaque: it tells neither the issue nor the value
+    cell: tuple[Picture, ...]
+    distractors: tuple[Picture, ...]
+
+
+@dataclass(frozen=True)
+class IsicItem(Item):
+    issue: str | None = None
+    mention: Pool | None = None
+    value: Pool | None = None
+
+    @property
+    def pool(self) -> Pool | None:
+        """The partition, for a system that declares one."""
+        return self.mention or self.value
+
+    @property
+    def batch_key(self) -> str:
+        return self.pool.key if self.pool else self.id.rpartition("#")[0]
+
+    def pictures(self) -> Iterator[Picture]:
+        yield from super().pictures()
+        for pool in filter(None, (self.mention, self.value)):
+            yield from pool.cell
+            yield from pool.distractors
+
+
+class IsicSplit(Split):
+    task: "IsicTask"
+
+    def __init__(self, task: "IsicTask", name: str, issues: Mapping[str, Sequence[str]], labels: Labels) -> None:
+        """`issues` gives, for every image of the split, the issues of its items; `labels` may lack images."""
+        self.images = sorted(issues)
+        self.issues = issues
+        self.labels = {image: labels[image] for image in self.images if image in labels}
+        units = {image: [f"{image}#{issue}" for issue in issues[image]] for image in self.images}
+        super().__init__(task, name, {image: ids for image, ids in units.items() if ids})
+
+    def pairs(self) -> Iterator[tuple[str, str, str]]:
+        """(id, image, issue) of every item."""
+        for image, ids in self.units.items():
+            for item, issue in zip(ids, self.issues[image], strict=True):
+                yield item, image, issue
+
+    def answers(self, image: str, texts: Mapping[str, str]) -> list[tuple[str, str]]:
+        """(issue, text) for those of an image's items that `texts` has."""
+        items = zip(self.units[image], self.issues[image], strict=True)
+        return [(issue, texts[item]) for item, issue in items if item in texts]
+
+    def true_values(self, image: str, issue: str) -> Sequence[str]:
+        return self.labels.get(image, {}).get(issue, ())
+
+    def picked_value(self, image: str, issue: str) -> str | None:
+        """The one true value that the `value` partition is about."""
+        values = self.true_values(image, issue)
+        return pick(sorted(values), f"value/{image}#{issue}") if values else None
+
+    def captions(self, image: str) -> Sequence[str]:
+        return self.task.captions()[image]
+
+    def listing(self) -> Sequence[str]:
+        return self.images
+
+    def pictures(self) -> list[Picture]:
+        return [self.task.picture(image) for image in self.images]
+
+    def frozen_content(self) -> Any:
+        pools = {partition: self._pools(partition) for partition in self.task.partitions}
+        return {"ids": self.ids, "pools": pools, "labels": self.labels}
+
+    def items(self, uses: Collection[str]) -> list[IsicItem]:
+        wanted = [partition for partition in self.task.partitions if f"{partition}-partition" in uses]
+        pictures = {image: self.task.picture(image) for image in self.images}
+        pool_of = {partition: self._pools_by_item(partition, pictures) for partition in wanted}
+        return [
+            IsicItem(
+                item,
+                pictures[image] if "image" in uses else None,
+                issue if "issue-name" in uses else None,
+                **{partition: pool_of[partition][item] for partition in wanted},
+            )
+            for item, image, issue in self.pairs()
+            if all(item in pool_of[partition] for partition in wanted)
+        ]
+
+    def export(self) -> Iterable[dict[str, Any]]:
+        for item, image, issue in self.pairs():
+            record: dict[str, Any] = {"id": item, "image": image, "issue": issue}
+            for partition in self.task.partitions:
+                assigned, draws = self._pools(partition)
+                if item in assigned:
+                    cell, distractors = draws[assigned[item]]
+                    whole_cell = [image, *(other for other in cell if other != image)]
+                    record[partition] = {"cell": whole_cell, "distractors": distractors}
+            yield record
+
+    def _pools_by_item(self, partition: str, pictures: Mapping[str, Picture]) -> dict[str, Pool]:
+        assigned, draws = self._pools(partition)
+        pools = {
+            name: Pool(files.digest(draw)[:16], *(tuple(pictures[image] for image in side) for side in draw))
+            for name, draw in draws.items()
+        }
+        return {item: pools[name] for item, name in assigned.items()}
+
+    def _pools(self, partition: str) -> tuple[dict[str, str], dict[str, _Draw]]:
+        """The name of each item's pool, and each pool's images."""
+        return self._mention_pools if partition == "mention" else self._value_pools
+
+    @cached_property
+    def _mention_pools(self) -> tuple[dict[str, str], dict[str, _Draw]]:
+        assigned, draws = {}, {}
+        for item, _, issue in self.pairs():
+            name = assigned[item] = f"mention/{issue}/{pick(range(MENTION_POOLS_PER_ISSUE), f'pool/{item}')}"
+            if name not in draws:
+                draws[name] = _draw(name, {image: issue in self.issues[image] for image in self.images})
+        return assigned, draws
+
+    @cached_property
+    def _value_pools(self) -> tuple[dict[str, str], dict[str, _Draw]]:
+        assigned, draws = {}, {}
+        for item, image, issue in self.pairs():
+            if value := self.picked_value(image, issue):
+                name = assigned[item] = f"value/{issue}/{value}"
+                if name not in draws:
+                    shares = {other: value in true[issue] for other, true in self.labels.items() if issue in true}
+                    draws[name] = _draw(name, shares)
+        return assigned, draws
+
+
+def _draw(name: str, in_cell: Mapping[str, bool]) -> _Draw:
+    order = shuffled(in_cell, name)
+    return (
+        [image for image in order if in_cell[image]][:POOL_SIZE],
+        [image for image in order if not in_cell[image]][:POOL_SIZE],
+    )

@@ -1,0 +1,79 @@
+"""Frozen image encoders. What they compute is cached by the image's content."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+from torch import Tensor
+
+from isicbench import console
+from isicbench.cache import Array, ArrayCache
+from isicbench.data.hub import HubModel, quiet_transformers
+from isicbench.data.pictures import Picture
+
+_IMAGES_AT_ONCE = 8
+_IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+DINOV2 = HubModel("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056")
+
+Network = Callable[[Tensor], Tensor]  # normalised pixels (B, 3, side, side) to features (B, ...)
+
+
+@dataclass(frozen=True)
+class Encoder:
+    signature: str  # names all that the features depend on
+    side: int
+    build: Callable[[torch.device], Network]
+    crop: bool = True  # the central square; otherwise the whole image, squashed
+
+    def features(self, pictures: Sequence[Picture], device: torch.device) -> Tensor:
+        """(len(pictures), ...) on the CPU. Stored in half precision, and the same whether cached or new."""
+        by_digest = {picture.digest: picture for picture in pictures}
+
+        def compute(digests: list[str]) -> Iterator[dict[str, Array]]:
+            console.note(f"Encoding {len(digests):,} images, once; the features are cached.")
+            network = self.build(device)
+            with console.progress("Encoding images", len(digests)) as advance:
+                for start in range(0, len(digests), _IMAGES_AT_ONCE):
+                    batch = digests[start : start + _IMAGES_AT_ONCE]
+                    with torch.inference_mode():
+                        features = network(self.pixels([by_digest[digest] for digest in batch]).to(device))
+                    yield dict(zip(batch, features.half().cpu().numpy(), strict=True))
+                    advance(len(batch))
+
+        cache = ArrayCache("features", f"{self.signature},{self.side},{self.crop}")
+        return torch.from_numpy(np.stack(cache.get_or_compute([p.digest for p in pictures], compute)))
+
+    def pixels(self, pictures: Sequence[Picture]) -> Tensor:
+        resize = ImageOps.fit if self.crop else Image.Image.resize
+        images = [resize(picture.open(), (self.side, self.side), Image.Resampling.BICUBIC) for picture in pictures]
+        scaled = torch.from_numpy(np.stack(images)) / 255
+        return ((scaled - torch.tensor(_IMAGENET_MEAN)) / torch.tensor(_IMAGENET_STD)).permute(0, 3, 1, 2)
+
+
+def load_dinov2(device: torch.device) -> torch.nn.Module:
+    from transformers import Dinov2Model
+
+    quiet_transformers()
+    model: torch.nn.Module = Dinov2Model.from_pretrained(DINOV2.folder())
+    return model.to(device).eval()
+
+
+def _dinov2_summary(device: torch.device) -> Network:
+    """The class token, and the subject's patches from two early layers, which still know its colours."""
+    model = load_dinov2(device)
+
+    def network(pixels: Tensor) -> Tensor:
+        output = model(pixels, output_hidden_states=True)
+        summary, patches = output.last_hidden_state[:, :1], output.last_hidden_state[:, 1:]
+        # Patches that resemble the class token are on the subject, not the background.
+        weights = (10 * torch.cosine_similarity(summary, patches, dim=-1)).softmax(-1)[:, None]
+        early = [weights @ output.hidden_states[layer][:, 1:] for layer in (2, 5)]
+        return torch.cat([summary, *early], dim=-1)[:, 0]
+
+    return network
+
+
+DINOV2_SUMMARY = Encoder(f"{DINOV2.signature},summary-1", 224, _dinov2_summary)
+PIXELS = Encoder("pixels-1", 32, lambda device: lambda pixels: pixels)

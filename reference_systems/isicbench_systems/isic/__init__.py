@@ -1,0 +1,1 @@
+"""The ISIC paper's speakers, and a probe for the `named` track."""

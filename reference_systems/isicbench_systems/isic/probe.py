@@ -1,0 +1,92 @@
+"""A baseline that is told the issue: linear probes on S0's image features, and a template."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from pydantic import PositiveFloat
+from torch import Tensor
+
+from isicbench import Context
+from isicbench.data.pictures import Picture
+from isicbench.tasks.isic.split import IsicItem, IsicSplit
+from isicbench_systems import checkpoints
+from isicbench_systems.isic.s0 import ENCODERS, default_recipe, load_s0
+from isicbench_systems.isic.speakers import Speaker
+from isicbench_systems.trained import TrainedSystem
+
+
+@dataclass(frozen=True)
+class Settings:
+    penalties: tuple[PositiveFloat, ...] = (1e1, 1e2, 3e2, 1e3, 3e3, 1e4)  # val chooses among them
+
+
+class ProbeTemplate(TrainedSystem[IsicItem]):
+    """Ridge regression from the features to each (issue, value). It states the issue's likeliest value."""
+
+    def __init__(self, context: Context) -> None:
+        self.settings = context.parse_settings(Settings)
+        self._encoder = default_recipe(context.task, context.profile)["encoder"]
+        # On shapes the features come from the CNN that is trained with S0.
+        self._s0 = Speaker(Context(**{**vars(context), "settings": {}})) if self._encoder == "cnn" else None
+        features = self._s0.weights_path.stem if self._s0 else ENCODERS[self._encoder].signature
+        super().__init__(context, "probe", {**asdict(self.settings), "features": features})
+
+    def is_trained(self) -> bool:
+        return super().is_trained() and (self._s0 is None or self._s0.is_trained())
+
+    def learn(self, train: IsicSplit, val: IsicSplit, folder: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        if self._s0 and not self._s0.is_trained():
+            self._s0.train(train, val)
+        answers = [(issue, value) for issue, values in train.task.values.items() for value in values]
+        issues = [issue for issue, _ in answers]
+
+        def labelled(split: IsicSplit) -> tuple[Tensor, Tensor]:
+            truth = [[value in split.true_values(image, issue) for issue, value in answers] for image in split.labels]
+            return self._features([split.task.picture(image) for image in split.labels]), torch.tensor(truth).double()
+
+        (features, truth), (val_features, val_truth) = labelled(train), labelled(val)
+        mean, scale = features.mean(0), features.std(0) + 1e-6
+        standard = (features - mean) / scale
+
+        def probes(penalty: float) -> dict[str, Tensor]:
+            gram = standard.T @ standard + penalty * torch.eye(len(mean))
+            weight = torch.linalg.solve(gram, standard.T @ (truth - truth.mean(0))) / scale[:, None]
+            return {"weight": weight, "bias": truth.mean(0) - mean @ weight}
+
+        def true_answers(weights: dict[str, Tensor]) -> float:
+            scores = val_features @ weights["weight"] + weights["bias"]
+            chosen = torch.stack([_likeliest(scores, issues, issue) for issue in train.task.values], dim=1)
+            return float(val_truth.gather(1, chosen).mean())
+
+        candidates = {penalty: probes(penalty) for penalty in self.settings.penalties}
+        penalty = max(candidates, key=lambda penalty: true_answers(candidates[penalty]))
+        sentences = [train.task.language.describe({issue: [value]}) for issue, value in answers]
+        training = {"penalty": penalty, "labelled_images": len(features)}
+        return candidates[penalty], {"issues": issues, "sentences": sentences, "training": training}
+
+    def load(self, items: Sequence[IsicItem]) -> None:
+        weights, record = checkpoints.load(self.weights_path)
+        pictures = list(dict.fromkeys(item.image for item in items if item.image))
+        scores = self._features(pictures) @ weights["weight"] + weights["bias"]
+        self._sentences: dict[tuple[Picture | None, str | None], str] = {
+            (picture, issue): record["sentences"][answer]
+            for issue in set(record["issues"])
+            for picture, answer in zip(pictures, _likeliest(scores, record["issues"], issue).tolist(), strict=True)
+        }
+
+    def predict(self, items: Sequence[IsicItem]) -> list[str]:
+        return [self._sentences[item.image, item.issue] for item in items]
+
+    def _features(self, pictures: Sequence[Picture]) -> Tensor:
+        features = ENCODERS[self._encoder].features(pictures, self.device).float()
+        if self._s0:
+            features = load_s0(self._s0.weights_path, torch.device("cpu"))[0].encode(features)
+        return features.double()
+
+
+def _likeliest(scores: Tensor, issues: Sequence[str], issue: str) -> Tensor:
+    """For each image, the best of the columns of `scores` that answer `issue`."""
+    return scores.masked_fill(torch.tensor([other != issue for other in issues]), -torch.inf).argmax(-1)

@@ -1,0 +1,115 @@
+"""Training S0 on a task's captions, and loading it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import torch
+from pydantic import Field, PositiveFloat, PositiveInt
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from torch.nn.utils.rnn import pad_sequence
+
+from isicbench.tasks.isic.split import IsicSplit
+from isicbench_systems import checkpoints
+from isicbench_systems.encoders import DINOV2_SUMMARY, PIXELS
+from isicbench_systems.isic.captioner import Captioner, CaptionerConfig
+from isicbench_systems.training import Objective, Schedule, bucketed, fit
+from isicbench_systems.vocabulary import END, PAD, START, Vocabulary
+
+ENCODERS = {"dinov2": DINOV2_SUMMARY, "cnn": PIXELS}
+CNN_FEATURES = 64
+_LONGEST_CAPTION = 30
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+_Example = tuple[int, Tensor]  # an image's row, and a caption from START to END
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that S0's weights depend on, beside the task and the seed."""
+
+    encoder: Literal["dinov2", "cnn"]
+    word_width: PositiveInt
+    width: PositiveInt
+    dropout: Share
+    feature_dropout: Share
+    captions_per_image: PositiveInt
+    min_word_count: PositiveInt
+    epochs: PositiveInt
+    batch_size: PositiveInt
+    learning_rate: PositiveFloat
+    decay: bool
+
+
+def default_recipe(task: str, profile: str) -> dict[str, Any]:
+    drawn = task == "isic-shapes"
+    encoder: Literal["dinov2", "cnn"] = "cnn" if drawn else "dinov2"
+    if profile == "paper":
+        return asdict(Recipe(encoder, 1000, 1000, 0.5, 0.0, 5, 5, 50, 128, 1e-3, decay=False))
+    if drawn:
+        return asdict(Recipe(encoder, 64, 64, 0.0, 0.0, 5, 1, 10, 64, 8e-3, decay=True))
+    return asdict(Recipe(encoder, 256, 256, 0.3, 0.3, 10, 5, 8, 64, 3e-3, decay=True))
+
+
+def tokenise(caption: str) -> list[str]:
+    return re.findall(r"[a-z]+(?:[-'][a-z]+)*", caption.lower())
+
+
+def train_s0(
+    recipe: Recipe, train: IsicSplit, val: IsicSplit, folder: Path, device: torch.device, seed: int
+) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """The weights of the epoch with the lowest loss on val, and the record that `load_s0` needs."""
+    captions = [
+        [tokenise(caption)[:_LONGEST_CAPTION] for caption in split.captions(image)[: recipe.captions_per_image]]
+        for split in (train, val)
+        for image in split.images
+    ]
+    images = ENCODERS[recipe.encoder].features([*train.pictures(), *val.pictures()], device).float().to(device)
+    first_val = len(train.images)
+    vocabulary = Vocabulary.build((text for texts in captions[:first_val] for text in texts), recipe.min_word_count)
+    examples = [
+        (row, torch.tensor([START, *vocabulary.encode(text), END]))
+        for row, texts in enumerate(captions)
+        for text in texts
+    ]
+
+    torch.manual_seed(seed)
+    from_pixels = recipe.encoder == "cnn"
+    sizes = len(vocabulary), CNN_FEATURES if from_pixels else images.shape[1], recipe.word_width, recipe.width
+    model = Captioner(CaptionerConfig(*sizes, recipe.dropout, recipe.feature_dropout, from_pixels)).to(device)
+    if not from_pixels:
+        model.standardise_on(images[:first_val])
+
+    def loss(batch: Sequence[_Example], reduction: str = "mean") -> Tensor:
+        words = pad_sequence([caption for _, caption in batch], batch_first=True, padding_value=PAD).to(device)
+        logits, _ = model(model.encode(images[[row for row, _ in batch]]), words[:, :-1])
+        return cross_entropy(logits.flatten(0, 1), words[:, 1:].flatten(), ignore_index=PAD, reduction=reduction)
+
+    def predicted_words(example: _Example) -> int:
+        return len(example[1]) - 1
+
+    def validate() -> float:
+        held_out = [example for example in examples if example[0] >= first_val]
+        total = sum(float(loss(batch, "sum")) for batch in bucketed(held_out, predicted_words, 128, "val"))
+        return total / sum(map(predicted_words, held_out))
+
+    progress = fit(
+        model,
+        torch.optim.Adam(model.parameters(), recipe.learning_rate, fused=device.type != "mps"),
+        Objective([example for example in examples if example[0] < first_val], predicted_words, loss, validate),
+        Schedule(recipe.epochs, recipe.batch_size, warmup_steps=50 if recipe.decay else 0, decay=recipe.decay),
+        folder,
+        seed,
+    )
+    record = {"config": asdict(model.config), "vocabulary": vocabulary.words, "training": progress.summary()}
+    return checkpoints.weights_of(model), record
+
+
+def load_s0(path: Path, device: torch.device) -> tuple[Captioner, Vocabulary]:
+    weights, record = checkpoints.load(path)
+    model = Captioner(CaptionerConfig(**record["config"]))
+    checkpoints.set_weights(model, weights)
+    return model.to(device).eval().requires_grad_(False), Vocabulary(record["vocabulary"])

@@ -1,0 +1,60 @@
+"""What every trained system shares: a recipe that names its weights, and a record of their training."""
+
+import shutil
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from torch import Tensor
+
+from isicbench import Context, System, console, files
+from isicbench.devices import describe_hardware, resolve_device
+from isicbench.tasks import Item
+from isicbench_systems import checkpoints
+
+ItemT = TypeVar("ItemT", bound=Item)
+
+_SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
+
+
+class TrainedSystem(System[ItemT]):
+    """Systems with the same model, recipe and seed share one set of weights."""
+
+    def __init__(self, context: Context, model: str, recipe: Mapping[str, Any]) -> None:
+        super().__init__(context)
+        self.device = resolve_device(context.device)
+        self._recipe = {"model": model, **recipe, "seed": context.seed}
+        self._name = f"{model}-{files.digest(self._recipe)[:12]}"
+
+    @abstractmethod
+    def learn(self, train: Any, val: Any, folder: Path) -> tuple[Mapping[str, Tensor], dict[str, Any]]:
+        """Train, keeping what a resumption needs in `folder`. Gives the weights, and a record to store."""
+
+    @property
+    def weights_path(self) -> Path:
+        shipped = _SHIPPED_WEIGHTS / self.context.checkpoints.name / f"{self._name}.safetensors"
+        return shipped if shipped.exists() else self.context.checkpoints / shipped.name
+
+    def is_trained(self) -> bool:
+        return self.weights_path.exists()
+
+    def train(self, train: Any, val: Any) -> None:
+        folder = self.context.checkpoints / f"{self._name}.unfinished"
+        with files.locked(folder):
+            if self.is_trained():  # by the process that we waited for
+                return
+            weights, record = self.learn(train, val, folder)
+            record["training"] |= {"hardware": describe_hardware(self.context.device)}
+            checkpoints.save(self.weights_path, weights, {"recipe": self._recipe, **record})
+            shutil.rmtree(folder, ignore_errors=True)
+        console.note(f"Saved the weights to {self.weights_path}.")
+
+    def configuration(self) -> dict[str, Any]:
+        return {**self._recipe, **self._provenance}
+
+    @cached_property
+    def _provenance(self) -> dict[str, Any]:
+        training = checkpoints.load_record(self.weights_path)["training"]
+        return {"training": training, "weights_sha256": files.file_digest(self.weights_path)}

@@ -1,0 +1,169 @@
+"""The one training loop. A killed training resumes mid-epoch and ends with the same weights."""
+
+import math
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from isicbench import SystemFailure, console
+from isicbench_systems import checkpoints
+
+Example = TypeVar("Example")
+
+SECONDS_BETWEEN_SAVES = 20.0
+_SHARE_OF_TIME_FOR_SAVING = 0.03  # a large model saves less often
+_BATCHES_PER_BUCKET = 20
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    batch_size: int
+    warmup_steps: int = 0
+    decay: bool = False  # linearly, to zero at the last step
+    max_gradient_norm: float = 1.0
+
+
+@dataclass(frozen=True)
+class Objective(Generic[Example]):
+    examples: Sequence[Example]
+    length: Callable[[Example], int]
+    loss: Callable[[Sequence[Example]], Tensor]
+    validate: Callable[[], float]  # lower is better; the epoch with the lowest is kept
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    seconds: float = 0.0
+    validation: list[float] = field(default_factory=list)  # one figure per finished epoch
+
+    @property
+    def best_epoch(self) -> int:
+        return self.validation.index(min(self.validation)) + 1
+
+    def summary(self) -> dict[str, Any]:
+        by_epoch = [round(figure, 4) for figure in self.validation]
+        return {"chosen_epoch": self.best_epoch, "val_by_epoch": by_epoch, "seconds": round(self.seconds)}
+
+
+def bucketed(
+    examples: Sequence[Example], length: Callable[[Example], int], size: int, seed: str
+) -> list[list[Example]]:
+    """Shuffled batches of examples of like length, so that little is padding."""
+    generator = random.Random(seed)
+    order = generator.sample(examples, len(examples))
+    batches = []
+    for start in range(0, len(order), size * _BATCHES_PER_BUCKET):
+        bucket = sorted(order[start : start + size * _BATCHES_PER_BUCKET], key=length)
+        batches += [bucket[first : first + size] for first in range(0, len(bucket), size)]
+    generator.shuffle(batches)
+    return batches
+
+
+def fit(
+    model: nn.Module,
+    optimizer: torch.optim.Optimizer,
+    objective: Objective[Example],
+    schedule: Schedule,
+    folder: Path,
+    seed: int,
+) -> Progress:
+    """Train, keeping the state in `folder`, and leave the best epoch's weights in `model`."""
+    device = next(model.parameters()).device
+    mixed = device.type == "cuda"
+    half = torch.float16 if mixed and not torch.cuda.is_bf16_supported(False) else torch.bfloat16
+    scaler = torch.GradScaler(device.type, enabled=half == torch.float16)
+    peak_rates = [group["lr"] for group in optimizer.param_groups]
+    state = _SavedState(folder / "state.safetensors", model, optimizer, scaler)
+    progress = state.restore()
+    steps_per_epoch = math.ceil(len(objective.examples) / schedule.batch_size)
+    steps = schedule.epochs * steps_per_epoch
+    if progress.step:
+        console.note(f"Resuming the training at step {progress.step:,} of {steps:,}.")
+
+    with console.progress("Training", steps, progress.step) as advance:
+        for epoch in range(len(progress.validation), schedule.epochs):
+            model.train()
+            batches = bucketed(objective.examples, objective.length, schedule.batch_size, f"{seed}/{epoch}")
+            for batch in batches[progress.step - epoch * steps_per_epoch :]:
+                torch.manual_seed(seed << 32 | progress.step)  # so that no random state needs saving
+                for group, peak in zip(optimizer.param_groups, peak_rates, strict=True):
+                    group["lr"] = peak * _rate_factor(progress.step, steps, schedule)
+                with torch.autocast(device.type, half, enabled=mixed):
+                    loss = objective.loss(batch)
+                optimizer.zero_grad()
+                scaler.scale(loss).backward()
+                scaler.unscale_(optimizer)
+                nn.utils.clip_grad_norm_(model.parameters(), schedule.max_gradient_norm)
+                scaler.step(optimizer)
+                scaler.update()
+                progress.step += 1
+                state.save_if_due(progress)
+                advance(1)
+
+            model.eval()
+            with torch.no_grad():
+                figure = objective.validate()
+            if not math.isfinite(figure):
+                raise SystemFailure(f"The training diverged in epoch {epoch + 1}. Set a lower learning_rate.")
+            progress.validation.append(figure)
+            console.note(f"Epoch {epoch + 1} of {schedule.epochs}: {figure:.4f} on val")
+            if progress.best_epoch == epoch + 1:
+                checkpoints.save(folder / "best.safetensors", checkpoints.weights_of(model), {})
+
+    state.count_time(progress)
+    checkpoints.set_weights(model, checkpoints.load(folder / "best.safetensors")[0])
+    model.eval()
+    return progress
+
+
+def _rate_factor(step: int, steps: int, schedule: Schedule) -> float:
+    return min((step + 1) / (schedule.warmup_steps + 1), 1 - step / steps if schedule.decay else 1.0)
+
+
+class _SavedState:
+    """The weights, the optimiser and the progress, in one file."""
+
+    def __init__(self, path: Path, model: nn.Module, optimizer: torch.optim.Optimizer, scaler: Any) -> None:
+        self._path, self._model, self._optimizer, self._scaler = path, model, optimizer, scaler
+        self._counted_until = time.monotonic()
+        self._due = self._counted_until + SECONDS_BETWEEN_SAVES
+
+    def count_time(self, progress: Progress) -> None:
+        now = time.monotonic()
+        progress.seconds, self._counted_until = progress.seconds + now - self._counted_until, now
+
+    def save_if_due(self, progress: Progress) -> None:
+        if time.monotonic() < self._due:
+            return
+        self.count_time(progress)
+        tensors = checkpoints.weights_of(self._model)
+        for index, moments in self._optimizer.state_dict()["state"].items():
+            tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in moments.items()}
+        checkpoints.save(self._path, tensors, {"progress": asdict(progress), "scaler": self._scaler.state_dict()})
+        took = time.monotonic() - self._counted_until
+        pause = max(SECONDS_BETWEEN_SAVES, took / _SHARE_OF_TIME_FOR_SAVING) if SECONDS_BETWEEN_SAVES else 0
+        self._due = time.monotonic() + pause
+
+    def restore(self) -> Progress:
+        for unfinished in self._path.parent.glob(".*"):  # what a kill during a save left behind
+            unfinished.unlink()
+        if not self._path.exists():
+            return Progress()
+        tensors, record = checkpoints.load(self._path)
+        checkpoints.set_weights(self._model, tensors)
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key in (key for key in tensors if key.startswith("optimizer/")):
+            _, index, name = key.split("/")
+            moments.setdefault(int(index), {})[name] = tensors[key].clone()
+        self._optimizer.load_state_dict({**self._optimizer.state_dict(), "state": moments})
+        if record["scaler"]:
+            self._scaler.load_state_dict(record["scaler"])
+        return Progress(**record["progress"])
