@@ -40,10 +40,11 @@ _JOIN = "[&|C]"
 # An unlisted word between a value and a conjunction is likely a noun ("green leaves and ..."): it ends the run.
 _RUN = f"(?:(?:(?!(?<=V)U+{_JOIN})[VAUN]|(?<=[VAU]){_JOIN}+(?=[VAUN]))+)"
 _MODIFIERS = re.compile(f"{_RUN}?")
-_CHAIN = re.compile("B|[MG]*P[MG]*(?:[&|]*T?A?P[MG]*)*|G(?:[&|]+P[MG]*)+")
+_CHAIN = re.compile("B|[MG]*P[MG]*(?:[&|]*T?P[MG]*)*|G(?:[&|]+P[MG]*)+")
 _PLACE = re.compile("(?:[MG]+[AU]*)?(?:RI)?O+(?:T(?:[AUM]+FT)?|(?=P))")
-_PREDICATE = re.compile(f"(?:&?RI|R(?=A*V)|I|(?<!B)F)D?(?P<said>{_RUN})")
-_MARKINGS = re.compile(f"R?WD?(?P<said>{_RUN}?M+)(?![MG]*P|[AU]*O+[TP]|F)")
+_BARE = "(?=A*V(?:X|&+[DW]|$))"  # "a bill as long as its head."
+_PREDICATE = re.compile(f"(?:&?RI|R(?=A*V)|I|(?<!B)F|{_BARE})D?(?P<said>{_RUN})")
+_MARKINGS = re.compile(f"R?WD?(?P<said>(?>{_RUN}?M+(?:F{_RUN})?))(?![MG]*[PB]|[AU]*O+[TP]|F)")
 _NEXT_NOUN = re.compile("[PB]")
 # A negation reaches to the end of its noun phrase or predicate, and on through "or".
 _NEGATED = re.compile("N[IWDTU]*(?:[VAU]|&+(?=[VA]))*[MGP]*(?:&?\\|D?[VAU]*[MGP]*)*")
