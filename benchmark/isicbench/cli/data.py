@@ -29,12 +29,13 @@ def prepare(task_name: str, origin: Path | None, no_images: bool, metrics: str) 
     from isicbench.tasks import load_task
 
     task = load_task(task_name)
-    task.prepare(origin and origin.expanduser(), images=not no_images)
+    origin = origin and origin.expanduser()
+    task.prepare(origin, images=not no_images)
     for name in task.spec.splits:
         split = task.split(name)
         click.echo(f"{task.name} {name}: {len(split.ids):,} items, digest {split.digest[:12]}")
     if metrics != "none":
-        select(task.split("test"), metrics)
+        select(task.split("test"), metrics, origin=origin)
     if task.can_run():
         click.echo(f"{task.name} is ready to score and to run.")
         return

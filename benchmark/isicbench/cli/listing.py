@@ -46,7 +46,7 @@ def systems(as_json: bool) -> None:
     listed: dict[str, dict[str, Any]] = {}
     for name, path in shipped_systems().items():
         manifest = find_system(path).manifest
-        needed = "can_run" if "image" in manifest.uses else "can_score"
+        needed = "can_run" if manifest.needs_images else "can_score"
         ready = {task: states[task][needed] for task in manifest.tasks}
         listed[name] = {"description": manifest.description, "uses": manifest.uses, "ready": ready}
     if as_json:

@@ -36,7 +36,12 @@ profile = click.option(
 )
 seed = click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
 settings = click.option(
-    "--set", "settings", multiple=True, metavar="KEY=VALUE", callback=_parse_settings, help="Change a setting."
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_parse_settings,
+    help="Change a setting.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 table_format = click.option(

@@ -67,7 +67,14 @@ def run(metrics: str, no_score: bool, as_json: bool, **arguments: Any) -> None:
 @click.option("--no-score", is_flag=True, help="Only write the submission.")
 @options.as_json
 def control(
-    name: str, task_name: str, split: str, out: Path | None, metrics: str, device: str, no_score: bool, as_json: bool
+    name: str,
+    task_name: str,
+    split: str,
+    out: Path | None,
+    metrics: str,
+    device: str,
+    no_score: bool,
+    as_json: bool,
 ) -> None:
     """Make a control's texts from the gold, and score them.
 

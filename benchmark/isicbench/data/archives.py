@@ -31,9 +31,7 @@ def unpack(archive: Path, folder: Path) -> None:
             for name, content in _members(archive):
                 member = PurePosixPath(name.replace("\\", "/"))
                 if member.is_absolute() or ".." in member.parts or PureWindowsPath(name).drive:
-                    raise InputError(
-                        f"{archive} holds {name!r}, which points outside its folder. Get a clean copy."
-                    )
+                    raise InputError(f"{archive} holds {name!r}, which points outside its folder. Get a clean copy.")
                 target = folder / member
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with target.open("wb") as file:

@@ -32,8 +32,7 @@ def cub_tree(finder: Finder) -> Tree:
 
 def read_labels(finder: Finder) -> CubLabels:
     splits = {
-        split: sorted(read_text(finder.file(source(f"cub-{split}"))).split())
-        for split in ("train", "val", "test")
+        split: sorted(read_text(finder.file(source(f"cub-{split}"))).split()) for split in ("train", "val", "test")
     }
     issues = _read_names(finder.file(source("isic-issues")))
     rows = _read_names(finder.file(source("isic-rows")))
@@ -57,9 +56,7 @@ def read_captions(finder: Finder, images: Sequence[str]) -> dict[str, list[str]]
     return {image: lines for image, lines in captions.items() if lines}
 
 
-def _read_attributes(
-    tree: Tree, issues: list[str]
-) -> tuple[dict[str, list[str]], dict[str, dict[str, list[str]]]]:
+def _read_attributes(tree: Tree, issues: list[str]) -> tuple[dict[str, list[str]], dict[str, dict[str, list[str]]]]:
     labels_path = tree.require(_LABELS_FILE)
     images = {number: name for _, (number, name) in _fields(tree, tree.require("images.txt", labels_path), 2)}
     attributes = {
@@ -80,8 +77,7 @@ def _read_attributes(
         if present == "1" and issue in values:
             of_image.setdefault(issue, []).append(value)
     return values, {
-        image: {issue: sorted(set(ticked)) for issue, ticked in of_image.items()}
-        for image, of_image in labels.items()
+        image: {issue: sorted(set(ticked)) for issue, ticked in of_image.items()} for image, of_image in labels.items()
     }
 
 

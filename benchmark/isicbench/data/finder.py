@@ -27,8 +27,7 @@ class Tree:
             subfolders[:] = sorted(
                 name
                 for name in subfolders
-                if not name.startswith((".", "__MACOSX"))
-                and os.path.realpath(Path(folder, name)) not in visited
+                if not name.startswith((".", "__MACOSX")) and os.path.realpath(Path(folder, name)) not in visited
             )
             for name in names:
                 self._by_name[name].append(Path(folder, name))
@@ -57,7 +56,11 @@ class Finder:
     def __init__(self, folders: list[Path], scratch: Path) -> None:
         self._scratch = scratch
         self._unpacked: dict[Path, Tree] = {}
-        self._trees = [Tree(folder) if folder.is_dir() else self._unpack(folder) for folder in folders]
+        self._trees = [self.open(folder) for folder in folders]
+
+    def open(self, folder: Path) -> Tree:
+        """A folder, packed or not."""
+        return Tree(folder) if folder.is_dir() else self._unpack(folder)
 
     def file(self, source: Source) -> Path:
         """A source that is a single file."""

@@ -3,9 +3,11 @@
 import pkgutil
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from isicbench import console
+from isicbench.devices import DEVICES
 from isicbench.errors import InputError, MissingResource, unknown
 from isicbench.metrics.base import Metric
 from isicbench.tasks import Split
@@ -15,6 +17,16 @@ FAMILIES = {
     "coverage": "isicbench.metrics.isic.mentions:Coverage",
     "claims": "isicbench.metrics.isic.truth:ClaimTruth",
     "cider": "isicbench.metrics.isic.cider:Cider",
+    "bleu": "isicbench.metrics.muse.bleu:SentenceBleu",
+    "corpus_bleu": "isicbench.metrics.muse.bleu:CorpusBleu",
+    "rouge": "isicbench.metrics.muse.rouge:Rouge",
+    "meteor": "isicbench.metrics.muse.meteor:Meteor",
+    "bertscore": "isicbench.metrics.muse.bertscore:BertScore",
+    "sentbert": "isicbench.metrics.muse.sentbert:SentBert",
+    "pos": "isicbench.metrics.muse.pos:PartsOfSpeech",
+    "rewrite": "isicbench.metrics.muse.rewrite:Rewrite",
+    "copy_rate": "isicbench.metrics.muse.rewrite:CopyRate",
+    "nli": "isicbench.metrics.muse.nli:Inference",
 }
 
 
@@ -26,9 +38,16 @@ class Selection:
 
 
 def select(
-    split: Split, wanted: str | Sequence[str] = "all", device: str = "auto", without: Collection[str] = ()
+    split: Split,
+    wanted: str | Sequence[str] = "all",
+    device: str = "auto",
+    *,
+    without: Collection[str] = (),
+    origin: Path | None = None,
 ) -> Selection:
     """The metrics that `--metrics` names, less the families in `without`, with all that they need fetched."""
+    if device not in DEVICES:
+        raise unknown("device", device, DEVICES)
     asked = [word.strip() for word in (wanted.split(",") if isinstance(wanted, str) else wanted) if word.strip()]
     families = [family for family in split.task.spec.metrics if family not in without]
     offered = [pkgutil.resolve_name(FAMILIES[family])(split, device) for family in families]
@@ -53,15 +72,15 @@ def select(
             left_out[metric.family] = reason
         else:
             metrics.append(metric)
-    _fetch(metrics)
+    _fetch(metrics, origin)
     return Selection(metrics, [name for metric in metrics for name in metric.names if name in chosen], left_out)
 
 
-def _fetch(metrics: Sequence[Metric[Any]]) -> None:
+def _fetch(metrics: Sequence[Metric[Any]], origin: Path | None) -> None:
     failures = {}
     for metric in metrics:
         try:
-            metric.fetch()
+            metric.fetch(origin)
         except MissingResource as error:
             failures[metric.family] = str(error)
     if failures:

@@ -5,6 +5,7 @@ Subsets, intervals and paired tests only ever add rows up, so they are written o
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -42,8 +43,8 @@ class Metric(ABC, Generic[SplitT]):
         """Tokenisers, word lists and model revisions, for the signature."""
         return ()
 
-    def fetch(self) -> None:  # noqa: B027 (optional)
-        """Find or download what `rows` needs, or raise MissingResource. It loads nothing."""
+    def fetch(self, origin: Path | None) -> None:
+        """Find (in `origin` too) or download what `rows` needs, or raise MissingResource. It loads nothing."""
 
     def unavailable(self) -> str | None:
         """Why the prepared data does not allow this metric, if so."""

@@ -82,7 +82,11 @@ def _markdown(report: Report) -> Iterator[str]:
     for table in report.tables:
         yield from ("", f"**{escaped(table.title)}**", "")
         headings = [f"{group} {heading}" for group, heading in table.columns]
-        rows = [headings, ["---", *["---:"] * (len(headings) - 1)], *(row for rows in table.blocks for row in rows)]
+        rows = [
+            headings,
+            ["---", *["---:"] * (len(headings) - 1)],
+            *(row for rows in table.blocks for row in rows),
+        ]
         yield from (f"| {' | '.join(map(escaped, row))} |" for row in rows)
     for note in report.notes:
         yield from ("", escaped(note))
@@ -114,7 +118,12 @@ def _latex(report: Report) -> Iterator[str]:
         yield line([heading for _, heading in table.columns])
         for block in filter(None, table.blocks):
             yield from (r"\midrule", *map(line, block))
-        yield from (r"\bottomrule", r"\end{tabular}", rf"\caption{{{table.title.translate(_LATEX)}}}", r"\end{table*}")
+        yield from (
+            r"\bottomrule",
+            r"\end{tabular}",
+            rf"\caption{{{table.title.translate(_LATEX)}}}",
+            r"\end{table*}",
+        )
     yield from ("", *(f"% {note}" for note in report.notes))
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-
 from typing import Any
 
 from isicbench import console, paths
@@ -32,7 +31,7 @@ class Launched:
 
     def train(self) -> None:
         splits = self.task.split("train"), self.task.split("val")
-        if "image" in self.folder.manifest.uses:
+        if self.folder.manifest.needs_images:
             self.task.require_pictures(picture for split in splits for picture in split.pictures())
         with self.guarded("training"):
             self.system.train(*splits)
@@ -64,14 +63,14 @@ def launch(
         return Launched(folder, chosen, entry(context))
 
 
-def runnable(task: Task[Any], folder: SystemFolder) -> bool:
-    return task.can_run() if "image" in folder.manifest.uses else task.can_score()
+def _runnable(task: Task[Any], folder: SystemFolder) -> bool:
+    return task.can_run() if folder.manifest.needs_images else task.can_score()
 
 
 def _first_ready_task(folder: SystemFolder) -> Task[Any]:
     passed_over = []
     for task in map(load_task, folder.manifest.tasks):
-        if runnable(task, folder):
+        if _runnable(task, folder):
             console.note(f"Using {task.name}, the first task of {folder.name} whose data is ready.")
             for name in (name for name in folder.manifest.tasks if name != task.name):
                 first_step = f"`isicbench data prepare {name}`, then " if name in passed_over else ""

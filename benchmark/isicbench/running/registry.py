@@ -25,6 +25,10 @@ class Manifest(BaseModel):
     uses: list[str]
     settings: dict[str, Any] = {}
 
+    @property
+    def needs_images(self) -> bool:
+        return not set(self.uses) <= {"caption", "issue-name"}
+
 
 @dataclass(frozen=True)
 class SystemFolder:

@@ -55,10 +55,10 @@ class System(ABC, Generic[ItemT]):
     def is_trained(self) -> bool:
         return True
 
-    def train(self, train: Any, val: Any) -> None:  # noqa: B027 (optional)
+    def train(self, train: Any, val: Any) -> None:
         """Learn from the task's train and val `Split`, gold included. Called again after a kill."""
 
-    def load(self, items: Sequence[ItemT]) -> None:  # noqa: B027 (optional)
+    def load(self, items: Sequence[ItemT]) -> None:
         """Load the weights, and whatever is cached for the items to come."""
 
     @abstractmethod

@@ -103,7 +103,12 @@ def compare_submissions(first: Submission, second: Submission, selection: Select
 
 
 def _largest_gaps(
-    first: Submission, second: Submission, units: Sequence[str], score: str, by_unit: Sequence[Floats], count: int
+    first: Submission,
+    second: Submission,
+    units: Sequence[str],
+    score: str,
+    by_unit: Sequence[Floats],
+    count: int,
 ) -> list[Gap]:
     sizes = abs(by_unit[0] - by_unit[1]).round(6)
     gaps = []

@@ -62,8 +62,7 @@ class Result:
                 raise InputError(f"{path} has format {stored['format']}, from a newer isicbench. Upgrade it.")
             stored["scores"] = _estimates(stored)
             stored["subsets"] = {
-                name: SubsetResult(subset["items"], _estimates(subset))
-                for name, subset in stored["subsets"].items()
+                name: SubsetResult(subset["items"], _estimates(subset)) for name, subset in stored["subsets"].items()
             }
             return cls(**{name: stored[name] for name in cls.__dataclass_fields__})
         except (ValueError, KeyError, TypeError, AttributeError) as error:

@@ -104,7 +104,8 @@ class Reading:
         version = fields.get("isicbench", FORMAT)
         if str(version) != str(FORMAT):
             raise self.refusal(
-                line, f"the format is {shorten(repr(version))}, and this isicbench reads {FORMAT}. Upgrade it."
+                line,
+                f"the format is {shorten(repr(version))}, and this isicbench reads {FORMAT}. Upgrade it.",
             )
         if self.header:
             self.problem(line, "a second header. If you joined several files, keep only the first header.")

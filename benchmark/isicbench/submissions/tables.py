@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from isicbench.submissions.records import ID_KEYS, MAX_RECORD_CHARACTERS, TEXT_KEYS, Reading, candidate_keys, shorten
+from isicbench.submissions.records import (
+    ID_KEYS,
+    MAX_RECORD_CHARACTERS,
+    TEXT_KEYS,
+    Reading,
+    candidate_keys,
+    shorten,
+)
 
 _DELIMITERS = "\t,;|"
 _LINES_BEFORE_HEADER = 30
@@ -27,7 +34,8 @@ def read_table(text: str, reading: Reading) -> None:
             continue
         if any(cell.strip() for cell in cells[len(columns) :]):
             reading.problem(
-                line, f"{len(cells)} fields where {len(columns)} are expected. Quote texts that hold {delimiter!r}."
+                line,
+                f"{len(cells)} fields where {len(columns)} are expected. Quote texts that hold {delimiter!r}.",
             )
         elif len(cells) < named:
             reading.problem(line, f"only {len(cells)} of {len(columns)} fields. Is the file cut off?")

@@ -12,6 +12,8 @@ __all__ = ["Item", "Split", "Task", "all_tasks", "load_task"]
 _KINDS = {
     "cub": "isicbench.tasks.isic.cub:CubTask",
     "shapes": "isicbench.tasks.isic.shapes:ShapesTask",
+    "more": "isicbench.tasks.muse.more:MoreTask",
+    "mini": "isicbench.tasks.muse.mini:MiniTask",
 }
 
 

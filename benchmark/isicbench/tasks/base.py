@@ -84,6 +84,7 @@ class Control:
 class Task(ABC, Generic[SplitT]):
     inputs: ClassVar[tuple[str, ...]]  # what `uses` may name
     controls: ClassVar[Mapping[str, Control]]
+    built_in: ClassVar[bool] = False  # made from what the package holds, and so always ready
 
     def __init__(self, spec: TaskSpec) -> None:
         self.spec = spec
@@ -158,20 +159,23 @@ class Task(ABC, Generic[SplitT]):
 
     def can_run(self) -> bool:
         """Whether the labels and all the images are there."""
-        return self.can_score() and not self.missing_pictures()
+        return self.built_in or (self.can_score() and not self.missing_pictures())
 
-    @abstractmethod
     def can_score(self) -> bool:
         """Whether the labels are there, without any download."""
+        return self.built_in
 
-    @abstractmethod
     def prepare(self, origin: Path | None = None, *, images: bool = True) -> None:
         """Fill the cache from the folder `origin`, the mirror or upstream, and verify the splits."""
+        for name in self.spec.splits:
+            split = self.split(name)
+            if images:
+                self.require_pictures(split.pictures())
 
     @abstractmethod
     def _build(self, name: str) -> SplitT: ...
 
-    def _supply_pictures(self, download: bool) -> None:  # noqa: B027 (optional)
+    def _supply_pictures(self, download: bool) -> None:
         """Draw or fetch the images, for a task that does so on first use."""
 
     def _verify(self, split: Split, *, official: bool = False) -> None:

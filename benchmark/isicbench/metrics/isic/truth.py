@@ -30,7 +30,12 @@ class ClaimTruth(Metric[IsicSplit]):
 
     def reduce(self, sums: Floats) -> Mapping[str, Floats]:
         resolution, accuracy, answered, items, false, claims = np.moveaxis(sums, -1, 0)
-        shares = [ratio(resolution, items), ratio(accuracy, items), ratio(answered, items), ratio(false, claims)]
+        shares = [
+            ratio(resolution, items),
+            ratio(accuracy, items),
+            ratio(answered, items),
+            ratio(false, claims),
+        ]
         return {name: 100 * share for name, share in zip(self.names, shares, strict=True)}
 
     def _item(self, image: str, issue: str, text: str) -> tuple[float, ...]:

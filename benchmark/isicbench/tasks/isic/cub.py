@@ -8,7 +8,7 @@ from pathlib import Path
 from isicbench import console
 from isicbench.data import cub, store
 from isicbench.data.finder import Finder, finding
-from isicbench.data.pictures import Picture, copy_pictures
+from isicbench.data.pictures import copy_pictures
 from isicbench.errors import InputError, MissingResource
 from isicbench.tasks.base import Split
 from isicbench.tasks.isic.birds import BirdLanguage

@@ -9,7 +9,6 @@ import numpy as np
 
 from isicbench import console, files
 from isicbench.data import store
-from isicbench.data.pictures import Picture
 from isicbench.tasks.drawing import pick, shuffled
 from isicbench.tasks.isic.language import Claims, join_words
 from isicbench.tasks.isic.split import IsicSplit
@@ -59,24 +58,13 @@ class ShapesLanguage:
 
 
 class ShapesTask(IsicTask):
+    built_in = True
     partitions = ("value",)
     values = VALUES
     language = ShapesLanguage()
 
     def captions(self) -> Mapping[str, Sequence[str]]:
         return self._captions
-
-    def can_score(self) -> bool:
-        return True
-
-    def can_run(self) -> bool:
-        return True
-
-    def prepare(self, origin: Path | None = None, *, images: bool = True) -> None:
-        for name in self.spec.splits:
-            self.split(name)
-        if images:
-            self._supply_pictures(download=False)
 
     @cached_property
     def folder(self) -> Path:

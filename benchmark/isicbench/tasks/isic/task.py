@@ -1,11 +1,10 @@
 """What the ISIC tasks share: inputs, tracks, and the vocabulary of issues."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
-from isicbench.data.pictures import Picture
 from isicbench.tasks.base import Task
 from isicbench.tasks.isic.controls import CONTROLS
 from isicbench.tasks.isic.language import Language

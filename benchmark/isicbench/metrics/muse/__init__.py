@@ -1,0 +1,1 @@
+"""The MuSE metrics. Their unit is a post."""

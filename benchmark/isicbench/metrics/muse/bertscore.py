@@ -1,0 +1,51 @@
+"""BERTScore (Zhang et al., 2020): roberta-large, layer 17, no idf and no rescaling."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from isicbench.cache import Array
+from isicbench.data.hub import HubModel
+from isicbench.metrics.muse.neural import EmbeddingMetric, Transformer, unit_length
+
+if TYPE_CHECKING:
+    from tokenizers import Encoding
+
+_LAYER = 17
+_START, _END = 0, 2
+
+
+class BertScore(EmbeddingMetric):
+    family = "bertscore"
+    version = 1
+    names = ("bertscore_p", "bertscore_r", "bertscore_f1")
+    transformer = Transformer(
+        HubModel("FacebookAI/roberta-large", "722cf37b1afa9454edce342e7895e588b6ff1d59", ("tokenizer.json",)),
+        max_tokens=512,
+        options={"num_hidden_layers": _LAYER, "add_pooling_layer": False},
+    )
+
+    def depends_on(self) -> Sequence[str]:
+        return [*super().depends_on(), f"layer-{_LAYER}"]
+
+    def tokenise(self, texts: Sequence[str]) -> list["Encoding"]:
+        # Without the space, the first word gets other ids than everywhere else, and F1 reads too high.
+        return self.transformer.tokenise([f" {text.strip()}" for text in texts])
+
+    def embedding(self, states: Array, encoding: "Encoding") -> Array:
+        """Unit vectors, with a last column that says whether each token counts in the mean."""
+        counts = ~np.isin(encoding.ids, (_START, _END))
+        return np.column_stack([unit_length(states), counts])
+
+    def similarity(self, prediction: Array, reference: Array) -> Sequence[float]:
+        import torch
+
+        if not prediction[:, -1].any():
+            return 0.0, 0.0, 0.0
+        # In torch, because numpy's threads would compete with the model's.
+        cosines = (torch.from_numpy(prediction[:, :-1]) @ torch.from_numpy(reference[:, :-1]).T).numpy()
+        # The start and end tokens can be matched, as in the reference code, but are not averaged over.
+        precision = float(np.average(cosines.max(1), weights=prediction[:, -1]))
+        recall = float(np.average(cosines.max(0), weights=reference[:, -1]))
+        return precision, recall, 2 * precision * recall / (precision + recall)

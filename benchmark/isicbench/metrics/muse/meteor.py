@@ -1,0 +1,30 @@
+"""METEOR (Banerjee and Lavie, 2005), by NLTK on whitespace tokens."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from isicbench.data.resources import WORDNET, wordnet_folder
+from isicbench.metrics.muse.base import Pair, PairMetric, Rows
+from isicbench.metrics.muse.wordnet import load_wordnet
+
+
+class Meteor(PairMetric):
+    family = "meteor"
+    version = 1
+    names = ("meteor",)
+    libraries = ("nltk",)
+
+    def depends_on(self) -> Sequence[str]:
+        return ["whitespace", WORDNET]
+
+    def fetch(self, origin: Path | None) -> None:
+        wordnet_folder(origin)
+
+    def score_pairs(self, pairs: Sequence[Pair]) -> Iterator[Rows]:
+        from nltk.translate.meteor_score import single_meteor_score
+
+        wordnet = load_wordnet(wordnet_folder())
+        yield {
+            pair: [single_meteor_score(pair.reference.split(), pair.prediction.split(), wordnet=wordnet)]
+            for pair in pairs
+        }

@@ -1,0 +1,67 @@
+"""The MuSE paper's Table 4: the nouns, verbs, adjectives and adverbs of a prediction and its reference."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from isicbench.data.resources import SPACY_MODEL, WORDNET, spacy_folder, wordnet_folder
+from isicbench.metrics.muse.base import Pair, PairMetric, Rows
+from isicbench.metrics.muse.wordnet import load_wordnet
+
+# class -> how its Penn tags start, and WordNet's letter for it
+_CLASSES = {"noun": ("NN", "n"), "verb": ("VB", "v"), "adjective": ("JJ", "a"), "adverb": ("RB", "r")}
+_FIGURES = ("ref", "gen", "difference", "overlap", "overlap_syn")
+
+
+class PartsOfSpeech(PairMetric):
+    family = "pos"
+    version = 1
+    lexical = False
+    scale = 1.0
+    names = tuple(f"pos_{word_class}_{figure}" for word_class in _CLASSES for figure in _FIGURES)
+    libraries = ("spacy", "nltk")
+
+    def depends_on(self) -> Sequence[str]:
+        return [SPACY_MODEL, WORDNET]
+
+    def fetch(self, origin: Path | None) -> None:
+        spacy_folder(origin)
+        wordnet_folder(origin)
+
+    def score_pairs(self, pairs: Sequence[Pair]) -> Iterator[Rows]:
+        wordnet = load_wordnet(wordnet_folder())
+        texts = list(dict.fromkeys(text for pair in pairs for text in pair))
+        documents = _load_tagger(spacy_folder()).pipe(texts, batch_size=32)
+        tagged = {
+            text: [(token.lower_, token.tag_) for token in document if not token.is_space]
+            for text, document in zip(texts, documents, strict=True)
+        }
+
+        def row(pair: Pair) -> Iterator[int]:
+            for prefix, letter in _CLASSES.values():
+                generated, reference = ([w for w, tag in tagged[text] if tag.startswith(prefix)] for text in pair)
+                yield from (len(reference), len(generated), abs(len(reference) - len(generated)))
+                yield (Counter(generated) & Counter(reference)).total()
+                yield synonym_overlap(generated, reference, letter, wordnet)
+
+        yield {pair: list(row(pair)) for pair in pairs}
+
+
+def synonym_overlap(generated: Sequence[str], reference: Sequence[str], letter: str, wordnet: Any) -> int:
+    """The size of a maximum matching between words that are equal or share a synset."""
+    from scipy.optimize import linear_sum_assignment
+
+    senses = {word: {word, *(s.name() for s in wordnet.synsets(word, letter))} for word in {*generated, *reference}}
+    related = np.array([[not senses[one].isdisjoint(senses[other]) for other in reference] for one in generated])
+    return int(related[linear_sum_assignment(related, maximize=True)].sum()) if related.size else 0
+
+
+@cache
+def _load_tagger(folder: Path) -> Any:
+    import spacy
+
+    return spacy.load(folder, exclude=["parser", "senter", "ner", "lemmatizer", "attribute_ruler"])

@@ -1,0 +1,35 @@
+"""SentBERT: the cosine of Sentence-BERT embeddings (Reimers and Gurevych, 2019)."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from isicbench.cache import Array
+from isicbench.data.hub import HubModel
+from isicbench.metrics.muse.neural import EmbeddingMetric, Transformer, unit_length
+
+if TYPE_CHECKING:
+    from tokenizers import Encoding
+
+
+class SentBert(EmbeddingMetric):
+    family = "sentbert"
+    version = 1
+    names = ("sentbert",)
+    transformer = Transformer(
+        HubModel(
+            "sentence-transformers/bert-base-nli-mean-tokens",
+            "c3e299ba7c4eb184f359a2a20a563fb820dd108c",
+            ("tokenizer.json",),
+        ),
+        max_tokens=128,
+        options={"add_pooling_layer": False},
+    )
+
+    def tokenise(self, texts: Sequence[str]) -> list["Encoding"]:
+        return self.transformer.tokenise(texts)
+
+    def embedding(self, states: Array, encoding: "Encoding") -> Array:
+        return unit_length(states.mean(0))
+
+    def similarity(self, prediction: Array, reference: Array) -> Sequence[float]:
+        return [float(prediction @ reference)]

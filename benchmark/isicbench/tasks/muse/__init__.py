@@ -1,0 +1,1 @@
+"""Multimodal sarcasm explanation (Desai, Chakraborty and Akhtar, 2022)."""

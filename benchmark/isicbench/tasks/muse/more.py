@@ -1,0 +1,68 @@
+"""MuSE on MORE. Its small text files are fetched on first use, and its images when a system needs them."""
+
+from dataclasses import astuple
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from isicbench import console
+from isicbench.data import store
+from isicbench.data.catalogue import source
+from isicbench.data.finder import Finder, finding
+from isicbench.data.more import Post, read_posts
+from isicbench.data.pictures import copy_pictures
+from isicbench.errors import MissingResource
+from isicbench.tasks.muse.split import MuseSplit, image_name
+from isicbench.tasks.muse.task import MuseTask
+
+
+class MoreTask(MuseTask):
+    @cached_property
+    def folder(self) -> Path:
+        return store.folder("more")
+
+    def can_score(self) -> bool:
+        return (self.folder / "posts.json").exists()
+
+    def prepare(self, origin: Path | None = None, *, images: bool = True) -> None:
+        with finding(origin, self.folder) as finder:
+            candidate = MoreTask(self.spec)
+            candidate._data = self._read(finder)
+            for name in self.spec.splits:
+                candidate.split(name)
+            store.save(self.folder / "posts.json", candidate._data)
+            self._data, self._splits = candidate._data, {}
+            if images:
+                try:
+                    self._copy_images(finder)
+                except MissingResource as error:
+                    if not self.can_run():
+                        console.warn(str(error))
+
+    def _supply_pictures(self, download: bool) -> None:
+        if download:
+            with finding(None, self.folder) as finder:
+                self._copy_images(finder)
+
+    def _copy_images(self, finder: Finder) -> None:
+        names = [image_name(post) for split in self.spec.splits for post in self.units(split)]
+        copy_pictures(finder.tree(source("more-images"), *names), {name: self.picture(name).path for name in names})
+
+    def _read(self, finder: Finder) -> dict[str, Any]:
+        def posts(name: str) -> list[Post]:
+            return read_posts(finder.file(source(name)))
+
+        return {
+            "splits": {split: [astuple(post) for post in posts(f"more-{split}")] for split in self.spec.splits},
+            "subsets": {subset: [post.id for post in posts(name)] for subset, name in self.spec.subsets.items()},
+        }
+
+    @cached_property
+    def _data(self) -> dict[str, Any]:
+        if not self.can_score():
+            self.prepare(images=False)
+        return store.load(self.folder / "posts.json", self.name)
+
+    def _build(self, name: str) -> MuseSplit:
+        posts = [Post(*fields) for fields in self._data["splits"][name]]
+        return MuseSplit(self, name, posts, self._data["subsets"] if name == "test" else {})

@@ -1,0 +1,60 @@
+"""A MuSE split: sarcastic posts, each with one reference explanation."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass
+from typing import Any
+
+from isicbench.data.more import Post
+from isicbench.data.pictures import Picture
+from isicbench.tasks.base import Item, Split, Task
+
+
+@dataclass(frozen=True)
+class MuseItem(Item):
+    caption: str | None = None
+
+
+def image_name(post_id: str) -> str:
+    return f"{post_id}.jpg"
+
+
+class MuseSplit(Split):
+    def __init__(
+        self,
+        task: Task["MuseSplit"],
+        name: str,
+        posts: Sequence[Post],
+        subsets: Mapping[str, Collection[str]],
+    ) -> None:
+        self.posts = {post.id: post for post in sorted(posts, key=lambda post: post.id)}
+        super().__init__(task, name, {post: [post] for post in self.posts})
+        self.subsets = {subset: frozenset(members) for subset, members in subsets.items()}
+        self._as_read = posts  # a repeated id must show in the digest
+
+    def listing(self) -> Sequence[str]:
+        return [post.id for post in self._as_read]
+
+    def pictures(self) -> list[Picture]:
+        return [self.task.picture(image_name(post)) for post in self.posts]
+
+    def frozen_content(self) -> Any:
+        subsets = {subset: sorted(members) for subset, members in self.subsets.items()}
+        return {"posts": sorted(map(astuple, self._as_read)), "subsets": subsets}
+
+    def items(self, uses: Collection[str]) -> list[MuseItem]:
+        sees_image = not {"image", "ocr"}.isdisjoint(uses)
+        return [
+            MuseItem(post.id, picture if sees_image else None, post.caption if "caption" in uses else None)
+            for post, picture in zip(self.posts.values(), self.pictures(), strict=True)
+        ]
+
+    def export(self) -> Iterable[dict[str, Any]]:
+        return ({"id": post.id, "caption": post.caption, "image": image_name(post.id)} for post in self.posts.values())
+
+    def suspicions(self, texts: Mapping[str, str]) -> list[str]:
+        warnings = []
+        for field, name in (("caption", "captions"), ("explanation", "reference explanations")):
+            equal = sum(text.strip() == getattr(self.posts[post], field).strip() for post, text in texts.items())
+            if 2 * equal > len(texts):
+                warnings.append(f"{equal:,} of {len(texts):,} texts equal the {name}. Is it the right column?")
+        return warnings
