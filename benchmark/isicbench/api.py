@@ -132,5 +132,5 @@ def run(
 
     seconds = run_system(launched, frozen, items, path)
     console.note(f"Wrote {len(items):,} predictions to {path} ({seconds:.1f} s of prediction).")
-    result = selection and score_submission(validate(path, partial=True), selection)
+    result = score_submission(validate(path, partial=True), selection) if selection else None
     return Run(launched.task.name, split, len(items), path, seconds, result)

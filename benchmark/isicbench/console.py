@@ -34,7 +34,7 @@ def progress(description: str, total: float | None, done: float = 0) -> Iterator
         from rich.progress import Progress
 
         with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
-            bar = bars.add_task(escape(description), total=total, completed=done)
+            bar = bars.add_task(escape(description), total=total, completed=int(done))
             yield lambda amount: bars.advance(bar, amount)
         return
 

@@ -1,12 +1,14 @@
 """Frozen image encoders. What they compute is cached by the image's content."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from PIL import Image, ImageOps
-from torch import Tensor
+from safetensors import safe_open
+from torch import Tensor, nn
 
 from isicbench import console
 from isicbench.cache import Array, ArrayCache
@@ -16,6 +18,7 @@ from isicbench.data.pictures import Picture
 _IMAGES_AT_ONCE = 8
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 DINOV2 = HubModel("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056")
+VGG19 = HubModel("timm/vgg19.tv_in1k", "main")  # not pinned: it has never been loaded for a result of ours
 
 Network = Callable[[Tensor], Tensor]  # normalised pixels (B, 3, side, side) to features (B, ...)
 
@@ -48,15 +51,15 @@ class Encoder:
     def pixels(self, pictures: Sequence[Picture]) -> Tensor:
         resize = ImageOps.fit if self.crop else Image.Image.resize
         images = [resize(picture.open(), (self.side, self.side), Image.Resampling.BICUBIC) for picture in pictures]
-        scaled = torch.from_numpy(np.stack(images)) / 255
+        scaled = torch.from_numpy(np.array(images)) / 255
         return ((scaled - torch.tensor(_IMAGENET_MEAN)) / torch.tensor(_IMAGENET_STD)).permute(0, 3, 1, 2)
 
 
-def load_dinov2(device: torch.device) -> torch.nn.Module:
+def load_dinov2(device: torch.device) -> nn.Module:
     from transformers import Dinov2Model
 
     quiet_transformers()
-    model: torch.nn.Module = Dinov2Model.from_pretrained(DINOV2.folder())
+    model: nn.Module = Dinov2Model.from_pretrained(DINOV2.folder())
     return model.to(device).eval()
 
 
@@ -75,5 +78,39 @@ def _dinov2_summary(device: torch.device) -> Network:
     return network
 
 
+def _dinov2_grid(device: torch.device) -> Network:
+    """The last layer's patches, averaged down to the 7 × 7 regions that VGG-19 gives."""
+    model = load_dinov2(device)
+
+    def network(pixels: Tensor) -> Tensor:
+        patches = model(pixels).last_hidden_state[:, 1:].mT
+        square = patches.unflatten(2, (math.isqrt(patches.shape[2]), -1))
+        return nn.functional.adaptive_avg_pool2d(square.cpu(), 7).flatten(2).mT  # MPS lacks uneven pooling
+
+    return network
+
+
+def vgg19_convolutions() -> nn.Sequential:
+    """VGG-19 up to its last pooling, with the layers numbered as in the published weights."""
+    layers: list[nn.Module] = []
+    before = 3
+    for channels, count in ((64, 2), (128, 2), (256, 4), (512, 4), (512, 4)):
+        for _ in range(count):
+            layers += [nn.Conv2d(before, channels, 3, padding=1), nn.ReLU()]
+            before = channels
+        layers.append(nn.MaxPool2d(2))
+    return nn.Sequential(*layers)
+
+
+def _vgg19_grid(device: torch.device) -> Network:
+    model = vgg19_convolutions()
+    with safe_open(VGG19.folder() / "model.safetensors", "pt") as file:
+        model.load_state_dict({name: file.get_tensor(f"features.{name}") for name in model.state_dict()})
+    model.to(device).eval()
+    return lambda pixels: model(pixels).flatten(2).mT
+
+
+DINOV2_GRID = Encoder(f"{DINOV2.signature},grid-1", 140, _dinov2_grid, crop=False)
+VGG19_GRID = Encoder(f"{VGG19.signature},grid-1", 224, _vgg19_grid, crop=False)
 DINOV2_SUMMARY = Encoder(f"{DINOV2.signature},summary-1", 224, _dinov2_summary)
 PIXELS = Encoder("pixels-1", 32, lambda device: lambda pixels: pixels)

@@ -6,15 +6,17 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from isicbench import SystemFailure, console
 from isicbench_systems import checkpoints
 
 Example = TypeVar("Example")
+Share = Annotated[float, Field(ge=0, lt=1)]  # the type of a setting such as dropout
 
 SECONDS_BETWEEN_SAVES = 20.0
 _SHARE_OF_TIME_FOR_SAVING = 0.03  # a large model saves less often

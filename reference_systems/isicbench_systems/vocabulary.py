@@ -1,5 +1,6 @@
 """A word-level vocabulary, for the models that are trained from scratch."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -18,6 +19,14 @@ class Vocabulary:
         counts = Counter(word for text in texts for word in text)
         kept = sorted((word for word in counts if counts[word] >= min_count), key=lambda w: (-counts[w], w))
         return cls([*_SPECIAL, *kept])
+
+    def extended(self, text: Iterable[str]) -> "Vocabulary":
+        """A copy with the unknown words of `text` at its end."""
+        new = [word for word in dict.fromkeys(text) if word not in self._numbers]
+        longer = copy.copy(self)
+        longer.words = self.words + new
+        longer._numbers = self._numbers | {word: number for number, word in enumerate(new, len(self))}
+        return longer
 
     def __len__(self) -> int:
         return len(self.words)

@@ -83,23 +83,18 @@ def control(
       isicbench control copy --task muse --out copy.jsonl --no-score
     """
     from isicbench.files import check_writable
-    from isicbench.metrics import select
-    from isicbench.scoring.scorer import score_submission
-    from isicbench.submissions.submission import Header, Submission
+    from isicbench.scoring.controls import control_submission, score_control
     from isicbench.tasks import load_task
 
     if no_score and not out:
         raise click.UsageError("With --no-score, name a file to write with --out.")
-    task = load_task(task_name)
-    chosen, frozen = task.control(name), task.split(split)
-    header = Header(uses=list(chosen.uses), description=chosen.description)
-    submission = Submission(frozen, name, header, chosen.predict(frozen))
+    submission = control_submission(load_task(task_name).split(split), name)
     if out:
         check_writable(out)
         submission.write(out)
         console.note(f"Wrote {len(submission.texts):,} texts to {out}.")
     if not no_score:
-        result = score_submission(submission, select(frozen, metrics, device, without=chosen.without))
+        result = score_control(submission, metrics, device)
         if as_json:
             options.echo_json(result.to_json())
         else:

@@ -117,7 +117,7 @@ def _score_table(title: str, start: str, names: Sequence[str], entry: _Row, pape
     columns, cells = [("", "")], [[name.removeprefix(start) for name in names]]
     for subset in entry.scores:
         group = subset if len(entry.scores) > 1 else ""
-        columns.append((group, shorten(entry.system, 16)))
+        columns.append((group, shorten(entry.system, 20)))
         cells.append([entry.cell(subset, name) for name in names])
         if subset == _WHOLE:
             columns.append((group, "95% interval"))

@@ -68,16 +68,15 @@ def _runnable(task: Task[Any], folder: SystemFolder) -> bool:
 
 
 def _first_ready_task(folder: SystemFolder) -> Task[Any]:
-    passed_over = []
-    for task in map(load_task, folder.manifest.tasks):
-        if _runnable(task, folder):
-            console.note(f"Using {task.name}, the first task of {folder.name} whose data is ready.")
-            for name in (name for name in folder.manifest.tasks if name != task.name):
-                first_step = f"`isicbench data prepare {name}`, then " if name in passed_over else ""
-                console.note(f"  For {name}: {first_step}`--task {name}`.")
-            return task
-        passed_over.append(task.name)
-    raise MissingResource(f"No task of {folder.name} is ready. Run `isicbench data prepare {passed_over[0]}`.")
+    tasks = [load_task(name) for name in folder.manifest.tasks]
+    ready = [task for task in tasks if _runnable(task, folder)]
+    if not ready:
+        raise MissingResource(f"No task of {folder.name} is ready. Run `isicbench data prepare {tasks[0].name}`.")
+    console.note(f"Using {ready[0].name}, the first task of {folder.name} whose data is ready.")
+    for task in (task for task in tasks if task is not ready[0]):
+        first_step = "" if task in ready else f"`isicbench data prepare {task.name}`, then "
+        console.note(f"  For {task.name}: {first_step}`--task {task.name}`.")
+    return ready[0]
 
 
 @contextmanager

@@ -83,7 +83,7 @@ def compare_submissions(first: Submission, second: Submission, selection: Select
         resampled = statistics.differences(metric.reduce, weights @ ours, weights @ theirs)
         for name, p in statistics.randomisation_p(ours, theirs, metric.reduce).items():
             one, other = scores[0][name], scores[1][name]
-            figures = (one - other, *statistics.interval(resampled[name]), p, one, other)
+            figures = (float(one - other), *statistics.interval(resampled[name]), p, float(one), float(other))
             differences[name] = Difference(*map(rounded, figures))
         if lead in metric.names:
             by_unit = metric.reduce(ours)[lead], metric.reduce(theirs)[lead]

@@ -77,5 +77,5 @@ def _estimates(selection: Selection, rows: Sequence[Floats]) -> dict[str, Estima
     for metric, family_rows in zip(selection.metrics, rows, strict=True):
         resampled = metric.reduce(weights @ family_rows)
         for name, value in metric.reduce(family_rows.sum(0)).items():
-            estimates[name] = Estimate(*map(rounded, (value, *statistics.interval(resampled[name]))))
+            estimates[name] = Estimate(rounded(value), *map(rounded, statistics.interval(resampled[name])))
     return {name: estimates[name] for name in selection.names}

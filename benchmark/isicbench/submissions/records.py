@@ -111,7 +111,7 @@ class Reading:
             self.problem(line, "a second header. If you joined several files, keep only the first header.")
             return
         expected = {"uses": (list, "a list of strings"), "run": (dict, "an object")}
-        accepted = {}
+        accepted: dict[str, Any] = {}
         for key in Header.__dataclass_fields__:
             kind, wording = expected.get(key, (str, "a string"))
             if (value := fields.get(key)) is None:

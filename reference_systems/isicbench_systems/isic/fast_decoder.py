@@ -121,8 +121,8 @@ class _PoolStates:
 
 def _lstm_cell(gates: Tensor, memory: Tensor) -> LstmState:
     """torch's LSTM update, from `gates` (..., 4H), which are overwritten."""
-    # tanh(x) = 2 sigmoid(2x) − 1, so one pass over contiguous memory serves all four gates.
+    # tanh(x) = 2 sigmoid(2x) − 1, which is faster on a CPU, and lets one pass serve all four gates.
     gates.chunk(4, dim=-1)[2].mul_(2)
     admit, keep, candidate, emit = gates.sigmoid_().chunk(4, dim=-1)
     memory = (keep * memory).addcmul_(admit, candidate, value=2).sub_(admit)
-    return memory.tanh().mul_(emit), memory
+    return (2 * memory).sigmoid_().mul_(2).sub_(1).mul_(emit), memory

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import torch
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
@@ -16,14 +16,13 @@ from isicbench.tasks.isic.split import IsicSplit
 from isicbench_systems import checkpoints
 from isicbench_systems.encoders import DINOV2_SUMMARY, PIXELS
 from isicbench_systems.isic.captioner import Captioner, CaptionerConfig
-from isicbench_systems.training import Objective, Schedule, bucketed, fit
+from isicbench_systems.training import Objective, Schedule, Share, bucketed, fit
 from isicbench_systems.vocabulary import END, PAD, START, Vocabulary
 
 ENCODERS = {"dinov2": DINOV2_SUMMARY, "cnn": PIXELS}
 CNN_FEATURES = 64
 _LONGEST_CAPTION = 30
 
-Share = Annotated[float, Field(ge=0, lt=1)]
 _Example = tuple[int, Tensor]  # an image's row, and a caption from START to END
 
 
@@ -36,6 +35,7 @@ class Recipe:
     width: PositiveInt
     dropout: Share
     feature_dropout: Share
+    label_smoothing: Share
     captions_per_image: PositiveInt
     min_word_count: PositiveInt
     epochs: PositiveInt
@@ -44,14 +44,43 @@ class Recipe:
     decay: bool
 
 
+_PAPER = Recipe(
+    encoder="dinov2",
+    word_width=1000,
+    width=1000,
+    dropout=0.5,
+    feature_dropout=0.0,
+    label_smoothing=0.0,
+    captions_per_image=5,
+    min_word_count=5,
+    epochs=50,
+    batch_size=128,
+    learning_rate=1e-3,
+    decay=False,
+)
+_CPU = Recipe(
+    encoder="dinov2",
+    word_width=192,
+    width=128,
+    dropout=0.2,
+    feature_dropout=0.5,
+    label_smoothing=0.1,
+    captions_per_image=5,  # the other five are mostly templates, and make the speakers less varied
+    min_word_count=8,
+    epochs=20,
+    batch_size=64,
+    learning_rate=3e-3,
+    decay=True,
+)
+_CPU_SHAPES = replace(
+    _CPU, word_width=64, width=64, dropout=0.0, feature_dropout=0.0, label_smoothing=0.0, epochs=8, learning_rate=8e-3
+)
+
+
 def default_recipe(task: str, profile: str) -> dict[str, Any]:
-    drawn = task == "isic-shapes"
-    encoder: Literal["dinov2", "cnn"] = "cnn" if drawn else "dinov2"
-    if profile == "paper":
-        return asdict(Recipe(encoder, 1000, 1000, 0.5, 0.0, 5, 5, 50, 128, 1e-3, decay=False))
-    if drawn:
-        return asdict(Recipe(encoder, 64, 64, 0.0, 0.0, 5, 1, 10, 64, 8e-3, decay=True))
-    return asdict(Recipe(encoder, 256, 256, 0.3, 0.3, 10, 5, 8, 64, 3e-3, decay=True))
+    if task == "isic-shapes":
+        return asdict(replace(_PAPER if profile == "paper" else _CPU_SHAPES, encoder="cnn"))
+    return asdict(_PAPER if profile == "paper" else _CPU)
 
 
 def tokenise(caption: str) -> list[str]:
@@ -83,17 +112,18 @@ def train_s0(
     if not from_pixels:
         model.standardise_on(images[:first_val])
 
-    def loss(batch: Sequence[_Example], reduction: str = "mean") -> Tensor:
+    def loss(batch: Sequence[_Example], smoothing: float = recipe.label_smoothing) -> Tensor:
         words = pad_sequence([caption for _, caption in batch], batch_first=True, padding_value=PAD).to(device)
         logits, _ = model(model.encode(images[[row for row, _ in batch]]), words[:, :-1])
-        return cross_entropy(logits.flatten(0, 1), words[:, 1:].flatten(), ignore_index=PAD, reduction=reduction)
+        return cross_entropy(logits.flatten(0, 1), words[:, 1:].flatten(), ignore_index=PAD, label_smoothing=smoothing)
 
     def predicted_words(example: _Example) -> int:
         return len(example[1]) - 1
 
     def validate() -> float:
         held_out = [example for example in examples if example[0] >= first_val]
-        total = sum(float(loss(batch, "sum")) for batch in bucketed(held_out, predicted_words, 128, "val"))
+        batches = bucketed(held_out, predicted_words, 128, "val")
+        total = sum(float(loss(batch, 0.0)) * sum(map(predicted_words, batch)) for batch in batches)
         return total / sum(map(predicted_words, held_out))
 
     progress = fit(

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+ENV ?= .venv
+BIN := $(ENV)/bin
+READY := $(ENV)/.installed
+
+# Tests and benchmarks on real data read these, and skip without them.
+REAL := $(if $(wildcard ../shared/data),ISICBENCH_MIRROR="$${ISICBENCH_MIRROR:-$(abspath ../shared/data)}") \
+        $(if $(wildcard ../shared/gold),ISICBENCH_GOLD="$${ISICBENCH_GOLD:-$(abspath ../shared/gold)}")
+
+.PHONY: run test lint bench install resources controls lock
+
+run: $(READY)
+	$(BIN)/isicbench run --system reference_systems/s1_c_h --task isic-shapes
+
+test: resources
+	$(REAL) $(BIN)/pytest $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: resources
+	$(REAL) PYTHONPATH=tests $(BIN)/python -m perf $(ARGS)
+
+install: $(READY)
+
+resources: $(READY)
+	scripts/fetch_resources.sh $(ENV)
+
+# Rewrites the stored results of the controls, after a change to a metric, a split or a control.
+controls: resources
+	$(REAL) $(BIN)/python scripts/store_controls.py $(ARGS)
+
+# Pins what is installed now. Upgrade with pip first, and run the tests afterwards.
+lock:
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock
+
+$(READY): pyproject.toml requirements.lock
+	$(PYTHON) -m venv $(ENV)
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[dev,ocr]"
+	touch $@
