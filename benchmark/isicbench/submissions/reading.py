@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 import zlib
+from itertools import islice
 from pathlib import Path
 
 from isicbench.data.text import decode
@@ -49,7 +50,9 @@ def _content(path: Path, reading: Reading) -> bytes:
         if path.stat().st_size > MAX_BYTES:
             raise reading.refusal(None, _TOO_LARGE)
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)  # a pipe has no size
+            content = b"".join(
+                islice(iter(lambda: file.read(1 << 20), b""), (MAX_BYTES >> 20) + 1)
+            )  # a pipe has no size
     except FileNotFoundError as error:
         raise reading.refusal(None, "no such file. Check the path.") from error
     except IsADirectoryError as error:

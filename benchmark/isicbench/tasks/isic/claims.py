@@ -36,6 +36,7 @@ _LETTERS = {
 }  # and V for a value, P for a part, U for a word in no list
 
 _TOKEN = re.compile(r"[a-z]+(?:'[a-z]+)?|[,.;:!?&]")
+_CONTRACTED_NOT = re.compile(r"\b(is|are|was|were|do|does|has|have)n'?t\b")
 _JOIN = "[&|C]"
 # An unlisted word between a value and a conjunction is likely a noun ("green leaves and ..."): it ends the run.
 _RUN = f"(?:(?:(?!(?<=V)U+{_JOIN})[VAUN]|(?<=[VAU]){_JOIN}+(?=[VAUN]))+)"
@@ -83,7 +84,7 @@ class ClaimReader:
         return {issue: frozenset(values) for issue, values in found.items()}
 
     def _words(self, caption: str) -> list[_Word]:
-        tokens = _TOKEN.findall(caption.lower().replace("’", "'"))
+        tokens = _TOKEN.findall(_CONTRACTED_NOT.sub(r"\1 not", caption.lower().replace("’", "'")))
         tokens = [token if (token,) in self._lexicon else token.removesuffix("'s") for token in tokens]
         words, start = [], 0
         while start < len(tokens):

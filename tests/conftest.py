@@ -1,0 +1,82 @@
+"""Every test works in a cache of its own. Real data comes from ISICBENCH_MIRROR, gold files from ISICBENCH_GOLD."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from helpers import fetch_from
+from isicbench import load_task, paths
+from isicbench.data import download
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+MIRROR = paths.mirror()
+RESOURCES = paths.home() / "resources"  # WordNet and the tagger, which `make resources` has fetched
+
+
+def new_home(folder):
+    folder.mkdir(exist_ok=True)
+    RESOURCES.mkdir(parents=True, exist_ok=True)
+    (folder / "resources").symlink_to(RESOURCES)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("ISICBENCH_HOME", str(new_home(tmp_path / "home")))
+    monkeypatch.delenv("ISICBENCH_MIRROR", raising=False)
+    monkeypatch.delenv("ISICBENCH_TRACEBACK", raising=False)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(download, "RETRY_PAUSES", (0, 0))
+    monkeypatch.setattr(download, "_fetch", fetch_from("http://127.0.0.1:", download._fetch))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def mirror():
+    if not MIRROR:
+        pytest.skip("needs the real data: set ISICBENCH_MIRROR")
+    return MIRROR.absolute()
+
+
+@pytest.fixture(scope="session")
+def gold():
+    if not os.environ.get("ISICBENCH_GOLD"):
+        pytest.skip("needs the gold files: set ISICBENCH_GOLD")
+    return Path(os.environ["ISICBENCH_GOLD"])
+
+
+@pytest.fixture(scope="session")
+def _prepared_home(mirror, tmp_path_factory):
+    folder = new_home(tmp_path_factory.mktemp("real"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ISICBENCH_HOME", str(folder))
+        load_task("isic-cub50").prepare(mirror)
+        load_task("muse").prepare(mirror, images=False)
+    return folder
+
+
+@pytest.fixture
+def real_data(_prepared_home, home, monkeypatch):
+    """A shared cache with CUB (the images of 50 species) and MORE's texts."""
+    monkeypatch.setenv("ISICBENCH_HOME", str(_prepared_home))
+
+
+@pytest.fixture(scope="session")
+def _shapes_home(tmp_path_factory):
+    import isicbench
+
+    folder = new_home(tmp_path_factory.mktemp("shapes"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ISICBENCH_HOME", str(folder))
+        isicbench.train("s0", "isic-shapes", device="cpu")
+    return folder
+
+
+@pytest.fixture
+def trained_shapes(_shapes_home, home, monkeypatch):
+    """A shared cache with the shapes drawn and S0 trained on them."""
+    monkeypatch.setenv("ISICBENCH_HOME", str(_shapes_home))

@@ -1,0 +1,89 @@
+import json
+
+import numpy as np
+import pytest
+from pycocoevalcap.cider.cider import Cider as CocoCider
+
+import isicbench
+from helpers import control_texts, values
+from isicbench import load_task
+from isicbench.metrics.isic.cider import Cider, tokenise
+from isicbench.scoring.controls import control_submission, score_control
+from isicbench.scoring.results import stored_controls
+
+
+@pytest.mark.parametrize("task", ["isic-cub", "isic-cub50"])
+def test_the_gold_captions_score_as_the_authors_classifier_says(real_data, gold, task):
+    expected = json.loads((gold / "expected.json").read_text())["cub_test_s0_captions.json"]
+    # The larger task is inferred.
+    result = isicbench.score(gold / "cub_test_s0_captions.json", None if task == "isic-cub" else task)
+    assert (result.task, result.items) == (task, expected[task]["items"])
+    for name, value in expected[task]["scores"].items():
+        assert result.scores[name].value == pytest.approx(value, abs=expected["tolerance"])
+    if task == "isic-cub":
+        cider = expected["cider"]
+        assert result.scores["cider"].value == pytest.approx(cider["value"], abs=cider["tolerance"])
+
+
+def test_a_worked_example():
+    split = load_task("isic-shapes").split()
+    image = split.images[0]
+    (color,), (shape,), (size,), _ = split.labels[image].values()
+    wrong_color, wrong_size = "red" if color != "red" else "blue", "small" if size == "large" else "large"
+    texts = {f"{image}#color": f"a {color} or {wrong_color} {shape}", f"{image}#pattern": f"a {wrong_size} thing"}
+    chance = np.mean([labels["color"][0] in (color, wrong_color) for labels in split.labels.values()]) / 2
+    expected = {
+        "alignment_p": 100 / 3,
+        "alignment_r": 50,
+        "alignment_f1": 40,
+        "coverage_p": 100,
+        "coverage_r": 75,
+        "coverage_f1_size": 100,
+        "coverage_f1_pattern": 0,
+        "accuracy": 25,
+        "answered": 50,
+        "false_claims": 50,
+        "resolution": 100 * (0.5 - chance) / 2 / 2,  # two parts described, two items
+    }
+    assert values(isicbench.score(texts, partial=True, metrics=list(expected))) == pytest.approx(expected, abs=1e-5)
+
+
+def test_cider_equals_the_coco_code_and_ignores_the_other_items():
+    split = load_task("isic-shapes").split("val")
+    captions = {image: split.captions(split.images[number // 2])[1] for number, image in enumerate(split.images)}
+    captions[split.images[0]], captions[split.images[1]] = "", "red red red"
+    texts = {item: captions[image] for item, image, _ in split.pairs()}
+    references = {image: [" ".join(tokenise(text)) for text in split.captions(image)] for image in split.images}
+    _, expected = CocoCider().compute_score(references, {image: [text] for image, text in captions.items()})
+    assert Cider(split).rows(split.images, texts)[:, 0] == pytest.approx(expected, abs=1e-9)
+    assert Cider(split).rows(split.images[5:6], texts)[0, 0] == pytest.approx(expected[5], abs=1e-9)
+
+
+def check_controls(task_name):
+    task = load_task(task_name)
+    results = {name: score_control(control_submission(task.split(), name)) for name in task.spec.controls}
+    resolution = {name: result.scores["resolution"].value for name, result in results.items()}
+    assert resolution["blind_template"] == resolution["hedge"] == 0
+    assert max(resolution, key=resolution.get) == "oracle"
+    assert results["oracle"].scores["accuracy"].value == 100
+    assert results["describe_all"].scores["false_claims"].value == 0
+    assert results["blind_template"].scores["alignment_f1"].value > 90
+    assert "cider" not in results["human"].scores
+    assert results == stored_controls(task_name), "stale: run `make controls`"
+
+
+def test_the_controls_on_shapes():
+    check_controls("isic-shapes")
+
+
+@pytest.mark.parametrize("task", ["isic-cub50", "isic-cub"])
+def test_the_controls_on_cub(real_data, task):
+    check_controls(task)
+
+
+def test_a_split_with_some_labels_gives_their_count(real_data):
+    split = load_task("isic-cub50").split("val")
+    result = isicbench.score(control_texts("isic-cub50", "oracle", "val"))
+    labelled = sum(image in split.labels for image in split.units)
+    assert result.labelled_units == ({"coverage": labelled, "claims": labelled} if labelled < result.units else {})
+    assert result.scores["accuracy"].value == 100

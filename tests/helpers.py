@@ -1,0 +1,80 @@
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+import requests
+import torch
+from click.testing import CliRunner
+
+from isicbench import load_task
+from isicbench.cli import main
+
+ROOT = Path(__file__).resolve().parent.parent
+EXAMPLE = ROOT / "examples" / "muse-mini.jsonl"
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+
+def cli(*arguments, status=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def write_jsonl(path, texts, **header):
+    lines = [{"isicbench": 1, **header}] if header else []
+    lines += [{"id": item, "text": text} for item, text in texts.items()]
+    Path(path).write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return Path(path)
+
+
+def example_texts():
+    return {line["id"]: line["text"] for line in map(json.loads, EXAMPLE.read_text().splitlines()[1:])}
+
+
+def control_texts(task_name, control, split="test"):
+    task = load_task(task_name)
+    return task.control(control).predict(task.split(split))
+
+
+def values(result):
+    return {name: estimate.value for name, estimate in result.scores.items()}
+
+
+def fetch_from(prefix, fetch):
+    """A download function for which every other address is out of reach, so that no test asks upstream."""
+
+    def guarded(source, path):
+        if not source.url.startswith(prefix):
+            raise requests.ConnectionError(source.url)
+        fetch(source, path)
+
+    return guarded
+
+
+@contextmanager
+def serving(reply):
+    """A local server. `reply(path, earlier_requests)` gives the status, the body and the announced length."""
+    seen = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, body, length = reply(self.path, len(seen))
+            seen.append(self.path)
+            self.send_response(status)
+            self.send_header("Content-Length", str(length or len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", seen
+        finally:
+            server.shutdown()

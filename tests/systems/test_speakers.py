@@ -1,0 +1,80 @@
+import pytest
+
+import isicbench
+from helpers import ROOT, cli, needs_cuda, values
+from isicbench import files, load_task
+from isicbench.running.launch import launch
+from isicbench_systems.isic import fast_decoder
+
+SPEAKERS = ["s0", "s0_avg", "s1", "s1_c", "s1_c_h", "s1_c_h_value"]
+REFERENCE = ROOT / "submissions/reference/isic-cub50"
+
+
+def captions(system, **options):
+    return isicbench.validate(isicbench.run(system, "isic-shapes", metrics=None, **options).out, partial=True).texts
+
+
+def test_issue_sensitive_speakers_resolve_the_issue_on_shapes(trained_shapes):
+    scores = {name: values(isicbench.run(name, "isic-shapes").result) for name in [*SPEAKERS, "probe_template"]}
+    assert scores["s0"]["alignment_f1"] < 40
+    for name in ("s1_c", "s1_c_h", "probe_template"):
+        assert scores[name]["alignment_f1"] > 80
+        assert scores[name]["resolution"] > 45
+
+
+@pytest.mark.parametrize("system", SPEAKERS[:5])
+def test_both_decoders_write_the_same_captions(trained_shapes, system, monkeypatch):
+    monkeypatch.setattr(fast_decoder, "_TARGETS_AT_ONCE", 7)
+    assert captions(system, limit=60) == captions(system, limit=60, settings={"decoder": "plain"})
+
+
+def test_a_run_trains_first_and_records_what_it_did():
+    finished = cli("run", "--system", "s1_c_h", "--set", "epochs=1", "--limit", 4, "--out", "a.jsonl")
+    assert "trained first" in finished.stderr
+    header = isicbench.validate("a.jsonl", partial=True).header
+    assert header.uses == ["image", "value-partition"]  # shapes have no other partition
+    assert (header.run["configuration"]["alpha"], header.run["configuration"]["beta"]) == (10, 0.4)
+    assert {"seed", "device", "packages", "seconds", "image_fingerprint"} <= header.run.keys()
+    assert "needs no training" in cli("train", "--system", "s0", "--set", "epochs=1").stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [("alhpa=1", "Did you mean alpha?"), ("beta=2", "beta cannot be '2'"), ("decoder=quick", "'fast' or 'plain'")],
+)
+def test_a_bad_setting_is_explained(setting, cause):
+    assert cause in cli("run", "--system", "s1_c_h", "--set", setting, status=2).stderr
+
+
+def test_the_committed_predictions_bear_out_the_papers_finding(real_data):
+    results = {path.name.split(".")[0]: isicbench.score(path) for path in REFERENCE.iterdir()}
+    assert sorted(results) == sorted([*SPEAKERS, "probe_template"])
+    for name, floor in (("alignment_f1", 22), ("coverage_f1", 40)):
+        pragmatic = min(results[system].scores[name].low for system in ("s1_c", "s1_c_h"))
+        assert pragmatic > max(results[system].scores[name].high for system in ("s0", "s1"))
+        assert results["s1_c"].scores[name].value > floor
+
+
+def test_the_frozen_s0_reproduces_the_committed_captions_from_real_images(real_data):
+    committed = isicbench.validate(REFERENCE / "s1_c_h.jsonl.gz")
+    system = launch("s1_c_h", "isic-cub50", "cpu", "cpu", 0, {}).system
+    assert system.weights_path.is_relative_to(ROOT)
+    assert system.weights_path.stat().st_size <= 10_000_000
+    assert files.file_digest(system.weights_path) == committed.header.run["configuration"]["weights_sha256"]
+
+    items = load_task("isic-cub50").split().items(committed.header.uses)
+    fingerprint = files.digest(sorted(p.digest for p in {p for item in items for p in item.pictures()}))
+    if fingerprint != committed.header.run["image_fingerprint"]:
+        pytest.skip("the committed captions are for another copy of the images")
+    one_pool = [item for item in items if item.pool == items[0].pool][:30]
+    system.load(one_pool)
+    same = [text == committed.texts[item.id] for item, text in zip(one_pool, system.predict(one_pool), strict=True)]
+    assert sum(same) >= len(same) - 1  # another processor's rounding may tip one close call
+
+
+@needs_cuda
+def test_cuda_trains_in_mixed_precision_and_decodes_as_the_cpu_does():
+    result = isicbench.run("s1_c_h", "isic-shapes", device="cuda").result
+    assert result.scores["alignment_f1"].value > 80
+    on_gpu, on_cpu = captions("s1_c_h", device="cuda"), captions("s1_c_h", device="cpu")
+    assert sum(on_gpu[item] == on_cpu[item] for item in on_cpu) >= 0.995 * len(on_cpu)
