@@ -10,6 +10,7 @@ from isicbench.submissions.records import MAX_RECORD_CHARACTERS, Reading, candid
 _SPACE = re.compile(r"\s*")
 _LINE = re.compile(r"\S[^\n]*")
 _OBJECT_PER_LINE = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\S|\s*[^\s\[][^\n]*\n\s*\{")
+_UNFINISHED = re.compile(r"[\w\\.+-]{0,11}\s*")  # nothing, or the start of a word, a number or an escape
 _TOO_LONG = "a record of over 1 MB. A submission holds one short text per item."
 
 
@@ -38,7 +39,7 @@ def _decode(text: str) -> tuple[Any, int]:
     try:
         return _DECODER.raw_decode(text)
     except json.JSONDecodeError as error:
-        ran_out = error.msg.startswith("Unterminated") or len(text.rstrip()) - error.pos < 6
+        ran_out = error.msg.startswith("Unterminated") or bool(_UNFINISHED.fullmatch(text, error.pos))
         hint = " JSON needs double quotes." if text[error.pos : error.pos + 1] == "'" else ""
         cause = f"not valid JSON ({error.msg.removesuffix(' at').removesuffix(' starting')}).{hint}"
         raise _Malformed(cause, error.pos, ran_out=ran_out) from error

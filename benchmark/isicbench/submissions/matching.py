@@ -44,7 +44,7 @@ def match(
     """The submission, or a SubmissionError with every problem. `task` and `split` win over the header."""
     header = reading.header or Header()
     if not reading.records:
-        raise reading.refusal(None, "it holds no predictions.")
+        raise SubmissionError(reading.label, reading.problems or [Problem(None, "it holds no predictions.")])
     try:
         join = _best_join(reading.records, task or header.task, split or header.split)
     except (InputError, MissingResource) as error:

@@ -15,6 +15,7 @@ from isicbench.submissions.tables import read_table
 MAX_BYTES = 256 << 20
 _TOO_LARGE = f"over {MAX_BYTES >> 20} MB, which no task's predictions need. Is it the right file?"
 _JSON_START = re.compile(r"\s*(\{|\[\s*([\[{\]\"]|\Z))|[^\n]*\n\{\"")
+_CODE_FENCE = re.compile(r"(\s*)```\w*")
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or an Excel workbook. Unpack it, or save it as CSV.",
     b"\xd0\xcf\x11\xe0": "an Excel workbook. Save it as CSV.",
@@ -31,6 +32,8 @@ def read_file(path: Path) -> Reading:
             raise reading.refusal(None, f"this is {cause}")
     text = decode(content, reading.label)
     del content
+    if (fence := _CODE_FENCE.match(text)) and text.rstrip().endswith("\n```"):  # pasted from a chat or a README
+        text = fence[1] + text[fence.end() :].rstrip().removesuffix("```")
     if not text or text.isspace():
         raise reading.refusal(None, "the file is empty.")
     if "\0" in text:

@@ -67,6 +67,8 @@ def _layout(text: str, reading: Reading) -> tuple[str, list[str], int]:
     for delimiter in _DELIMITERS:
         with suppress(csv.Error):
             cells = next(csv.reader((line for _, line in top), delimiter=delimiter))
+            if len(cells) - 1 in _HEADERLESS and not cells[-1]:  # a delimiter ends each line
+                cells.pop()
             if len(cells) in _HEADERLESS and _LOOKS_LIKE_ID.fullmatch(cells[0].strip()):
                 return delimiter, _HEADERLESS[len(cells)], 0
     raise reading.refusal(

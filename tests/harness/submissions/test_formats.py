@@ -52,6 +52,7 @@ VARIANTS = {
     "utf-16": lines(RECORDS, "\r\n").encode("utf-16"),
     "utf-16 without a mark": lines(RECORDS).encode("utf-16-le"),
     "blank lines, no last newline": "\n" + lines(RECORDS, "\n \n").rstrip(),
+    "code fence": f"```jsonl\n{lines(RECORDS)}```\n",
     "gzip": gzip.compress(lines(RECORDS).encode()),
     "array": json.dumps(RECORDS),
     "indented array with a header": json.dumps([HEADER, *RECORDS], indent=2),
@@ -69,6 +70,7 @@ VARIANTS = {
         [("My results", ""), ("", ""), ("ID ", "Output"), *TEXTS.items(), ("", ""), ()], delimiter=";"
     ).encode("cp1252"),
     "ids kept as text": table([("id", "text"), *((f'="{item}"', text) for item, text in TEXTS.items())]),
+    "no header, a delimiter after each line": table([(*pair, "") for pair in TEXTS.items()]),
     "exmore": table([(item, "the caption", "the reference", text) for item, text in TEXTS.items()], delimiter="\t"),
 }
 

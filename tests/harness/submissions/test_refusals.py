@@ -55,6 +55,7 @@ def test_a_bad_line_is_named_with_its_cause(line, cause):
     [
         ("", "the file is empty"),
         (" \n\n", "the file is empty"),
+        ("\n".join(LINES)[:-1] + ",}", "a.jsonl:12: not valid JSON"),
         ("[]", "no predictions"),
         ("id,text\n", "no predictions"),
         ("\n".join(LINES)[:-9], "a.jsonl:12: the file seems cut off"),
