@@ -27,6 +27,13 @@ def resolve_device(name: str) -> "torch.device":
     return torch.device(name)
 
 
+def cpu_has_bfloat16() -> bool:
+    """Whether bfloat16 is native. Emulated, it is slower than float32."""
+    import torch
+
+    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
+
+
 def describe_hardware(name: str) -> str:
     """The device in words, for the record of a run or a training."""
     kind = resolve_device(name).type if "torch" in sys.modules else "cpu"

@@ -4,6 +4,7 @@ import math
 import random
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar
@@ -13,6 +14,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from isicbench import SystemFailure, console
+from isicbench.devices import cpu_has_bfloat16
 from isicbench_systems import checkpoints
 
 Example = TypeVar("Example")
@@ -30,6 +32,7 @@ class Schedule:
     warmup_steps: int = 0
     decay: bool = False  # linearly, to zero at the last step
     max_gradient_norm: float = 1.0
+    mixed_on_cpu: bool = False  # where the processor has bfloat16; it pays for wide layers only
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Progress:
     step: int = 0
     seconds: float = 0.0
     validation: list[float] = field(default_factory=list)  # one figure per finished epoch
+    precision: str = "float32"
 
     @property
     def best_epoch(self) -> int:
@@ -52,7 +56,8 @@ class Progress:
 
     def summary(self) -> dict[str, Any]:
         by_epoch = [round(figure, 4) for figure in self.validation]
-        return {"chosen_epoch": self.best_epoch, "val_by_epoch": by_epoch, "seconds": round(self.seconds)}
+        chosen = {"chosen_epoch": self.best_epoch, "val_by_epoch": by_epoch}
+        return {**chosen, "seconds": round(self.seconds), "precision": self.precision}
 
 
 def bucketed(
@@ -79,12 +84,12 @@ def fit(
 ) -> Progress:
     """Train, keeping the state in `folder`, and leave the best epoch's weights in `model`."""
     device = next(model.parameters()).device
-    mixed = device.type == "cuda"
-    half = torch.float16 if mixed and not torch.cuda.is_bf16_supported(False) else torch.bfloat16
-    scaler = torch.GradScaler(device.type, enabled=half == torch.float16)
+    precision = _precision(device, schedule)
+    scaler = torch.GradScaler(device.type, enabled=precision == torch.float16)
     peak_rates = [group["lr"] for group in optimizer.param_groups]
     state = _SavedState(folder / "state.safetensors", model, optimizer, scaler)
     progress = state.restore()
+    progress.precision = str(precision).removeprefix("torch.")
     steps_per_epoch = math.ceil(len(objective.examples) / schedule.batch_size)
     steps = schedule.epochs * steps_per_epoch
     if progress.step:
@@ -98,7 +103,7 @@ def fit(
                 torch.manual_seed(seed << 32 | progress.step)  # so that no random state needs saving
                 for group, peak in zip(optimizer.param_groups, peak_rates, strict=True):
                     group["lr"] = peak * _rate_factor(progress.step, steps, schedule)
-                with torch.autocast(device.type, half, enabled=mixed):
+                with nullcontext() if precision == torch.float32 else torch.autocast(device.type, precision):
                     loss = objective.loss(batch)
                 optimizer.zero_grad()
                 scaler.scale(loss).backward()
@@ -124,6 +129,12 @@ def fit(
     checkpoints.set_weights(model, checkpoints.load(folder / "best.safetensors")[0])
     model.eval()
     return progress
+
+
+def _precision(device: torch.device, schedule: Schedule) -> torch.dtype:
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float16
+    return torch.bfloat16 if device.type == "cpu" and schedule.mixed_on_cpu and cpu_has_bfloat16() else torch.float32
 
 
 def _rate_factor(step: int, steps: int, schedule: Schedule) -> float:

@@ -1,0 +1,1 @@
+"""ExMore and the MuSE paper's baselines."""

@@ -1,0 +1,88 @@
+"""The paper's five baselines as systems, trained from scratch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, Literal
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor
+
+from isicbench import Context, InputError
+from isicbench.tasks.muse.split import MuseSplit
+from isicbench_systems import checkpoints
+from isicbench_systems.muse.explainer import Explainer, Settings
+from isicbench_systems.muse.mffg import MffgRnn, MffgTransformer
+from isicbench_systems.muse.pointer_generator import PointerGenerator
+from isicbench_systems.muse.transformer import MultimodalTransformer, Transformer
+from isicbench_systems.muse.word_model import WordConfig, WordModel, tokenise
+from isicbench_systems.training import Share
+from isicbench_systems.vocabulary import Vocabulary
+
+MODELS: Mapping[str, type[WordModel]] = {
+    "pointer_generator": PointerGenerator,
+    "transformer": Transformer,
+    "m_transf": MultimodalTransformer,
+    "mffg_rnn": MffgRnn,
+    "mffg_transf": MffgTransformer,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaselineSettings(Settings):
+    model: Literal["pointer_generator", "transformer", "m_transf", "mffg_rnn", "mffg_transf"]
+    width: PositiveInt
+    layers: PositiveInt
+    heads: PositiveInt
+    dropout: Share
+    label_smoothing: Share
+    min_word_count: PositiveInt
+
+
+def _defaults(context: Context) -> dict[str, Any]:
+    model = context.settings.get("model")
+    recurrent = model in ("pointer_generator", "mffg_rnn")
+    if context.profile == "paper":
+        # The paper gives no settings for its baselines: these are ExMore's, with each model's usual size.
+        size = {"width": 256 if recurrent else 512, "layers": 1 if recurrent else 6, "heads": 8, "dropout": 0.1}
+        steps = {"epochs": 125, "batch_size": 16, "learning_rate": 3e-4, "warmup_steps": 1000, "decay": False}
+        return {"encoder": "vgg19", "label_smoothing": 0.1, "min_word_count": 2, **size, **steps}
+    size = {"width": 128, "layers": 1 if recurrent else 2, "heads": 4, "dropout": 0.2}
+    steps = {"epochs": 12, "batch_size": 32, "learning_rate": 3e-3, "warmup_steps": 90, "decay": True}
+    if context.task == "muse-mini":
+        steps |= {"epochs": 30, "batch_size": 8, "warmup_steps": 10}
+    return {"encoder": "dinov2", "label_smoothing": 0.1, "min_word_count": 4, **size, **steps}
+
+
+class Baseline(Explainer[BaselineSettings]):
+    inputs = MappingProxyType(
+        {"pointer_generator": (), "transformer": ()}
+        | dict.fromkeys(("m_transf", "mffg_rnn", "mffg_transf"), ("image",))
+    )
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, context.parse_settings(BaselineSettings, _defaults(context)), {})
+        if self.settings.width % 2 or self.settings.width % self.settings.heads:
+            raise InputError("The setting width must be even, and a multiple of heads.")
+
+    def build(self, record: Mapping[str, Any]) -> WordModel:
+        settings = self.settings
+        config = WordConfig(
+            settings.width,
+            settings.layers,
+            settings.heads,
+            settings.dropout,
+            settings.label_smoothing,
+            self.grid_channels,
+        )
+        return MODELS[settings.model](config, Vocabulary(record["vocabulary"]))
+
+    def learn(self, train: MuseSplit, val: MuseSplit, folder: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        texts = (tokenise(text) for post in train.posts.values() for text in (post.caption, post.explanation))
+        record = {"vocabulary": Vocabulary.build(texts, self.settings.min_word_count).words}
+        torch.manual_seed(self.context.seed)
+        model = self.build(record).to(self.device)
+        progress = self.fit_model(model, [{"params": list(model.parameters())}], train, val, folder)
+        return checkpoints.weights_of(model), {**record, "training": progress.summary()}

@@ -1,0 +1,54 @@
+"""Batched beam search with cached states, for the models that are trained from scratch.
+
+Shapes: B posts, K beams, T words so far, V words.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from isicbench_systems.muse.blocks import State
+from isicbench_systems.vocabulary import END, PAD, START, UNKNOWN
+
+# Gives log-probabilities (B·K, 1, V) for the word after the last ones (B·K, 1), and updates the state.
+Step = Callable[[Tensor, State], Tensor]
+
+
+def beam_search(step: Step, state: State, beams: int, max_words: int) -> list[list[int]]:
+    """For each post, the words with the best mean log-probability that the search finds."""
+    any_tensor = next(iter(state.values()))
+    posts, device = len(any_tensor), any_tensor.device
+    state = {name: tensor.repeat_interleave(beams, dim=0) for name, tensor in state.items()}
+    words = torch.full((posts * beams, 1), START, device=device)
+    totals = torch.full((posts * beams, 1), -torch.inf, device=device)
+    totals[::beams] = 0  # the beams start out equal, so only the first counts
+    lengths = torch.zeros_like(totals)
+    ended = torch.zeros(posts * beams, dtype=torch.bool, device=device)
+    first_beams = torch.arange(posts, device=device)[:, None] * beams
+
+    for position in range(max_words):
+        log_p = step(words[:, -1:], state)[:, 0]
+        log_p[:, [PAD, START, UNKNOWN, *([END] if position == 0 else [])]] = -torch.inf
+        _forbid_repeated_trigrams(log_p, words)
+        # An ended beam goes on unchanged, so a post's result does not depend on how long the others take.
+        log_p[ended] = -torch.inf
+        log_p[ended, END] = 0
+        lengths = lengths + ~ended[:, None]
+        candidates = totals + log_p  # (B·K, V)
+        best = (candidates / lengths).view(posts, -1).topk(beams).indices  # (B, K), best first
+        parents, chosen = (first_beams + best // log_p.shape[1]).flatten(), (best % log_p.shape[1]).flatten()
+
+        totals, lengths = candidates[parents, chosen][:, None], lengths[parents]
+        words, ended = torch.cat([words[parents], chosen[:, None]], dim=1), chosen == END
+        if ended.all():
+            break
+        state = {name: tensor.index_select(0, parents) for name, tensor in state.items()}
+    return [row[: [*row, END].index(END)] for row in words[::beams, 1:].tolist()]
+
+
+def _forbid_repeated_trigrams(log_p: Tensor, words: Tensor) -> None:
+    if words.shape[1] >= 3:
+        trigrams = words.unfold(1, 3, 1)  # (B·K, T − 2, 3)
+        rows, places = (trigrams[..., :2] == words[:, None, -2:]).all(-1).nonzero(as_tuple=True)
+        log_p[rows, trigrams[rows, places, 2]] = -torch.inf

@@ -1,0 +1,124 @@
+"""What the eight MuSE systems share: their inputs, their training and their batched prediction."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+import torch
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from isicbench import Context, InputError
+from isicbench.tasks.muse.split import MuseItem, MuseSplit
+from isicbench_systems import checkpoints
+from isicbench_systems.encoders import DINOV2_GRID, VGG19_GRID
+from isicbench_systems.muse import ocr
+from isicbench_systems.muse.model import Example, ExplanationModel
+from isicbench_systems.trained import TrainedSystem
+from isicbench_systems.training import Objective, Progress, Schedule, bucketed, fit
+
+_ENCODERS = {"dinov2": (DINOV2_GRID, 384), "vgg19": (VGG19_GRID, 512)}  # with their channels
+_DECODING = ("beams", "max_tokens", "posts_at_once")  # the settings that the weights do not depend on
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    model: str
+    encoder: Literal["dinov2", "vgg19"]
+    epochs: PositiveInt
+    batch_size: PositiveInt
+    learning_rate: PositiveFloat
+    warmup_steps: NonNegativeInt
+    decay: bool
+    beams: PositiveInt = 4
+    max_tokens: PositiveInt = 64
+    posts_at_once: PositiveInt = 16
+
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+class Explainer(TrainedSystem[MuseItem], Generic[SettingsT]):
+    inputs: ClassVar[Mapping[str, tuple[str, ...]]]  # model -> what it reads beside the caption
+    mixed_on_cpu: ClassVar[bool] = False
+
+    def __init__(self, context: Context, settings: SettingsT, sources: Mapping[str, str | None]) -> None:
+        """`sources` signs whatever else the weights start from."""
+        self.settings = settings
+        self._reads = self.inputs[settings.model]
+        self._encoder, channels = _ENCODERS[settings.encoder]
+        self.grid_channels = channels if "image" in self._reads else 0
+        recipe = {name: value for name, value in asdict(settings).items() if name not in _DECODING}
+        recipe["encoder"] = self._encoder.signature if self.grid_channels else None
+        if "ocr" in self._reads:
+            recipe["ocr"] = ocr.ocr_signature()
+        super().__init__(context, settings.model, {**recipe, **sources})
+
+    @abstractmethod
+    def build(self, record: Mapping[str, Any]) -> ExplanationModel:
+        """An untrained model, from what `learn` stored beside the weights."""
+
+    def fit_model(
+        self,
+        model: ExplanationModel,
+        groups: Sequence[Mapping[str, Any]],
+        train: MuseSplit,
+        val: MuseSplit,
+        folder: Path,
+    ) -> Progress:
+        """Train the parameter `groups`, and keep the epoch with the lowest loss on val."""
+        train_examples, val_examples = (self._with_explanations(split) for split in (train, val))
+
+        def validate() -> float:
+            losses = [model.loss(batch) for batch in bucketed(val_examples, model.length, 16, "val")]
+            return sum(float(loss) * tokens for loss, tokens in losses) / sum(tokens for _, tokens in losses)
+
+        settings = self.settings
+        optimizer = torch.optim.AdamW(list(map(dict, groups)), settings.learning_rate, fused=self.device.type != "mps")
+        objective = Objective(train_examples, model.length, lambda batch: model.loss(batch)[0], validate)
+        return fit(model, optimizer, objective, self.schedule(settings.epochs), folder, self.context.seed)
+
+    def schedule(self, epochs: int) -> Schedule:
+        steps = self.settings.batch_size, self.settings.warmup_steps, self.settings.decay
+        return Schedule(epochs, *steps, mixed_on_cpu=self.mixed_on_cpu)
+
+    def examples(self, items: Sequence[MuseItem]) -> list[Example]:
+        pictures = [item.image for item in items if item.image]
+        if any(item.caption is None for item in items) or (self._reads and not pictures):
+            needed = ", ".join(["caption", *self._reads])
+            raise InputError(f"{self.settings.model} reads {needed}. Add them to `uses` in its system.toml.")
+        grids: Sequence[Tensor | None] = [None] * len(items)
+        if self.grid_channels:
+            grids = self._encoder.features(pictures, self.device).unbind()
+        texts = ocr.read_texts(pictures) if "ocr" in self._reads else [""] * len(items)
+        return [Example(item.caption or "", grid, text) for item, grid, text in zip(items, grids, texts, strict=True)]
+
+    def load(self, items: Sequence[MuseItem]) -> None:
+        self._examples = dict(zip((item.id for item in items), self.examples(items), strict=True))
+        weights, record = checkpoints.load(self.weights_path)
+        self.model = self.build(record)
+        checkpoints.set_weights(self.model, weights)
+        self.model.to(self.device).eval()
+
+    @torch.inference_mode()
+    def predict(self, items: Sequence[MuseItem]) -> list[str]:
+        settings = self.settings
+        order = sorted((item.id for item in items), key=lambda post: self.model.length(self._examples[post]))
+        texts: dict[str, str] = {}
+        for start in range(0, len(order), settings.posts_at_once):
+            posts = order[start : start + settings.posts_at_once]
+            batch = [self._examples[post] for post in posts]
+            texts.update(zip(posts, self.model.explain(batch, settings.beams, settings.max_tokens), strict=True))
+        return [texts[item.id] for item in items]
+
+    def configuration(self) -> dict[str, Any]:
+        return super().configuration() | {name: getattr(self.settings, name) for name in _DECODING}
+
+    def _with_explanations(self, split: MuseSplit) -> list[Example]:
+        examples = self.examples(split.items(["caption", *self._reads]))
+        return [
+            replace(example, explanation=post.explanation)
+            for example, post in zip(examples, split.posts.values(), strict=True)
+        ]
