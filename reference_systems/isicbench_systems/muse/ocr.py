@@ -1,7 +1,10 @@
 """The text in an image, read by RapidOCR and cached by the image's content."""
 
 import importlib.util
+import os
+import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 
 import numpy as np
@@ -11,6 +14,15 @@ from isicbench.cache import Array, ArrayCache
 from isicbench.data.pictures import Picture
 
 _LONGEST_SIDE = 448
+_MOST_ENGINES = 8
+_OPTIONS = {
+    "Global.log_level": "error",
+    "Global.use_cls": False,  # or each line is tried upside down too
+    "Det.limit_side_len": 32,  # or every image is enlarged to 736 pixels
+    "Rec.rec_batch_num": 1,  # these two keep a short line from being padded
+    "Rec.rec_img_shape": [3, 48, 48],
+    "EngineConfig.onnxruntime.intra_op_num_threads": 1,  # the models are small, so an engine per core is faster
+}
 
 
 def ocr_signature() -> str:
@@ -27,16 +39,23 @@ def read_texts(pictures: Sequence[Picture]) -> list[str]:
         from rapidocr import RapidOCR
 
         console.note(f"Reading the text in {len(digests):,} images, once; it is cached.")
-        # By default the engine enlarges every image to 736 pixels, and tries each line upside down too.
-        options = {"Det.limit_side_len": 32, "Global.use_cls": False, "Global.log_level": "error"}
-        engine = RapidOCR(params=options)
-        with console.progress("Reading text", len(digests)) as advance:
-            for digest in digests:
-                image = by_digest[digest].open()
-                image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-                lines = getattr(engine(image), "txts", None) or ()
-                yield {digest: np.array(" ".join(lines))}
-                advance(1)
+        own = threading.local()
+
+        def read(digest: str) -> dict[str, Array]:
+            if not hasattr(own, "engine"):
+                own.engine = RapidOCR(params=dict(_OPTIONS))
+            image = by_digest[digest].open()
+            image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+            return {digest: np.array(" ".join(getattr(own.engine(image), "txts", None) or ()))}
+
+        threads = ThreadPoolExecutor(min(_MOST_ENGINES, os.cpu_count() or 1))
+        try:
+            with console.progress("Reading text", len(digests)) as advance:
+                for text in threads.map(read, digests):
+                    yield text
+                    advance(1)
+        finally:
+            threads.shutdown(cancel_futures=True)
 
     texts = ArrayCache("ocr", ocr_signature()).get_or_compute([picture.digest for picture in pictures], compute)
     return [str(text) for text in texts]
