@@ -7,7 +7,7 @@ READY := $(ENV)/.installed
 REAL := $(if $(wildcard ../shared/data),ISICBENCH_MIRROR="$${ISICBENCH_MIRROR:-$(abspath ../shared/data)}") \
         $(if $(wildcard ../shared/gold),ISICBENCH_GOLD="$${ISICBENCH_GOLD:-$(abspath ../shared/gold)}")
 
-.PHONY: run test lint bench install resources controls lock
+.PHONY: run test lint bench install resources check site lock
 
 run: $(READY)
 	$(BIN)/isicbench run --system reference_systems/s1_c_h --task isic-shapes
@@ -28,9 +28,12 @@ install: $(READY)
 resources: $(READY)
 	scripts/fetch_resources.sh $(ENV)
 
-# Rewrites the stored results of the controls, after a change to a metric, a split or a control.
-controls: resources
-	$(REAL) $(BIN)/python scripts/store_controls.py $(ARGS)
+# The regression gate. Where the real data is at hand, nothing may go unchecked.
+check: resources
+	$(REAL) $(BIN)/isicbench check $(if $(wildcard ../shared/data)$(ISICBENCH_MIRROR),--strict) $(ARGS)
+
+site: resources
+	$(REAL) $(BIN)/isicbench leaderboard build $(ARGS)
 
 # Pins what is installed now. Upgrade with pip first, and run the tests afterwards.
 lock:

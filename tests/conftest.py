@@ -1,6 +1,7 @@
 """Every test works in a cache of its own. Real data comes from ISICBENCH_MIRROR, gold files from ISICBENCH_GOLD."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,42 @@ def gold():
     if not os.environ.get("ISICBENCH_GOLD"):
         pytest.skip("needs the gold files: set ISICBENCH_GOLD")
     return Path(os.environ["ISICBENCH_GOLD"])
+
+
+@pytest.fixture(scope="session")
+def _browser():
+    from playwright.sync_api import sync_playwright
+
+    found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not found:
+        pytest.skip("needs Chromium on the PATH: run scripts/install_chromium.sh")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def open_page(_browser):
+    """Opens an address in headless Chromium. A console error, a dialog or an outside request fails the test."""
+    faults, contexts = [], []
+
+    def refuse(route):
+        faults.append(route.request.url)
+        route.abort()
+
+    def opened(address, **options):
+        contexts.append(_browser.new_context(**options))
+        contexts[-1].route(lambda url: not url.startswith(("file:", "blob:", "http://127.0.0.1:")), refuse)
+        page = contexts[-1].new_page()
+        page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.goto(address.as_uri() if isinstance(address, Path) else address)
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert not faults
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,8 @@
 import json
 import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,18 @@ def write_jsonl(path, texts, **header):
     lines += [{"id": item, "text": text} for item, text in texts.items()]
     Path(path).write_text("".join(json.dumps(line) + "\n" for line in lines))
     return Path(path)
+
+
+def file_entry(root, name, texts, **header):
+    """A submission on the board under `root`."""
+    (root / "submissions").mkdir(parents=True, exist_ok=True)
+    return write_jsonl(root / "submissions" / f"{name}.jsonl", texts, **header)
+
+
+def partly_right(share):
+    """Captions for isic-shapes: the oracle's for the first `share` of the items, and a human's for the rest."""
+    oracle, human = (control_texts("isic-shapes", name) for name in ("oracle", "human"))
+    return {item: (oracle if place < share * len(oracle) else human)[item] for place, item in enumerate(oracle)}
 
 
 def example_texts():
@@ -72,9 +85,19 @@ def serving(reply):
         def log_message(self, *arguments):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with listening(Handler) as address:
+        yield address, seen
+
+
+def serving_folder(folder):
+    return listening(partial(SimpleHTTPRequestHandler, directory=folder))
+
+
+@contextmanager
+def listening(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}", seen
+            yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()

@@ -1,9 +1,12 @@
 name: CI
 
+# A submission has no stored result until after its merge, so the other two workflows look after it.
 on:
   push:
     branches: [main]
+    paths: ["**", "!submissions/**", "submissions/reference/**"]
   pull_request:
+    paths: ["**", "!submissions/**", "submissions/reference/**"]
 
 permissions:
   contents: read
@@ -11,17 +14,10 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: ./.github/actions/setup
         with:
-          python-version: "3.11"
-          cache: pip
-          cache-dependency-path: requirements.lock
-      - uses: actions/cache@v4
-        with:
-          path: ~/.cache/huggingface
-          key: models-${{ hashFiles('benchmark/isicbench/metrics/muse/*.py') }}
-          restore-keys: models-
+          save-cache: ${{ github.event_name == 'push' }}
       - run: bash .ci/run

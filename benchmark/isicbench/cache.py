@@ -3,8 +3,11 @@
 import hashlib
 import io
 import sqlite3
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from contextvars import ContextVar
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,11 +21,25 @@ FORMAT = 1
 Array = NDArray[Any]
 
 
+_scratch: ContextVar[Path | None] = ContextVar("scratch", default=None)
+
+
+@contextmanager
+def bypassed() -> Iterator[None]:
+    """Use an empty cache, so that code which changed under an unchanged signature is really run."""
+    with tempfile.TemporaryDirectory() as folder:
+        token = _scratch.set(Path(folder))
+        try:
+            yield
+        finally:
+            _scratch.reset(token)
+
+
 class ArrayCache:
     """Maps texts to arrays under one signature, which must name all else that the arrays depend on."""
 
     def __init__(self, name: str, signature: str) -> None:
-        self._path = paths.home() / "cache" / f"{name}.v{FORMAT}.sqlite"
+        self._path = (_scratch.get() or paths.home() / "cache") / f"{name}.v{FORMAT}.sqlite"
         self._signature = signature
 
     def get(self, keys: Iterable[str]) -> dict[str, Array]:

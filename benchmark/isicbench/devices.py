@@ -31,7 +31,7 @@ def cpu_has_bfloat16() -> bool:
     """Whether bfloat16 is native. Emulated, it is slower than float32."""
     import torch
 
-    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
+    return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def describe_hardware(name: str) -> str:

@@ -16,6 +16,12 @@ class SystemFailure(IsicbenchError):
     exit_status = 1
 
 
+class Regression(IsicbenchError):
+    """`isicbench check` found that a stored number moved."""
+
+    exit_status = 1
+
+
 class InputError(IsicbenchError):
     """A bad call or a bad file."""
 

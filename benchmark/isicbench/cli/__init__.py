@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from isicbench import __version__, console
-from isicbench.cli import data, listing, running, scoring
+from isicbench.cli import board, data, listing, running, scoring
 from isicbench.errors import InputError, IsicbenchError
 
 
@@ -49,7 +49,7 @@ def main() -> None:
       isicbench run --system s1_c_h        run a reference system and score it
       isicbench score predictions.jsonl    score your own predictions
 
-    Exit status: 0 done, 1 a system failed, 2 bad call or bad input, 3 data or a model is missing.
+    Exit status: 0 done, 1 a system or a check failed, 2 bad call or bad input, 3 data or a model is missing.
     """
 
 
@@ -63,5 +63,7 @@ for _command in (
     scoring.validate,
     scoring.score,
     scoring.compare,
+    board.leaderboard,
+    board.check,
 ):
     main.add_command(_command)

@@ -32,6 +32,15 @@ class SplitPins:
 
 
 @dataclass(frozen=True)
+class CheckSpec:
+    """What `isicbench check` does beyond the lexical metrics."""
+
+    entry: str | None = None  # the one whose other metrics are recomputed too
+    systems: list[str] = field(default_factory=list)  # run again, against their stored predictions
+    items: int | None = None  # the size of their slice; otherwise the whole split
+
+
+@dataclass(frozen=True)
 class TaskSpec:
     name: str
     kind: str
@@ -45,6 +54,8 @@ class TaskSpec:
     sources: list[str] = field(default_factory=list)
     subsets: dict[str, str] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
+    per_item: list[str] = field(default_factory=list)  # the scores that the board keeps for every item
+    check: CheckSpec = field(default_factory=CheckSpec)
 
 
 @cache
@@ -57,7 +68,8 @@ def source(name: str) -> Source:
 
 
 def task_specs() -> dict[str, TaskSpec]:
-    return {
-        name: TaskSpec(name, **{**table, "splits": {s: SplitPins(**p) for s, p in table["splits"].items()}})
-        for name, table in _document()["tasks"].items()
-    }
+    specs = {}
+    for name, table in _document()["tasks"].items():
+        splits = {split: SplitPins(**pins) for split, pins in table["splits"].items()}
+        specs[name] = TaskSpec(name, **{**table, "splits": splits, "check": CheckSpec(**table.get("check", {}))})
+    return specs

@@ -37,6 +37,11 @@ class Selection:
     left_out: dict[str, str]  # family -> why the prepared data does not allow it
 
 
+def metric_class(family: str) -> type[Metric[Any]]:
+    kind: type[Metric[Any]] = pkgutil.resolve_name(FAMILIES[family])
+    return kind
+
+
 def select(
     split: Split,
     wanted: str | Sequence[str] = "all",
@@ -49,8 +54,7 @@ def select(
     if device not in DEVICES:
         raise unknown("device", device, DEVICES)
     asked = [word.strip() for word in (wanted.split(",") if isinstance(wanted, str) else wanted) if word.strip()]
-    families = [family for family in split.task.spec.metrics if family not in without]
-    offered = [pkgutil.resolve_name(FAMILIES[family])(split, device) for family in families]
+    offered = [metric_class(family)(split, device) for family in split.task.spec.metrics if family not in without]
     groups = {"all": offered, "lexical": [metric for metric in offered if metric.lexical]}
     meanings = {group: [name for metric in metrics for name in metric.names] for group, metrics in groups.items()}
     meanings |= {metric.family: list(metric.names) for metric in offered}

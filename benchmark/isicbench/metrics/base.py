@@ -39,6 +39,10 @@ class Metric(ABC, Generic[SplitT]):
     def reduce(self, sums: Floats) -> Mapping[str, Floats]:
         """Scores (...) from sums of rows (..., columns)."""
 
+    def weights(self, item_rows: Floats) -> Floats:
+        """For rows of one item each: the weights under which a ranking score is the mean of the items' own."""
+        return np.ones(len(item_rows))
+
     def depends_on(self) -> Sequence[str]:
         """Tokenisers, word lists and model revisions, for the signature."""
         return ()

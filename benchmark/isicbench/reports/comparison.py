@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from isicbench.reports.formats import Report, Table
-from isicbench.reports.scores import number
+from isicbench.reports.rows import number
 from isicbench.scoring import statistics
 from isicbench.scoring.comparison import Comparison
 from isicbench.submissions.records import shorten

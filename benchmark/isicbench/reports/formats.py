@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -31,13 +31,14 @@ class Report:
 
 def render(report: Report, table_format: str) -> str:
     if table_format == "csv":
-        return _csv(report)
+        return as_csv(report.records)
     lines = {"text": _text, "markdown": _markdown, "latex": _latex}[table_format](report)
     return "".join(printable(line, one_line=True).rstrip() + "\n" for line in lines)
 
 
-def _groups(table: Table) -> list[tuple[str, int]]:
-    return [(group, len(list(members))) for group, members in groupby(group for group, _ in table.columns)]
+def column_groups(columns: Iterable[tuple[str, str]]) -> list[tuple[str, int]]:
+    """Each run of columns under one group, with its length."""
+    return [(group, len(list(members))) for group, members in groupby(group for group, _ in columns)]
 
 
 def _text(report: Report) -> Iterator[str]:
@@ -56,7 +57,7 @@ def _text_table(table: Table) -> Iterator[str]:
     rows = [headings, *(row for block in blocks for row in block)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     spans, end = [], 0
-    for group, count in _groups(table):
+    for group, count in column_groups(table.columns):
         start, end = end, end + count
         room = sum(widths[start:end]) + 2 * (count - 1)
         widths[start] += max(0, len(group) - room)
@@ -113,7 +114,10 @@ def _latex(report: Report) -> Iterator[str]:
         yield from ("", r"\begin{table*}", r"\centering\small")
         yield from (rf"\begin{{tabular}}{{l{'r' * (len(table.columns) - 1)}}}", r"\toprule")
         if any(group for group, _ in table.columns):
-            spans = [rf"\multicolumn{{{count}}}{{c}}{{{group.translate(_LATEX)}}}" for group, count in _groups(table)]
+            spans = [
+                rf"\multicolumn{{{count}}}{{c}}{{{group.translate(_LATEX)}}}"
+                for group, count in column_groups(table.columns)
+            ]
             yield " & ".join(spans) + r" \\"
         yield line([heading for _, heading in table.columns])
         for block in filter(None, table.blocks):
@@ -127,7 +131,7 @@ def _latex(report: Report) -> Iterator[str]:
     yield from ("", *(f"% {note}" for note in report.notes))
 
 
-def _csv(report: Report) -> str:
+def as_csv(records: Sequence[Mapping[str, str | float | None]]) -> str:
     def inert(cell: str | float | None) -> str | float | None:
         if not isinstance(cell, str):
             return cell
@@ -137,6 +141,6 @@ def _csv(report: Report) -> str:
     output = io.StringIO()
     # Quoted, so that a spreadsheet which splits on semicolons finds no formula inside a name either.
     writer = csv.writer(output, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(report.records[0])
-    writer.writerows([inert(cell) for cell in record.values()] for record in report.records)
+    writer.writerow(records[0])
+    writer.writerows([inert(cell) for cell in record.values()] for record in records)
     return output.getvalue()

@@ -53,14 +53,13 @@ def run_system(launched: Launched, split: Split, items: Sequence[Item], out: Pat
     with launched.guarded("loading"):
         system.load(items)
         configuration = json.loads(json.dumps(system.configuration()))
-    pictures = {picture for item in items for picture in item.pictures()}
     record: dict[str, Any] = {
         "entry": launched.folder.manifest.entry,
         "profile": context.profile,
         "seed": context.seed,
         "configuration": configuration,
         "split_digest": split.digest,
-        "image_fingerprint": files.digest(sorted(picture.digest for picture in pictures)) if pictures else None,
+        "image_fingerprint": image_fingerprint(items),
         "packages": {"python": platform.python_version()} | {p: version(p) for p in _RECORDED_PACKAGES},
     }
     uses = launched.task.given(launched.folder.manifest.uses)
@@ -73,6 +72,11 @@ def run_system(launched: Launched, split: Split, items: Sequence[Item], out: Pat
         Submission(split, name, header, {item.id: texts[item.id] for item in items}).write(out)
         shutil.rmtree(journal)
     return seconds
+
+
+def image_fingerprint(items: Sequence[Item]) -> str | None:
+    pictures = {picture for item in items for picture in item.pictures()}
+    return files.digest(sorted(picture.digest for picture in pictures)) if pictures else None
 
 
 def batches(items: Sequence[Item]) -> list[list[Item]]:

@@ -11,6 +11,7 @@ from isicbench.data.text import read_text
 from isicbench.errors import InputError
 
 FORMAT = 1
+WHOLE = "all"
 
 
 def rounded(value: SupportsFloat) -> float:
@@ -57,16 +58,21 @@ class Result:
     def load(cls, path: str | Path) -> "Result":
         """Read what `isicbench score --json` or `isicbench run --json` printed."""
         try:
-            stored = json.loads(read_text(Path(path)))
-            if stored["format"] != FORMAT:
-                raise InputError(f"{path} has format {stored['format']}, from a newer isicbench. Upgrade it.")
-            stored["scores"] = _estimates(stored)
-            stored["subsets"] = {
-                name: SubsetResult(subset["items"], _estimates(subset)) for name, subset in stored["subsets"].items()
-            }
-            return cls(**{name: stored[name] for name in cls.__dataclass_fields__})
+            return cls.from_json(json.loads(read_text(Path(path))), str(path))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is not a result. Write one with `isicbench score --json`.") from error
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any], label: str) -> "Result":
+        if stored["format"] != FORMAT:
+            raise InputError(f"{label} has format {stored['format']}, from a newer isicbench. Upgrade it.")
+        subsets = {name: SubsetResult(part["items"], _estimates(part)) for name, part in stored["subsets"].items()}
+        fields = {**stored, "scores": _estimates(stored), "subsets": subsets}
+        return cls(**{name: fields[name] for name in cls.__dataclass_fields__})
+
+    def by_subset(self) -> dict[str, dict[str, Estimate]]:
+        """The scores of the whole split, under WHOLE, and of each subset."""
+        return {WHOLE: self.scores, **{name: subset.scores for name, subset in self.subsets.items()}}
 
     def comparable_with(self, other: "Result") -> bool:
         """Whether the signatures agree in every part that both have."""

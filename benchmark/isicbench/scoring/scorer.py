@@ -60,8 +60,8 @@ def metric_rows(selection: Selection, units: Sequence[str], texts: Mapping[str, 
 
 def signatures(split: Split, selection: Selection) -> dict[str, str]:
     return {
-        "task": f"{split.task.name},v{split.task.spec.version}",
-        "split": f"{split.name},{split.digest[:12]}",
+        "task": split.task.signature,
+        "split": split.signature,
         **{metric.family: metric.signature for metric in selection.metrics},
         "intervals": statistics.SIGNATURE,
     }

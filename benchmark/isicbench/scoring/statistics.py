@@ -1,6 +1,5 @@
 """Intervals and paired tests for any metric, from its rows and its reducer."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -30,17 +29,26 @@ def interval(resampled: Floats) -> tuple[float, float]:
     return float(low), float(high)
 
 
+def swapped_sums(rows: Floats, seed: int = SEED) -> Floats:
+    """For each trial, the sum of the rows of a random half of the units: (TRIALS, columns)."""
+    generator = np.random.RandomState(seed)
+    shape = _TRIALS_AT_ONCE, len(rows)
+    blocks = range(TRIALS // _TRIALS_AT_ONCE)
+    return np.concatenate([generator.randint(2, size=shape, dtype=bool).astype(float) @ rows for _ in blocks])
+
+
 def randomisation_p(first: Floats, second: Floats, reduce: Reducer, seed: int = SEED) -> dict[str, float]:
     """Two-sided p-values by approximate randomisation: swap each unit's rows with probability one half."""
-    first_sum, second_sum, gaps = first.sum(0), second.sum(0), second - first
+    return p_values(first.sum(0), second.sum(0), swapped_sums(second - first, seed), reduce)
+
+
+def p_values(first_sum: Floats, second_sum: Floats, moved: Floats, reduce: Reducer) -> dict[str, float]:
+    """`moved` is what each trial's swaps take from the second sum and give to the first."""
     observed = differences(reduce, first_sum, second_sum)
-    generator = np.random.RandomState(seed)
-    as_extreme: Counter[str] = Counter()
-    for _ in range(TRIALS // _TRIALS_AT_ONCE):
-        moved = generator.randint(2, size=(_TRIALS_AT_ONCE, len(gaps)), dtype=bool).astype(float) @ gaps
-        for name, shuffled in differences(reduce, first_sum + moved, second_sum - moved).items():
-            as_extreme[name] += int(np.sum(abs(shuffled) >= abs(observed[name]) - _TIE))
-    return {name: (as_extreme[name] + 1) / (TRIALS + 1) for name in observed}
+    return {
+        name: (int(np.sum(abs(shuffled) >= abs(observed[name]) - _TIE)) + 1) / (TRIALS + 1)
+        for name, shuffled in differences(reduce, first_sum + moved, second_sum - moved).items()
+    }
 
 
 def differences(reduce: Reducer, first_sums: Floats, second_sums: Floats) -> dict[str, Floats]:

@@ -43,13 +43,24 @@ class Split(ABC):
     def digest(self) -> str:
         return files.digest(self.frozen_content())
 
+    @property
+    def signature(self) -> str:
+        return f"{self.name},{self.digest[:12]}"
+
     @abstractmethod
     def listing(self) -> Sequence[str]:
         """The names of all the split's images or posts."""
 
-    @abstractmethod
-    def pictures(self) -> Iterable[Picture]:
+    def picture_of(self, unit: str) -> Picture:
+        return self.task.picture(unit)
+
+    def pictures(self) -> list[Picture]:
         """The images of all that `listing` names."""
+        return [self.picture_of(unit) for unit in sorted(self.listing())]
+
+    @abstractmethod
+    def gold(self, item: str) -> dict[str, str]:
+        """What a person needs beside the image to judge a prediction, as labelled texts."""
 
     @abstractmethod
     def frozen_content(self) -> Any:
@@ -89,6 +100,7 @@ class Task(ABC, Generic[SplitT]):
     def __init__(self, spec: TaskSpec) -> None:
         self.spec = spec
         self.name = spec.name
+        self.signature = f"{spec.name},v{spec.version}"
         self._splits: dict[str, SplitT] = {}
 
     def split(self, name: str = "test") -> SplitT:

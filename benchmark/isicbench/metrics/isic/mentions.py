@@ -30,6 +30,9 @@ class Alignment(Metric[IsicSplit]):
     def reduce(self, sums: Floats) -> Mapping[str, Floats]:
         return dict(zip(self.names, precision_recall_f1(*np.moveaxis(sums, -1, 0)), strict=True))
 
+    def weights(self, item_rows: Floats) -> Floats:
+        return item_rows[:, 1] + item_rows[:, 2]  # F1's denominator
+
 
 class Coverage(Metric[IsicSplit]):
     """Do an image's captions, taken together, address the issues for which it has a value?"""

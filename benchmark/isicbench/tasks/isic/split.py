@@ -87,8 +87,10 @@ class IsicSplit(Split):
     def listing(self) -> Sequence[str]:
         return self.images
 
-    def pictures(self) -> list[Picture]:
-        return [self.task.picture(image) for image in self.images]
+    def gold(self, item: str) -> dict[str, str]:
+        image, _, issue = item.rpartition("#")
+        caption = {"reference": self.captions(image)[0]} if self.task.has_captions() else {}
+        return {"true values": ", ".join(self.true_values(image, issue)), **caption}
 
     def frozen_content(self) -> Any:
         pools = {partition: self._pools(partition) for partition in self.task.partitions}

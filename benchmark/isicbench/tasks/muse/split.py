@@ -34,8 +34,11 @@ class MuseSplit(Split):
     def listing(self) -> Sequence[str]:
         return [post.id for post in self._as_read]
 
-    def pictures(self) -> list[Picture]:
-        return [self.task.picture(image_name(post)) for post in self.posts]
+    def picture_of(self, unit: str) -> Picture:
+        return self.task.picture(image_name(unit))
+
+    def gold(self, item: str) -> dict[str, str]:
+        return {"caption": self.posts[item].caption, "reference": self.posts[item].explanation}
 
     def frozen_content(self) -> Any:
         subsets = {subset: sorted(members) for subset, members in self.subsets.items()}

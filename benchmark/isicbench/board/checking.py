@@ -1,0 +1,121 @@
+"""The regression gate: are the stored numbers what today's code gives?"""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from isicbench import cache, console, paths
+from isicbench.board.reruns import rerun
+from isicbench.board.state import Board
+from isicbench.board.stored import Stored
+from isicbench.board.updating import incomparable, score_filing, score_named_control
+from isicbench.errors import IsicbenchError, MissingResource, Regression
+from isicbench.metrics import select
+from isicbench.tasks import Task, all_tasks, load_task
+
+_LEXICAL_TOLERANCE = 1e-5  # results are stored with six decimals
+_NEURAL_TOLERANCE = 1e-3  # float32 differs between processors
+_ITEM_TOLERANCE = 0.011  # some items' scores are stored with two decimals
+_REBUILD = "Run `isicbench leaderboard build`."
+
+
+@dataclass
+class Findings:
+    passed: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)  # for lack of data or a model
+
+    @contextmanager
+    def about(self, label: str) -> Iterator[None]:
+        """Record a foreseeable failure, and go on with the next check."""
+        try:
+            yield
+        except MissingResource as error:
+            self.unchecked.append(f"{label}: {error}")
+        except IsicbenchError as error:
+            self.failed.append(f"{label}: {error}")
+
+
+def check(root: Path, only: Collection[str] = (), *, full: bool = False, device: str = "auto") -> Findings:
+    findings, ready = Findings(), []
+    for task in [load_task(name) for name in only] or all_tasks():
+        with findings.about(task.name):
+            _verify_splits(task)
+            findings.passed.append(f"{task.name}: the splits are as pinned")
+            ready.append(task.name)
+    if findings.failed:
+        return findings  # every score on a changed split would move
+    board = Board(root)
+    findings.failed += [*board.unreadable, *incomparable(board)]
+    findings.failed += [f"{message} {_REBUILD}" for message in board.broken.values()]
+    findings.failed += [f"{filing.file} is stale: {why}. {_REBUILD}" for filing, why in board.stale_filings]
+    for task, name, why in board.stale_controls:
+        findings.failed.append(f"The control {name} of {task.name} is stale: {why}. {_REBUILD}")
+    if not findings.failed:
+        findings.failed += [f"{path} has no submission. {_REBUILD}" for path in board.orphans()]
+    for name in ready:
+        with cache.bypassed():
+            _recompute(board, board.tasks[name], findings, full, device)
+        _rerun_systems(board, board.tasks[name], findings)
+    return findings
+
+
+def _verify_splits(task: Task[Any]) -> None:
+    needs_images = bool(task.spec.check.systems)
+    if (task.built_in or paths.mirror()) and not (task.can_run() if needs_images else task.can_score()):
+        task.prepare(images=needs_images)
+    if not task.can_score():
+        raise MissingResource(f"nothing is recomputed without its data. Run `isicbench data prepare {task.name}`.")
+    for name in task.spec.splits:
+        task.split(name)
+
+
+def _recompute(board: Board, task: Task[Any], findings: Findings, full: bool, device: str) -> None:
+    console.note(f"Recomputing the results of {task.name}.")
+    with findings.about(task.name):
+        lexical = select(task.split("test"), "lexical")
+        findings.unchecked += [f"{task.name}: {family}: {reason}" for family, reason in lexical.left_out.items()]
+        filings = {entry.filing.file: entry.filing for entry in board.entries_of(task.name)}
+        for stored in [*(entry.stored for entry in board.entries_of(task.name)), *board.controls_of(task.name)]:
+            label = stored.file or f"the control {stored.slug} of {task.name}"
+            metrics = "all" if full or stored.slug == task.spec.check.entry else "lexical"
+            with findings.about(label):
+                if stored.file:
+                    fresh = score_filing(filings[stored.file], filings[stored.file].submission(), metrics, device)
+                else:
+                    fresh = score_named_control(task, stored.slug, metrics, device)
+                if moved := list(_movements(stored, fresh, lexical.names)):
+                    raise Regression("; ".join(moved[:8]) + (f"; and {len(moved) - 8} more" if moved[8:] else ""))
+                findings.passed.append(f"{label}: {len(fresh.result.scores)} scores are as stored")
+
+
+def _movements(stored: Stored, fresh: Stored, lexical: Collection[str]) -> Iterator[str]:
+    for fact in ("system", "track", "items", "rankable"):
+        if getattr(stored.result, fact) != getattr(fresh.result, fact):
+            yield f"{fact} was {getattr(stored.result, fact)}, and is {getattr(fresh.result, fact)}"
+    for subset, scores in fresh.result.by_subset().items():
+        for name, now in scores.items():
+            tolerance = _LEXICAL_TOLERANCE if name in lexical else _NEURAL_TOLERANCE
+            if not (then := stored.result.by_subset().get(subset, {}).get(name)):
+                yield f"{name} ({subset}) is not stored"
+            elif ends := [end for end in vars(now) if abs(getattr(now, end) - getattr(then, end)) > tolerance]:
+                what = f"{name} ({subset})" if ends[0] == "value" else f"the {ends[0]} end of {name} ({subset})"
+                yield f"{what} moved from {getattr(then, ends[0])} to {getattr(now, ends[0])}"
+    for part in ("values", "weights", "subsets"):
+        for name, items in getattr(fresh.items, part).items():
+            kept = getattr(stored.items, part).get(name, [])
+            if len(kept) != len(items) or not np.allclose(kept, items, rtol=0, atol=_ITEM_TOLERANCE):
+                yield f"the items' {part} of {name} moved"
+
+
+def _rerun_systems(board: Board, task: Task[Any], findings: Findings) -> None:
+    for entry in board.entries_of(task.name):
+        if entry.stored.slug in task.spec.check.systems and entry.filing.file.startswith("submissions/reference/"):
+            label = f"{entry.result.system} on {task.name}"
+            console.note(f"Running {label} again.")
+            with findings.about(label):
+                findings.passed.append(f"{label}: {rerun(entry)}")

@@ -1,0 +1,57 @@
+"""Scoring item by item, for ranks and for the example browser."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from isicbench.board.stored import ItemScores
+from isicbench.metrics import Selection
+from isicbench.metrics.base import Floats, Metric
+from isicbench.submissions.submission import Submission
+
+_MARKED_WORDS = 100  # of a longer text, the rest stays unmarked
+_SMALLEST_MARKED_CHANGE = 0.5
+
+
+def unit_of(item: str) -> str:
+    """The post or image behind an id."""
+    return item.rpartition("#")[0] or item
+
+
+def item_rows(metric: Metric[Any], texts: Mapping[str, str]) -> Floats:
+    """A row for each of `texts`, as if it were its unit's only item."""
+    rows: dict[str, Floats] = {}
+    while waiting := {unit_of(item): item for item in texts if item not in rows}:
+        one_per_unit = {item: texts[item] for item in waiting.values()}
+        rows.update(zip(one_per_unit, metric.rows(list(waiting), one_per_unit), strict=True))
+    return np.array([rows[item] for item in texts])
+
+
+def score_items(submission: Submission, selection: Selection, as_filed: Mapping[str, str]) -> ItemScores:
+    split, texts = submission.split, dict(sorted(submission.texts.items()))
+    values, weights = {}, {}
+    for metric in selection.metrics:
+        if names := [name for name in metric.names if name in split.task.spec.per_item]:
+            rows = item_rows(metric, texts)
+            for name in names:
+                ranks = name in split.task.spec.ranking.values()
+                values[name] = (metric.reduce(rows)[name].round(6 if ranks else 2) + 0.0).tolist()
+                if ranks:
+                    weights[name] = metric.weights(rows).tolist()
+    subsets = {name: [unit_of(item) in members for item in texts] for name, members in split.subsets.items()}
+    return ItemScores(values, weights, subsets, None if texts == as_filed else texts)
+
+
+def word_credit(metric: Metric[Any], score: str, texts: Mapping[str, str]) -> list[str]:
+    """For each text a sign per word: `+` where the score falls without it, `-` where it rises, else a space."""
+    words = {item: re.findall(r"[^ \n]+", text) for item, text in texts.items()}
+    whole = dict(zip(texts, metric.reduce(item_rows(metric, texts))[score], strict=True))
+    signs = dict.fromkeys(texts, "")
+    for place in range(min(_MARKED_WORDS, max(map(len, words.values())))):
+        shorter = {item: " ".join(own[:place] + own[place + 1 :]) for item, own in words.items() if place < len(own)}
+        for item, without in zip(shorter, metric.reduce(item_rows(metric, shorter))[score], strict=True):
+            change = whole[item] - without
+            signs[item] += " " if abs(change) < _SMALLEST_MARKED_CHANGE else "+" if change > 0 else "-"
+    return list(signs.values())

@@ -1,0 +1,130 @@
+"""What is filed and stored under a root, and which results are out of date. It needs no task's data."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from isicbench import paths
+from isicbench.board import filings, stored
+from isicbench.board.filings import Filing, filed_names
+from isicbench.board.stored import BrokenSeal, Stored
+from isicbench.errors import InputError
+from isicbench.metrics import metric_class
+from isicbench.scoring import statistics
+from isicbench.scoring.results import Result
+from isicbench.tasks import Task, all_tasks
+
+
+@dataclass(frozen=True)
+class Entry:
+    filing: Filing
+    stored: Stored
+
+    @property
+    def result(self) -> Result:
+        return self.stored.result
+
+    @property
+    def texts(self) -> dict[str, str]:
+        """By sorted id, as the items' scores are."""
+        return self.stored.items.texts or dict(sorted(self.filing.texts.items()))
+
+
+class Board:
+    def __init__(self, root: Path) -> None:
+        if not root.is_dir():
+            raise InputError(f"{root} is not a folder. Name the one that holds {filings.FOLDER}/.")
+        self.root = root
+        self.tasks = {task.name: task for task in all_tasks()}
+        self.entries: dict[str, Entry] = {}  # those that are up to date, by file
+        self.controls: dict[tuple[str, str], Stored] = {}  # likewise, by task and name
+        self.unreadable: list[str] = []  # the errors of files that are no submissions
+        self.stale_filings: list[tuple[Filing, str]] = []  # each with the reason
+        self.stale_controls: list[tuple[Task[Any], str, str]] = []
+        self.broken: dict[Path, str] = {}
+        self._expected: dict[tuple[str, str], dict[str, str | None]] = {}
+        self._read_entries()
+        for task in self.tasks.values():
+            for name in task.spec.controls:
+                self._read_control(task, name)
+
+    def entries_of(self, task: str) -> list[Entry]:
+        return [entry for _, entry in sorted(self.entries.items()) if entry.result.task == task]
+
+    def controls_of(self, task: str) -> list[Stored]:
+        return [self.controls[task, name] for name in self.tasks[task].spec.controls if (task, name) in self.controls]
+
+    def orphans(self) -> list[Path]:
+        """Stored results that belong to no current entry."""
+        current = {entry.stored.path(self.root) for entry in self.entries.values()}
+        return [path for path in self._entry_paths() if path not in current]
+
+    def _entry_paths(self) -> list[Path]:
+        return sorted((self.root / stored.FOLDER).glob("*/entries/*.json"))
+
+    def _read_entries(self) -> None:
+        kept = [result for result in map(self._load, self._entry_paths()) if result]
+        by_file = {result.file: result for result in kept}
+        if kept and not (self.root / filings.FOLDER).is_dir():
+            raise InputError(f"{self.root} has stored results but no {filings.FOLDER}/. Use a whole checkout.")
+        for file in filed_names(self.root):
+            try:
+                filing = Filing.read(self.root, file)
+            except InputError as error:
+                self.unreadable.append(str(error))
+                continue
+            if not (result := by_file.get(file)):
+                self.stale_filings.append((filing, "it has no stored result"))
+            elif reason := "the file has changed" if result.digest != filing.digest else self._outdated(result.result):
+                self.stale_filings.append((filing, reason))
+            else:
+                self.entries[file] = Entry(filing, result)
+
+    def _read_control(self, task: Task[Any], name: str) -> None:
+        relative = f"{stored.FOLDER}/{task.name}/controls/{name}.json"
+        # Outside a checkout, the results that came with the package serve.
+        path = next((path for path in (self.root / relative, paths.shipped(relative)) if path.exists()), None)
+        if not (result := self._load(path) if path else None):
+            self.stale_controls.append((task, name, "it has no stored result"))
+        elif reason := self._outdated(result.result, task.control(name).without):
+            self.stale_controls.append((task, name, reason))
+        else:
+            self.controls[task.name, name] = result
+
+    def _load(self, path: Path) -> Stored | None:
+        try:
+            return Stored.load(path)
+        except BrokenSeal as error:
+            self.broken[path] = str(error)
+            return None
+
+    def _outdated(self, result: Result, without: Collection[str] = ()) -> str | None:
+        if not (task := self.tasks.get(result.task)):
+            return f"there is no task {result.task}"
+        if (result.task, result.split) not in self._expected:
+            self._expected[result.task, result.split] = _expected_signatures(task, result.split)
+        for part, expected in self._expected[result.task, result.split].items():
+            found = result.signatures.get(part)
+            if part not in task.spec.metrics:
+                current = found == expected
+            elif found is None:
+                unwanted = part in without or not (result.split == "test" or metric_class(part).lexical)
+                current = unwanted or (expected is None and part in result.left_out)
+            else:
+                current = found == expected if expected else found.split(",")[0] == f"v{metric_class(part).version}"
+            if not current:
+                return f"the signature of {part} has changed"
+        return None
+
+
+def _expected_signatures(task: Task[Any], split_name: str) -> dict[str, str | None]:
+    """Today's signature by part. A family's is None where the data to work it out is not here."""
+    parts: dict[str, str | None] = {"task": task.signature, "intervals": statistics.SIGNATURE}
+    parts |= dict.fromkeys(task.spec.metrics)
+    if task.can_score():
+        split = task.split(split_name)
+        metrics = [metric_class(family)(split) for family in task.spec.metrics]
+        parts["split"] = split.signature
+        parts |= {metric.family: metric.signature for metric in metrics if not metric.unavailable()}
+    return parts

@@ -1,0 +1,71 @@
+"""A stored result: a result's JSON, with its source, its items' scores, and a seal against edits."""
+
+import base64
+import json
+import re
+import zlib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from isicbench import files
+from isicbench.data.text import read_text
+from isicbench.errors import InputError
+from isicbench.scoring.results import Result
+
+FOLDER = "leaderboard/results"
+
+
+class BrokenSeal(InputError):
+    pass
+
+
+@dataclass(frozen=True)
+class ItemScores:
+    """What ranks and the example browser need. Every list is in the order of the sorted ids."""
+
+    values: dict[str, list[float]] = field(default_factory=dict)  # score -> the items' own
+    weights: dict[str, list[float]] = field(default_factory=dict)  # a ranking score is the mean under these
+    subsets: dict[str, list[bool]] = field(default_factory=dict)
+    texts: dict[str, str] | None = None  # only where the file's ids need the task's data to be understood
+
+
+@dataclass(frozen=True)
+class Stored:
+    result: Result
+    file: str | None = None  # None for a control
+    digest: str | None = None
+    items: ItemScores = field(default_factory=ItemScores)
+
+    @property
+    def slug(self) -> str:
+        """The system's name, fit for a file and an address."""
+        name = self.result.system
+        plain = re.sub(r"[^a-z0-9_]+", "-", name.lower())[:60].strip("-")
+        slug = name if plain and plain == name else f"{plain or 'entry'}-{files.digest(name.casefold())[:6]}"
+        return slug if self.result.split == "test" else f"{slug}.{self.result.split}"
+
+    def path(self, root: Path) -> Path:
+        return root / FOLDER / self.result.task / ("entries" if self.file else "controls") / f"{self.slug}.json"
+
+    def save(self, root: Path) -> None:
+        content = self.result.to_json()
+        if self.file:
+            packed = base64.b64encode(zlib.compress(json.dumps(asdict(self.items)).encode(), 9)).decode()
+            content |= {"file": self.file, "digest": self.digest, "per_item": packed}
+        sealed = {**content, "seal": files.digest(content)}
+        files.write_bytes(self.path(root), json.dumps(sealed, indent=1).encode() + b"\n")
+
+    @classmethod
+    def load(cls, path: Path) -> "Stored":
+        try:
+            content: dict[str, Any] = json.loads(read_text(path))
+            result = Result.from_json(content, str(path))
+            if content.pop("seal") != files.digest(content):
+                raise ValueError("the seal does not fit")
+            if "file" not in content:
+                return cls(result)
+            items = ItemScores(**json.loads(zlib.decompress(base64.b64decode(content["per_item"]))))
+            return cls(result, content["file"], content["digest"], items)
+        except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
+            raise BrokenSeal(f"{path} was edited by hand, or is damaged.") from error

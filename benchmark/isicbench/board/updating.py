@@ -1,0 +1,101 @@
+"""Scoring what is new or changed on a board, and storing the results."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from isicbench import console
+from isicbench.board.filings import Filing
+from isicbench.board.item_scores import score_items
+from isicbench.board.state import Board, Entry
+from isicbench.board.stored import Stored
+from isicbench.errors import InputError, IsicbenchError, MissingResource
+from isicbench.metrics import select
+from isicbench.scoring.controls import control_submission, score_control
+from isicbench.scoring.scorer import score_submission
+from isicbench.submissions.records import shorten
+from isicbench.submissions.submission import Submission
+from isicbench.tasks import Task
+
+
+def score_filing(filing: Filing, submission: Submission, metrics: str = "all", device: str = "auto") -> Stored:
+    """Predictions for train or val only record how a model was chosen, so they get the lexical metrics."""
+    selection = select(submission.split, metrics if submission.split.name == "test" else "lexical", device)
+    result = score_submission(submission, selection)
+    return Stored(result, filing.file, filing.digest, score_items(submission, selection, filing.texts))
+
+
+def score_named_control(task: Task[Any], name: str, metrics: str = "all", device: str = "auto") -> Stored:
+    return Stored(score_control(control_submission(task.split("test"), name), metrics, device))
+
+
+def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None:
+    """Bring every result up to date. Each is stored as it is made, and every failure is reported by name."""
+    if rescore:
+        board.stale_filings += [(board.entries.pop(file).filing, "asked for") for file in list(board.entries)]
+        board.stale_controls += [(board.tasks[task], name, "asked for") for task, name in board.controls]
+    failures: list[IsicbenchError] = [InputError(message) for message in board.unreadable]
+
+    @contextmanager
+    def attempt(label: str) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, MissingResource) as error:
+            failures.append(error if label in str(error) else type(error)(f"{label}: {error}"))
+
+    names = {_place(e.result.task, e.result.split, e.result.system): file for file, e in board.entries.items()}
+    valid = []
+    for filing, reason in board.stale_filings:
+        with attempt(filing.file):
+            submission = filing.submission()
+            _claim_name(submission, filing.file, names)
+            valid.append((filing, submission, reason))
+    _raise_all(failures)  # before minutes of scoring
+
+    for filing, submission, reason in valid:
+        with attempt(filing.file):
+            console.note(f"Scoring {filing.file}: {reason}.")
+            stored = score_filing(filing, submission, device=device)
+            stored.save(board.root)
+            board.entries[filing.file] = Entry(filing, stored)
+    for task, name, reason in board.stale_controls:
+        with attempt(f"the control {name} of {task.name}"):
+            console.note(f"Scoring the control {name} of {task.name}: {reason}.")
+            board.controls[task.name, name] = score_named_control(task, name, device=device)
+            board.controls[task.name, name].save(board.root)
+    _raise_all(failures or [InputError(message) for message in incomparable(board)])
+    for path in board.orphans():
+        console.note(f"Removing {path}, whose submission is gone.")
+        path.unlink()
+
+
+def incomparable(board: Board) -> Iterator[str]:
+    """The entries whose signatures keep them from standing beside the others. Only lack of data leaves any."""
+    for task in board.tasks:
+        tested = [entry for entry in board.entries_of(task) if entry.result.split == "test"]
+        results = [stored.result for stored in board.controls_of(task)] + [entry.result for entry in tested]
+        for entry in (entry for entry in tested if not entry.result.comparable_with(results[0])):
+            yield (
+                f"{entry.filing.file} has another signature than {results[0].system}. "
+                f"Run `isicbench data prepare {task}`, then `isicbench leaderboard build`."
+            )
+
+
+def _place(task: str, split: str, system: str) -> tuple[str, str, str]:
+    return task, split, " ".join(system.casefold().split())
+
+
+def _claim_name(submission: Submission, file: str, names: dict[tuple[str, str, str], str]) -> None:
+    task = submission.split.task
+    place = _place(task.name, submission.split.name, submission.system)
+    holder = "a control" if place[2] in task.spec.controls else names.setdefault(place, file)
+    if holder != file:
+        raise InputError(
+            f"{file}: the name {shorten(submission.system)} is taken by {holder}. Set `system` in its header."
+        )
+
+
+def _raise_all(failures: list[IsicbenchError]) -> None:
+    if failures:
+        kind = InputError if any(isinstance(failure, InputError) for failure in failures) else MissingResource
+        raise kind("\n".join([*map(str, failures), "The site was not built."]))

@@ -1,0 +1,78 @@
+"""`isicbench leaderboard build` and `isicbench check`."""
+
+from contextlib import nullcontext
+from pathlib import Path
+
+import click
+
+from isicbench import console
+from isicbench.cli import options
+from isicbench.errors import MissingResource, Regression
+
+_root = click.option("--root", type=Path, default=".", help="The folder that holds submissions/. Default: this one.")
+
+
+@click.group()
+def leaderboard() -> None:
+    """Score the submissions, and render the site."""
+
+
+@leaderboard.command()
+@_root
+@click.option("--out", type=Path, help="The folder for the site. Default: leaderboard/site under the root.")
+@click.option("--with-data", is_flag=True, help="Add images, captions and references. For local use only.")
+@click.option("--rescore", is_flag=True, help="Score everything again, past the cache.")
+@options.device
+def build(root: Path, out: Path | None, with_data: bool, rescore: bool, device: str) -> None:
+    """Score what is new or changed under submissions/, store the results, and render a static site.
+
+    With the stored results up to date, it needs no data and no model.
+
+    \b
+      isicbench leaderboard build
+      isicbench leaderboard build --with-data --out ~/private-board
+    """
+    from isicbench import cache
+    from isicbench.board.state import Board
+    from isicbench.board.updating import update
+    from isicbench.site.building import build_site, check_replaceable
+
+    out = (out or root / "leaderboard" / "site").expanduser()
+    check_replaceable(out)
+    board = Board(root.expanduser())
+    with cache.bypassed() if rescore else nullcontext():
+        update(board, device, rescore=rescore)
+    if not board.entries:
+        console.note(f"There is no file in {root / 'submissions'}, so the site has controls and reported rows only.")
+    build_site(board, out, with_data=with_data)
+    click.echo(console.printable(f"Built the site, with {len(board.entries):,} submissions: {out / 'index.html'}"))
+
+
+@click.command()
+@_root
+@click.option("--task", "tasks", multiple=True, help="Recompute this task only. May be repeated.")
+@click.option("--full", is_flag=True, help="Recompute every metric of every entry.")
+@click.option("--strict", is_flag=True, help="Also fail where data or a model is missing.")
+@options.device
+def check(root: Path, tasks: tuple[str, ...], full: bool, strict: bool, device: str) -> None:
+    """Fail if a stored result, a split or a speaker's predictions have moved.
+
+    \b
+      isicbench check
+      isicbench check --full --strict
+    """
+    from isicbench.board import checking
+
+    findings = checking.check(root.expanduser(), tasks, full=full, device=device)
+    for verdict, lines in (("ok", findings.passed), ("not checked", findings.unchecked), ("FAILED", findings.failed)):
+        for line in lines:
+            click.echo(console.printable(f"{verdict}: {line}"))
+    counts = f"{len(findings.passed)} passed, {len(findings.failed)} failed, {len(findings.unchecked)} not checked"
+    if findings.failed:
+        raise Regression(
+            f"{counts}. If a change is meant, raise the version of its metric or task, or run the system again; "
+            "then run `isicbench leaderboard build` (with --rescore for a changed control)."
+        )
+    if strict and findings.unchecked:
+        raise MissingResource(f"{counts}. Prepare the data that is named above, or leave out --strict.")
+    click.echo(f"{counts}.")

@@ -1,0 +1,144 @@
+"""Rendering the pages, and putting the finished site in place of the old one."""
+
+import json
+import re
+import shlex
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from isicbench import __version__, files
+from isicbench.board.ranks import LEVEL
+from isicbench.board.state import Board, Entry
+from isicbench.errors import InputError
+from isicbench.reports.formats import as_csv, column_groups
+from isicbench.reports.rows import LOWER_IS_BETTER, number
+from isicbench.scoring.results import FORMAT, WHOLE, Estimate
+from isicbench.site.examples import write_examples
+from isicbench.site.views import View, views_of
+from isicbench.submissions.records import shorten
+from isicbench.submissions.submission import Header
+
+_MARKER = ".isicbench-site"
+
+
+def check_replaceable(out: Path) -> None:
+    """The site takes the place of the whole folder, which therefore must hold nothing else."""
+    if out.exists() and not (out.is_dir() and ((out / _MARKER).exists() or not any(out.iterdir()))):
+        raise InputError(f"{out} exists and is not a site that isicbench built. Name a new or empty folder with --out.")
+
+
+def build_site(board: Board, out: Path, *, with_data: bool = False) -> None:
+    check_replaceable(out)
+    out = out.resolve()
+    with files.atomic(out) as scratch:
+        _Site(board, scratch, with_data).write()
+        if out.exists():
+            shutil.rmtree(out)
+
+
+class _Site:
+    def __init__(self, board: Board, folder: Path, with_data: bool) -> None:
+        self._board, self._folder, self._with_data = board, folder, with_data
+        self._tasks = [task for task in board.tasks.values() if task.spec.ranking]
+        self._templates = Environment(
+            loader=PackageLoader("isicbench.site"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        self._templates.filters |= {"number": number, "shorten": shorten, "groups": column_groups}
+        self._templates.tests["estimate"] = lambda figure: isinstance(figure, Estimate)
+        self._templates.globals |= {
+            "tasks": self._tasks,
+            "with_data": with_data,
+            "version": __version__,
+            "lower_is_better": LOWER_IS_BETTER,
+            "level": LEVEL,
+        }
+
+    def write(self) -> None:
+        shutil.copytree(Path(__file__).with_name("static"), self._folder / "static", copy_function=shutil.copyfile)
+        (self._folder / _MARKER).touch()
+        leaders = [summary for task in self._tasks for summary in self._write_task(task.name)]
+        for entry in self._board.entries.values():
+            self._write_entry(entry)
+        unranked = [entry for _, entry in sorted(self._board.entries.items()) if not entry.result.rankable]
+        self._page("index.html", "front.html", views=leaders, unranked=unranked)
+
+    def _write_task(self, name: str) -> list[View]:
+        task, views = self._board.tasks[name], list(views_of(self._board, name))
+        whole = [view for view in views if view.subset == WHOLE]
+        ranked = [entry for view in whole for entry in view.ranking.entries]
+        for view in views:
+            self._page(view.page, "table.html", task=task, view=view, views=views, has_examples=bool(ranked))
+        for control in self._board.controls_of(name):
+            known = task.control(control.slug)
+            header = Header(uses=list(known.uses), description=known.description)
+            commands = [shlex.join(["isicbench", "control", control.slug, "--task", name])]
+            details = {"header": header, "commands": commands, "link": None, "record": None, "kind": "control"}
+            self._page(f"{name}/entries/{control.slug}.html", "entry.html", task=task, stored=control, **details)
+        if ranked:
+            write_examples(task, ranked, self._folder / name / "data", self._with_data)
+            self._page(f"{name}/examples.html", "examples.html", task=task, entries=ranked)
+        self._write_downloads(name, whole)
+        return whole
+
+    def _write_entry(self, entry: Entry) -> None:
+        header, result = entry.filing.header, entry.result
+        self._page(
+            f"{result.task}/entries/{entry.stored.slug}.html",
+            "entry.html",
+            task=self._board.tasks[result.task],
+            stored=entry.stored,
+            header=header,
+            kind="entry",
+            commands=_commands(entry),
+            link=header.url if re.fullmatch(r"https?://\S+", header.url or "", re.IGNORECASE) else None,
+            record=json.dumps(header.run, indent=1) if header.run else None,
+        )
+
+    def _write_downloads(self, name: str, views: Sequence[View]) -> None:
+        lines = [(view.track, line) for view in views for line in view.entries]
+        lines += [("", line) for line in (*views[0].controls, *views[0].reported)]
+        records = [
+            {"track": track, "rank": line.rank if record["subset"] == WHOLE else None, **record}
+            for track, line in lines
+            for record in line.row.records(line.scores)
+        ]
+        document = {
+            "format": FORMAT,
+            "task": name,
+            "entries": [
+                {"rank": rank, "uses": entry.filing.header.uses, "file": entry.filing.file, **entry.result.to_json()}
+                for view in views
+                for entry, rank in zip(view.ranking.entries, view.ranking.ranks, strict=True)
+            ],
+            "controls": [control.result.to_json() for control in self._board.controls_of(name)],
+            "reported": [vars(paper) for paper in views[0].papers],
+        }
+        # With a mark, so that a spreadsheet reads names as UTF-8.
+        (self._folder / name / "results.csv").write_text(as_csv(records), encoding="utf-8-sig")
+        (self._folder / name / "results.json").write_text(json.dumps(document), encoding="utf-8")
+
+    def _page(self, page: str, template: str, **context: Any) -> None:
+        path = self._folder / page
+        path.parent.mkdir(parents=True, exist_ok=True)
+        html = self._templates.get_template(template).render(root="../" * page.count("/"), **context)
+        path.write_text(html, encoding="utf-8", errors="backslashreplace")
+
+
+def _commands(entry: Entry) -> list[str]:
+    """How to reproduce an entry. Only the reference systems are at hand to run."""
+    result, record = entry.result, entry.filing.header.run
+    commands = [["isicbench", "score", entry.filing.file]]
+    if record and entry.filing.file.startswith("submissions/reference/"):
+        chosen = {"split": result.split, "profile": record.get("profile", "cpu"), "seed": record.get("seed", 0)}
+        defaults = {"split": "test", "profile": "cpu", "seed": 0}
+        options = [word for key, value in chosen.items() if value != defaults[key] for word in (f"--{key}", str(value))]
+        commands.insert(0, ["isicbench", "run", "--system", result.system, "--task", result.task, *options])
+    return [shlex.join(command) for command in commands]

@@ -1,0 +1,51 @@
+"""The example browser's data. It comes as scripts, because a page on file:// may not fetch."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from isicbench import console
+from isicbench.board.item_scores import unit_of, word_credit
+from isicbench.board.state import Entry
+from isicbench.errors import MissingResource
+from isicbench.metrics import select
+from isicbench.tasks import Split, Task
+
+
+def write_examples(task: Task[Any], entries: Sequence[Entry], folder: Path, with_data: bool) -> None:
+    ids = list(entries[0].texts)
+    split = task.split("test") if with_data else None
+    _write_script(folder, "items", {"ids": ids, "units": _copy_data(split, folder) if split else None})
+    marking = {name: select(split, name).metrics[0] for name in task.spec.ranking.values()} if split else {}
+    with console.progress(f"Writing the examples of {task.name}", len(entries)) as advance:
+        for entry in entries:
+            texts = entry.texts
+            distinct = {text: number for number, text in enumerate(dict.fromkeys(texts.values()))}
+            scores = {name: [round(value, 1) for value in values] for name, values in entry.stored.items.values.items()}
+            content = {"texts": list(distinct), "said": [distinct[texts[item]] for item in ids], "scores": scores}
+            credit = {name: word_credit(metric, name, texts) for name, metric in marking.items()}
+            _write_script(folder, f"entry-{entry.stored.slug}", {**content, "credit": credit})
+            advance(1)
+
+
+def _copy_data(split: Split, folder: Path) -> dict[str, dict[str, Any]]:
+    """By item: its image, copied into the site, and its gold."""
+    try:
+        split.task.require_pictures(split.pictures(), download=False)
+    except MissingResource as error:
+        console.warn(f"{error} The browser shows those that are there.")
+    images = {}
+    (folder / "images").mkdir(parents=True)
+    for number, unit in enumerate(split.units):
+        if (path := split.picture_of(unit).path).exists():
+            images[unit] = f"data/images/{number}{path.suffix}"
+            shutil.copyfile(path, folder / "images" / f"{number}{path.suffix}")
+    return {item: {"image": images.get(unit_of(item)), "gold": split.gold(item)} for item in split.ids}
+
+
+def _write_script(folder: Path, name: str, content: Any) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    compact = json.dumps(content, separators=(",", ":"))
+    (folder / f"{name}.js").write_text(f"receive({json.dumps(name)},{compact});\n", encoding="ascii")

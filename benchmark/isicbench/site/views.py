@@ -1,0 +1,117 @@
+"""What one table page shows: a task, a track and a subset."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from isicbench.board.ranks import Ranking
+from isicbench.board.state import Board
+from isicbench.reports.rows import ISIC, MUSE_ADDED, MUSE_PAPER, WORD_CLASSES, Row
+from isicbench.scoring.results import WHOLE, Estimate, reported_rows
+
+PAIRED_ENTRIES = 20
+UNDECLARED = "undeclared"
+_COLUMNS = ISIC | MUSE_ADDED | MUSE_PAPER
+_FIRST_COLUMNS = ("rewrite", "contradiction", "entailment", "copy_rate")  # read together, before the paper's
+
+Columns = Mapping[str, tuple[str, str]]  # score -> (group, heading)
+
+
+@dataclass(frozen=True)
+class Line:
+    """A row of the page's tables."""
+
+    row: Row
+    scores: Mapping[str, Estimate | float]  # on the page's subset
+    slug: str | None = None  # None for a reported row, which has no page
+    uses: Sequence[str] = ()
+    rank: int | None = None
+
+
+class View:
+    def __init__(self, board: Board, task: str, track: str, subset: str) -> None:
+        self.task, self.track, self.subset = board.tasks[task], track, subset
+        self.score = self.task.spec.ranking[track]
+        self._first_track = track == next(iter(self.task.spec.ranking))
+        entries = [entry for entry in board.entries_of(task) if entry.result.rankable and entry.result.track == track]
+        self.ranking = Ranking(entries, self.score, subset)
+
+        self.entries = []
+        for entry, rank in zip(self.ranking.entries, self.ranking.ranks, strict=True):
+            row = Row.measured(entry.result, "entry")
+            declared = entry.filing.header.uses or [UNDECLARED]
+            uses = list(dict.fromkeys(name if name in self.task.inputs else UNDECLARED for name in declared))
+            self.entries.append(Line(row, row.scores[subset], entry.stored.slug, uses, rank))
+        controls = board.controls_of(task)
+        measured = [Row.measured(control.result, "control") for control in controls]
+        self.controls = [Line(row, row.scores[subset], row.system) for row in measured]
+        # The papers' setting is the first track.
+        self.papers = reported_rows(task, "test") if self._first_track else []
+        reported = [Row.reported(paper) for paper in self.papers]
+        self.reported = [Line(row, row.scores[subset]) for row in reported if subset in row.scores]
+        result = controls[0].result
+        self.items = result.items if subset == WHOLE else result.subsets[subset].items
+
+    @property
+    def page(self) -> str:
+        parts = [*([] if self._first_track else [self.track]), *([] if self.subset == WHOLE else [self.subset])]
+        return f"{self.task.name}/{'-'.join(parts) or 'index'}.html"
+
+    @property
+    def inputs(self) -> list[str]:
+        return [name for name in (*self.task.inputs, UNDECLARED) if any(name in line.uses for line in self.entries)]
+
+    def blocks(self, columns: Columns) -> list[tuple[str, list[Line]]]:
+        """The entries, the controls and the reported rows that have a figure in these columns."""
+        kinds = (("entry", self.entries), ("control", self.controls), ("reported", self.reported))
+        blocks = [(kind, [line for line in lines if columns.keys() & line.scores.keys()]) for kind, lines in kinds]
+        return [(kind, lines) for kind, lines in blocks if lines]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return list(dict.fromkeys(name for line in (*self.controls, *self.entries) for name in line.scores))
+
+    @property
+    def columns(self) -> Columns:
+        """The ranking score first, then the others that rank this task, then the rest."""
+        order = [self.score, *self.task.spec.ranking.values(), *_FIRST_COLUMNS, *MUSE_PAPER, *_COLUMNS]
+        return {name: _COLUMNS[name] for name in order if name in self._names}
+
+    @property
+    def issue_columns(self) -> Columns:
+        start = "coverage_f1_"
+        issues = {name: name.removeprefix(start).removeprefix("has_") for name in self._names if name.startswith(start)}
+        return {name: ("", issue.replace("_", " ")) for name, issue in issues.items()}
+
+    @property
+    def pos_columns(self) -> Columns:
+        return {
+            name: (f"{word}s", name.removeprefix(f"pos_{word}_").replace("_", " "))
+            for word in WORD_CLASSES
+            for name in self._names
+            if name.startswith(f"pos_{word}_")
+        }
+
+    @cached_property
+    def ticks(self) -> list[float]:
+        """Round numbers that span every interval of the ranking score, and zero."""
+        figures = [line.scores[self.score] for line in (*self.entries, *self.controls)]
+        ends = [0, *(end for one in figures if isinstance(one, Estimate) for end in (one.low, one.high))]
+        step = next(step for step in (1, 2, 5, 10, 20, 25, 50) if max(ends) - min(ends) <= 5 * step)
+        return [step * tick for tick in range(int(min(ends) // step), max(1, -int(-max(ends) // step)) + 1)]
+
+    def position(self, value: float) -> float:
+        """On the plot, in percent."""
+        return round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
+
+    def pairs(self) -> list[tuple[Line, list[float]]]:
+        """Each of the top entries, with its p-values against those above it."""
+        top = self.entries[:PAIRED_ENTRIES]
+        return [(line, [self.ranking.p(above, place) for above in range(place)]) for place, line in enumerate(top)]
+
+
+def views_of(board: Board, task: str) -> Iterator[View]:
+    spec = board.tasks[task].spec
+    for track in spec.ranking:
+        for subset in (WHOLE, *spec.subsets):
+            yield View(board, task, track, subset)

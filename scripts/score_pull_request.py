@@ -1,0 +1,65 @@
+"""Score the predictions that a commit adds, with the code that is checked out. Prints Markdown.
+
+Nothing of the commit is checked out or run: its files under submissions/ are copied as bytes.
+"""
+
+import subprocess
+import sys
+from pathlib import Path, PurePosixPath
+
+from isicbench import InputError, IsicbenchError, console, files
+from isicbench.board.filings import FOLDER, is_entry
+from isicbench.board.state import Board
+from isicbench.board.updating import update
+from isicbench.reports.formats import render
+from isicbench.reports.scores import score_report
+from isicbench.submissions.reading import MAX_BYTES
+
+_DELETED, _REGULAR = "000000", ("100644", "100755")
+
+
+def _git(*arguments: str) -> bytes:
+    return subprocess.run(["git", *arguments], check=True, stdout=subprocess.PIPE).stdout
+
+
+def _changes(commit: str) -> dict[str, str | None]:
+    """Each changed file's new blob, or None where it is deleted."""
+    fields = _git("diff", "--raw", "-z", "--no-renames", "--no-abbrev", f"HEAD...{commit}", "--").split(b"\0")
+    changes, problems = {}, []
+    for change, name in zip(fields[::2], fields[1::2], strict=False):
+        (_, mode, _, blob, _), file = change.decode().split(), name.decode(errors="replace")
+        parts = PurePosixPath(file).parts
+        if parts[0] != FOLDER or len(parts) < 2 or not all(map(is_entry, parts)):
+            problems.append(f"{file} is not a predictions file under {FOLDER}/. Send it in a pull request of its own.")
+        elif parts[1].lower() == "reference":
+            problems.append(f"{file} is among the reference systems' predictions. Put yours directly in {FOLDER}/.")
+        elif mode not in (_DELETED, *_REGULAR):
+            problems.append(f"{file} is a link or a submodule. Commit the predictions file itself.")
+        elif mode != _DELETED and int(_git("cat-file", "-s", blob)) > MAX_BYTES:
+            problems.append(f"{file} is over {MAX_BYTES >> 20} MB. Is it the right file?")
+        changes[file] = None if mode == _DELETED else blob
+    if problems:
+        raise InputError("\n".join(problems))
+    return changes
+
+
+def main(commit: str) -> None:
+    changes = _changes(commit)
+    for file, blob in changes.items():
+        if Path(file).exists():
+            console.warn(f"This {'replaces' if blob else 'removes'} {file}. Check that its owner sent it.")
+            Path(file).unlink()
+        if blob:
+            files.write_bytes(Path(file), _git("cat-file", "blob", blob))
+    board = Board(Path())
+    update(board)
+    for file in sorted(changes.keys() & board.entries.keys()):
+        print(render(score_report(board.entries[file].result), "markdown"))
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1])
+    except IsicbenchError as error:
+        console.note(f"error: {error}")
+        sys.exit(error.exit_status)

@@ -1,0 +1,136 @@
+import csv
+import gzip
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import isicbench
+from helpers import EXAMPLE, ROOT, cli, file_entry, partly_right
+from isicbench import load_task
+from isicbench.board import updating
+from isicbench.board.item_scores import word_credit
+from isicbench.board.ranks import Ranking
+from isicbench.board.state import Board
+from isicbench.metrics import select
+from isicbench.metrics.isic.mentions import Alignment
+
+HERE = Path()
+VALUE = {"uses": ["image", "value-partition"]}
+
+
+def build(*options, status=0):
+    return cli("leaderboard", "build", *options, status=status).stderr
+
+
+def stored_names():
+    return sorted(path.stem for path in Path("leaderboard/results").glob("*/entries/*"))
+
+
+def test_only_what_is_new_or_changed_is_scored(monkeypatch):
+    first, second = (file_entry(HERE, name, partly_right(0.5)) for name in ("first", "second"))
+    assert build().count("Scoring") == 2
+    first.write_bytes(b"\xef\xbb\xbf" + first.read_bytes().replace(b"\n", b"\r\n"))
+    assert "Scoring" not in build()
+    file_entry(HERE, "first", partly_right(0.6))
+    assert build().strip() == "Scoring submissions/first.jsonl: the file has changed."
+    second.unlink()
+    assert "whose submission is gone" in build()
+    assert stored_names() == ["first"]
+    monkeypatch.setattr(Alignment, "version", 2)
+    assert "first.jsonl: the signature of alignment has changed" in build(status=3)  # CUB's controls need CUB
+
+
+def test_every_bad_entry_is_named_and_the_old_site_stays():
+    file_entry(HERE, "good", partly_right(0.5))
+    build()
+    before = Path("leaderboard/site/isic-shapes/named.html").read_bytes()
+    file_entry(HERE, "short", dict(list(partly_right(0.5).items())[1:]))
+    file_entry(HERE, "twin", partly_right(0.1), system="GOOD")
+    file_entry(HERE, "sly", partly_right(0.1), system="oracle")
+    Path("submissions/notes.txt").write_text("to do")
+    Path("submissions/link.jsonl").symlink_to(EXAMPLE)
+    Path("submissions/README.md").write_text("not an entry")
+    errors = build(status=2)
+    for cause in ("short.jsonl: the ids do not fit", "taken by submissions/good", "taken by a control", "notes.txt:1"):
+        assert cause in errors
+    assert "link.jsonl is a link" in errors
+    assert "README" not in errors
+    assert Path("leaderboard/site/isic-shapes/named.html").read_bytes() == before
+
+
+def test_a_folder_with_other_files_is_never_replaced():
+    Path("thesis").mkdir()
+    Path("thesis/draft.tex").touch()
+    assert "not a site that isicbench built" in build("--out", "thesis", status=2)
+    assert Path("thesis/draft.tex").exists()
+
+
+def test_files_in_other_formats_and_for_other_splits_are_on_the_site():
+    split = load_task("isic-shapes").split()
+    coco = [{"image_id": image, "caption": split.captions(image)[0]} for image in split.images]
+    Path("submissions").mkdir()
+    Path("submissions/coco.json.gz").write_bytes(gzip.compress(json.dumps(coco).encode()))
+    file_entry(HERE, "tuning", dict.fromkeys(load_task("isic-shapes").split("val").ids, "a red shape"))
+    build()
+    assert list(Board(HERE).entries["submissions/coco.json.gz"].texts) == sorted(split.ids)
+    assert "entries/tuning.val.html" in Path("leaderboard/site/index.html").read_text()
+    assert "tuning" not in Path("leaderboard/site/isic-shapes/named.html").read_text()
+
+
+@pytest.mark.parametrize(("header", "score"), [(VALUE, "alignment_f1"), ({}, "resolution")])
+def test_ranks_come_from_the_p_values_of_compare(header, score):
+    shares = {"best": 0.9, "close": 0.8975, "middle": 0.5, "twin": 0.5, "last": 0.1}
+    paths = [file_entry(HERE, name, partly_right(share), **header) for name, share in shares.items()]
+    build()
+    ranking = Ranking(Board(HERE).entries_of("isic-shapes"), score)
+    assert [entry.result.system for entry in ranking.entries] == list(shares)
+    assert ranking.ranks == [1, 1, 2, 2, 3]
+    for first, second in ((0, 1), (1, 2), (2, 3)):
+        expected = isicbench.compare(paths[first], paths[second], metrics=score).differences[score].p
+        assert ranking.p(first, second) == pytest.approx(expected, abs=1e-6)
+
+
+def test_holms_correction_counts_the_members_of_the_rank(monkeypatch):
+    for name, share in {"a": 0.4, "b": 0.3, "c": 0.2, "d": 0.1}.items():
+        file_entry(HERE, name, partly_right(share))
+    build()
+    p = {(0, 1): 0.06, (0, 2): 0.03, (1, 2): 0.5, (0, 3): 0.5, (1, 3): 0.016, (2, 3): 0.5}
+    monkeypatch.setattr(Ranking, "p", lambda self, *pair: p[pair])
+    assert Ranking(Board(HERE).entries_of("isic-shapes"), "resolution").ranks == [1, 1, 1, 2]
+
+
+def test_a_word_is_marked_by_what_its_absence_does():
+    split = load_task("isic-shapes").split()
+    image = split.images[0]
+    (color,), (size,) = (split.true_values(image, issue) for issue in ("color", "size"))
+    (metric,) = select(split, "resolution").metrics
+    assert word_credit(metric, "resolution", {f"{image}#color": f"a {size}\n{color}  thing"}) == [" -+ "]
+
+
+def test_downloads_hold_the_figures_and_no_formula():
+    path = file_entry(HERE, "a", partly_right(0.5), system="=1+1")
+    build()
+    expected = isicbench.score(path).scores["resolution"]
+    with Path("leaderboard/site/isic-shapes/results.csv").open(encoding="utf-8-sig") as file:
+        (row,) = (row for row in csv.DictReader(file) if (row["kind"], row["score"]) == ("entry", "resolution"))
+    assert (row["system"], row["rank"], float(row["low"])) == ("'=1+1", "1", expected.low)
+    (entry,) = json.loads(Path("leaderboard/site/isic-shapes/results.json").read_text())["entries"]
+    assert entry["scores"]["resolution"] == vars(expected)
+
+
+def test_the_real_board_builds_without_data_and_holds_every_system(monkeypatch):
+    for folder in ("submissions", "leaderboard/results"):
+        shutil.copytree(ROOT / folder, folder)
+    monkeypatch.setattr(updating, "select", lambda *arguments: pytest.fail("something was scored"))
+    assert build() == ""
+    systems = json.loads(cli("systems", "--json").stdout)
+    for task in ("isic-cub50", "isic-shapes", "muse", "isic-cub"):
+        board = json.loads(Path(f"leaderboard/site/{task}/results.json").read_text())
+        assert [control["system"] for control in board["controls"]] == load_task(task).spec.controls
+        assert bool(board["reported"]) == (task != "isic-shapes")
+        if task != "isic-cub":
+            shipped = {name for name, system in systems.items() if task in system["ready"]}
+            assert shipped <= {entry["system"] for entry in board["entries"]}
+    assert not list(Path("leaderboard/site").rglob("*.jpg"))
