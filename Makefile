@@ -12,8 +12,9 @@ REAL := $(if $(wildcard ../shared/data),ISICBENCH_MIRROR="$${ISICBENCH_MIRROR:-$
 run: $(READY)
 	$(BIN)/isicbench run --system reference_systems/s1_c_h --task isic-shapes
 
+# A process per core is faster than torch's threads on these small inputs.
 test: resources
-	$(REAL) $(BIN)/pytest $(ARGS)
+	$(REAL) OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -37,5 +37,6 @@ class MissingResource(IsicbenchError):
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among `choices`."""
     known = list(choices)
-    hint = "".join(f" Did you mean {close}?" for close in get_close_matches(name, known, n=1))
+    spelled = {choice.lower(): choice for choice in known}
+    hint = "".join(f" Did you mean {spelled[close]}?" for close in get_close_matches(name.lower(), spelled, n=1))
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(known) or '(none)'}.")

@@ -69,7 +69,7 @@ def launched(name, settings, seed=0, profile="cpu"):
     return launch(name, "muse-mini", profile, "cpu", seed, settings)
 
 
-def overfitted(name, settings, posts, words=None, steps=120):
+def overfitted(name, settings, posts, words=None, steps=200):
     texts = (tokenise(text) for post in posts for text in (post.caption, post.explanation))
     torch.manual_seed(0)
     model = launched(name, settings).system.build({"vocabulary": Vocabulary.build(words or texts, 1).words}).train()

@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import errno
+import gc
 import io
 import os
 import sys
@@ -19,6 +20,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # a legacy code page must not end a run
+        gc.set_threshold(50_000)  # reading a split makes millions of small objects and no cycles
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:

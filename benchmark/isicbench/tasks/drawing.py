@@ -1,19 +1,18 @@
 """Draws that are the same on every machine and version, because they come from SHA-256."""
 
 import hashlib
+import heapq
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
-def _hash(key: str) -> bytes:
-    return hashlib.sha256(key.encode()).digest()
-
-
-def shuffled(names: Iterable[str], key: str) -> list[str]:
-    return sorted(names, key=lambda name: _hash(f"{key}/{name}"))
+def shuffled(names: Iterable[str], key: str, count: int | None = None) -> list[str]:
+    """The names in the order of their hashes; with `count`, the first so many."""
+    hashed = [(hashlib.sha256(f"{key}/{name}".encode()).digest(), name) for name in names]
+    return [name for _, name in (sorted(hashed) if count is None else heapq.nsmallest(count, hashed))]
 
 
 def pick(options: Sequence[T], key: str) -> T:
-    return options[int.from_bytes(_hash(key)[:8]) % len(options)]
+    return options[int.from_bytes(hashlib.sha256(key.encode()).digest()[:8]) % len(options)]

@@ -26,7 +26,7 @@ def board():
 
 
 @pytest.fixture
-def speaker(trained_shapes):
+def speaker():
     Path("submissions/reference").mkdir(parents=True)
     shutil.copy(ROOT / "submissions/reference/isic-shapes/s1_c_h.jsonl.gz", "submissions/reference")
     cli("leaderboard", "build")

@@ -69,16 +69,15 @@ def check_controls(task_name):
     assert results["describe_all"].scores["false_claims"].value == 0
     assert results["blind_template"].scores["alignment_f1"].value > 90
     assert "cider" not in results["human"].scores
-    assert results == stored_controls(task_name), "stale: run `make controls`"
+    assert results == stored_controls(task_name), "stale: run `make site ARGS=--rescore`"
 
 
 def test_the_controls_on_shapes():
     check_controls("isic-shapes")
 
 
-@pytest.mark.parametrize("task", ["isic-cub50", "isic-cub"])
-def test_the_controls_on_cub(real_data, task):
-    check_controls(task)
+def test_the_controls_on_cub(real_data):
+    check_controls("isic-cub50")  # `isicbench check` recomputes those of isic-cub
 
 
 def test_a_split_with_some_labels_gives_their_count(real_data):

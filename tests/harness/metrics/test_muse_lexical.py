@@ -146,7 +146,7 @@ def check_stored_controls(task):
     assert sorted(stored) == sorted(load_task(task).spec.controls)
     for name, result in stored.items():
         fresh = isicbench.score(control_texts(task, name), metrics="lexical")
-        assert fresh.scores.items() <= result.scores.items(), "stale: run `make controls`"
+        assert fresh.scores.items() <= result.scores.items(), "stale: run `make site ARGS=--rescore`"
         every_metric = select(load_task(task).split()).metrics
         assert all(result.signatures[metric.family] == metric.signature for metric in every_metric)
         assert fresh.comparable_with(result)

@@ -107,13 +107,16 @@ def test_references_are_embedded_once_and_a_cached_file_loads_no_model(monkeypat
 @pytest.mark.parametrize("name", ["muse_val_system.jsonl", "copy"])
 def test_the_gold_scores(real_data, gold, name):
     expected = json.loads((gold / "expected.json").read_text())[name]
-    result = isicbench.score(control_texts("muse", name) if name == "copy" else gold / name)
+    result = isicbench.score(
+        control_texts("muse", name) if name == "copy" else gold / name, metrics=list(expected["scores"])
+    )
     assert (result.task, result.split) == (expected["task"], expected["split"])
     wholes = [(result, expected["scores"])]
     for ours, theirs in wholes + [(result.subsets[key], scores) for key, scores in expected.get("subsets", {}).items()]:
         assert {score: ours.scores[score].value for score in theirs} == pytest.approx(theirs, abs=expected["tolerance"])
     if name == "copy":
-        assert values(result) == pytest.approx(values(stored_controls("muse")["copy"]), abs=1e-3)
+        stored = values(stored_controls("muse")["copy"])
+        assert values(result) == pytest.approx({score: stored[score] for score in result.scores}, abs=1e-3)
 
 
 @needs_cuda

@@ -1,11 +1,10 @@
 """CIDEr-D (Vedantam et al., 2015), with document frequencies fixed per split."""
 
-import math
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -18,22 +17,9 @@ _ORDERS = 4
 _LENGTH_SIGMA = 6.0
 _TOKEN = re.compile(r"\w+(?:[-/]\w+)*|'s\b")  # the Penn Treebank's words, without its punctuation
 
-_Gram = tuple[str, ...]
-
-
-class _Vector(NamedTuple):
-    weights: list[dict[_Gram, float]]  # TF-IDF, for each order
-    norms: list[float]
-    length: int
-
 
 def tokenise(text: str) -> list[str]:
     return _TOKEN.findall(text.lower())
-
-
-def _grams(text: str) -> list[Counter[_Gram]]:
-    tokens = tokenise(text)
-    return [Counter(zip(*(tokens[i:] for i in range(n)), strict=False)) for n in range(1, _ORDERS + 1)]
 
 
 class Cider(Metric[IsicSplit]):
@@ -51,13 +37,30 @@ class Cider(Metric[IsicSplit]):
         return [f"references-{files.digest(self._references)[:8]}"]
 
     def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
-        rows = []
-        for image in units:
-            references = [self._vector(grams) for grams in self._reference_grams[image]]
-            captions = Counter(text for _, text in self.split.answers(image, texts))
-            total = sum(count * _score(self._vector(_grams(text)), references) for text, count in captions.items())
-            rows.append((total / captions.total(), 1))
-        return np.array(rows)
+        references = list(chain.from_iterable(self._references.values()))
+        image_of = np.repeat(np.arange(len(self._references)), [len(own) for own in self._references.values()])
+        starts = dict(zip(self._references, np.unique(image_of, return_index=True)[1].tolist(), strict=True))
+        # The references are the first texts, and each distinct caption comes once after them.
+        captions: dict[str, int] = {}
+        pairs = [
+            (row, captions.setdefault(text, len(references) + len(captions)), starts[image] + number)
+            for row, image in enumerate(units)
+            for _, text in self.split.answers(image, texts)
+            for number in range(len(self._references[image]))
+        ]
+        row, ours, theirs = np.array(pairs).T
+        tokens = [tokenise(text) for text in (*references, *captions)]
+
+        similarity = np.zeros(len(pairs))
+        for weights in _tf_idf(tokens, image_of):
+            norms = np.sqrt((weights * weights).sum(1))
+            of_references = weights[theirs]
+            clipped = (weights[ours].minimum(of_references) * of_references).sum(1)
+            similarity += ratio(clipped, norms[ours] * norms[theirs])
+        # The reference code measures length in bigrams; that differs only for texts under two words.
+        lengths = np.array([max(0, len(text) - 1) for text in tokens])
+        scores = 10 * similarity / _ORDERS * np.exp(-((lengths[ours] - lengths[theirs]) ** 2) / (2 * _LENGTH_SIGMA**2))
+        return np.column_stack([np.bincount(row, scores) / np.bincount(row), np.ones(len(units))])
 
     def reduce(self, sums: Floats) -> Mapping[str, Floats]:
         return {"cider": ratio(sums[..., 0], sums[..., 1])}
@@ -66,37 +69,22 @@ class Cider(Metric[IsicSplit]):
     def _references(self) -> dict[str, Sequence[str]]:
         return {image: self.split.captions(image)[:REFERENCES] for image in self.split.images}
 
-    @cached_property
-    def _reference_grams(self) -> dict[str, list[list[Counter[_Gram]]]]:
-        return {image: [_grams(text) for text in texts] for image, texts in self._references.items()}
 
-    @cached_property
-    def _idf(self) -> dict[_Gram, float]:
-        images: Counter[_Gram] = Counter()
-        for references in self._reference_grams.values():
-            images.update(set().union(*(order for grams in references for order in grams)))
-        return {gram: math.log(len(self._references) / count) for gram, count in images.items()}
+def _tf_idf(texts: Sequence[Sequence[str]], image_of: Any) -> Iterator[Any]:
+    """For each order, a sparse matrix (texts, n-grams). `image_of` numbers the images of the first texts."""
+    from scipy.sparse import csr_array
 
-    def _vector(self, grams: list[Counter[_Gram]]) -> _Vector:
-        idf, unseen = self._idf.get, math.log(len(self._references))
-        weights = [{gram: count * idf(gram, unseen) for gram, count in order.items()} for order in grams]
-        # The reference code measures length in bigrams; that differs only for texts under two words.
-        return _Vector(weights, [math.hypot(*order.values()) for order in weights], grams[1].total())
-
-
-def _score(caption: _Vector, references: Sequence[_Vector]) -> float:
-    total = 0.0
-    for reference in references:
-        similarity = 0.0
-        for ours, theirs, our_norm, their_norm in zip(
-            caption.weights, reference.weights, caption.norms, reference.norms, strict=True
-        ):
-            shared = ours.keys() & theirs.keys()
-            if not shared:
-                break  # texts that share no shorter n-gram share no longer one
-            if our_norm and their_norm:
-                # fsum, because a set's order differs between processes and must not show in the result.
-                clipped = math.fsum([min(ours[gram], theirs[gram]) * theirs[gram] for gram in shared])
-                similarity += clipped / (our_norm * their_norm)
-        total += similarity * math.exp(-((caption.length - reference.length) ** 2) / (2 * _LENGTH_SIGMA**2))
-    return 10 * total / (_ORDERS * len(references))
+    numbers: dict[str, int] = {}
+    words = np.array([numbers.setdefault(word, len(numbers)) for text in texts for word in text])
+    text_of = np.repeat(np.arange(len(texts)), [len(text) for text in texts])
+    references_of = csr_array((np.ones(len(image_of)), (image_of, np.arange(len(image_of)))))
+    grams = words  # the number of the n-gram that starts at each word
+    for extra in range(_ORDERS):
+        if extra:
+            grams = np.unique(grams[:-1] * len(numbers) + words[extra:], return_inverse=True)[1]
+        owner = text_of[: len(grams)]
+        whole = owner == text_of[extra:]  # it ends in the text where it starts
+        counts = csr_array((np.ones(whole.sum()), (owner[whole], grams[whole])), (len(texts), grams.max() + 1))
+        images = ((references_of @ counts[: len(image_of)]) > 0).sum(0)
+        counts.data *= np.log(references_of.shape[0] / np.maximum(1, images))[counts.indices]
+        yield counts

@@ -25,7 +25,8 @@ class ClaimTruth(Metric[IsicSplit]):
         rows = np.zeros((len(units), 6))
         for row, image in zip(rows, units, strict=True):
             if self.covers(image):
-                row[:] = np.sum([self._item(image, *answer) for answer in self.split.answers(image, texts)], 0)
+                items = [self._item(image, *answer) for answer in self.split.answers(image, texts)]
+                row[:] = [sum(column) for column in zip(*items, strict=True)]
         return rows
 
     def reduce(self, sums: Floats) -> Mapping[str, Floats]:

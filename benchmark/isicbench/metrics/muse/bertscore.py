@@ -43,8 +43,9 @@ class BertScore(EmbeddingMetric):
 
         if not prediction[:, -1].any():
             return 0.0, 0.0, 0.0
-        # In torch, because numpy's threads would compete with the model's.
-        cosines = (torch.from_numpy(prediction[:, :-1]) @ torch.from_numpy(reference[:, :-1]).T).numpy()
+        # In torch, because numpy's threads would compete with the model's; in float64, which autocast leaves alone.
+        ours, theirs = (torch.from_numpy(side[:, :-1]).double() for side in (prediction, reference))
+        cosines = (ours @ theirs.T).numpy()
         # The start and end tokens can be matched, as in the reference code, but are not averaged over.
         precision = float(np.average(cosines.max(1), weights=prediction[:, -1]))
         recall = float(np.average(cosines.max(0), weights=reference[:, -1]))

@@ -63,10 +63,8 @@ _UNLISTED = _Word("U")
 class ClaimReader:
     def __init__(self, words: Mapping[str, Any], values: Mapping[str, Sequence[str]]) -> None:
         self._values = values
-        self._lexicon = {tuple(_TOKEN.findall(phrase)): word for phrase, word in _entries(words)}
-        self._longest: dict[str, int] = defaultdict(int)
-        for phrase in self._lexicon:
-            self._longest[phrase[0]] = max(self._longest[phrase[0]], len(phrase))
+        self._lexicon = {" ".join(_TOKEN.findall(phrase)): word for phrase, word in _entries(words)}
+        self._openings = {phrase[:end] for phrase in self._lexicon for end in range(len(phrase)) if phrase[end] == " "}
 
     def claims(self, caption: str) -> Claims:
         words = self._words(caption)
@@ -84,15 +82,20 @@ class ClaimReader:
         return {issue: frozenset(values) for issue, values in found.items()}
 
     def _words(self, caption: str) -> list[_Word]:
-        tokens = _TOKEN.findall(_CONTRACTED_NOT.sub(r"\1 not", caption.lower().replace("’", "'")))
-        tokens = [token if (token,) in self._lexicon else token.removesuffix("'s") for token in tokens]
+        text = caption.lower().replace("’", "'")
+        tokens = _TOKEN.findall(_CONTRACTED_NOT.sub(r"\1 not", text))
+        if "'" in text:
+            tokens = [token if token in self._lexicon else token.removesuffix("'s") for token in tokens]
         words, start = [], 0
         while start < len(tokens):
-            length = self._longest.get(tokens[start], 1)
-            while length > 1 and tuple(tokens[start : start + length]) not in self._lexicon:
-                length -= 1
-            words.append(self._lexicon.get(tuple(tokens[start : start + length]), _UNLISTED))
-            start += length
+            # The longest listed phrase that starts here.
+            phrase, end = tokens[start], start + 1
+            word, start = self._lexicon.get(phrase, _UNLISTED), end
+            while phrase in self._openings and end < len(tokens):
+                phrase, end = f"{phrase} {tokens[end]}", end + 1
+                if phrase in self._lexicon:
+                    word, start = self._lexicon[phrase], end
+            words.append(word)
         return words
 
 

@@ -156,8 +156,7 @@ class IsicSplit(Split):
 
 
 def _draw(name: str, in_cell: Mapping[str, bool]) -> _Draw:
-    order = shuffled(in_cell, name)
     return (
-        [image for image in order if in_cell[image]][:POOL_SIZE],
-        [image for image in order if not in_cell[image]][:POOL_SIZE],
+        shuffled([image for image, inside in in_cell.items() if inside], name, POOL_SIZE),
+        shuffled([image for image, inside in in_cell.items() if not inside], name, POOL_SIZE),
     )
