@@ -6,7 +6,7 @@ from functools import cached_property
 
 from isicbench.board.ranks import Ranking
 from isicbench.board.state import Board
-from isicbench.reports.rows import ISIC, MUSE_ADDED, MUSE_PAPER, WORD_CLASSES, Row
+from isicbench.reports.rows import ISIC, LOWER_IS_BETTER, MUSE_ADDED, MUSE_PAPER, WORD_CLASSES, Row
 from isicbench.scoring.results import WHOLE, Estimate, reported_rows
 
 PAIRED_ENTRIES = 20
@@ -75,7 +75,8 @@ class View:
     def columns(self) -> Columns:
         """The ranking score first, then the others that rank this task, then the rest."""
         order = [self.score, *self.task.spec.ranking.values(), *_FIRST_COLUMNS, *MUSE_PAPER, *_COLUMNS]
-        return {name: _COLUMNS[name] for name in order if name in self._names}
+        columns = _COLUMNS | {name: ("lower is better", name) for name in LOWER_IS_BETTER}
+        return {name: columns[name] for name in order if name in self._names}
 
     @property
     def issue_columns(self) -> Columns:
@@ -94,15 +95,15 @@ class View:
 
     @cached_property
     def ticks(self) -> list[float]:
-        """Round numbers that span every interval of the ranking score, and zero."""
-        figures = [line.scores[self.score] for line in (*self.entries, *self.controls)]
+        """Round numbers that span zero and the entries' intervals. A control far above would squash those."""
+        figures = [line.scores[self.score] for line in self.entries or self.controls]
         ends = [0, *(end for one in figures if isinstance(one, Estimate) for end in (one.low, one.high))]
-        step = next(step for step in (1, 2, 5, 10, 20, 25, 50) if max(ends) - min(ends) <= 5 * step)
+        step = next(step for step in (1, 2, 5, 10, 20, 50) if max(ends) - min(ends) <= 6 * step)
         return [step * tick for tick in range(int(min(ends) // step), max(1, -int(-max(ends) // step)) + 1)]
 
     def position(self, value: float) -> float:
         """On the plot, in percent."""
-        return round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
+        return min(100, max(0, round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)))
 
     def pairs(self) -> list[tuple[Line, list[float]]]:
         """Each of the top entries, with its p-values against those above it."""
