@@ -42,5 +42,5 @@ lock:
 
 $(READY): pyproject.toml requirements.lock
 	$(PYTHON) -m venv $(ENV)
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[dev,ocr]"
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[dev,hf,ocr]"
 	touch $@

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from isicbench import console, files
+from isicbench import console, files, workers
 from isicbench.errors import InputError
 from isicbench.metrics import select
 from isicbench.scoring.comparison import Comparison, check_pair, compare_submissions
@@ -94,7 +94,7 @@ def train(
     from isicbench.running.launch import launch
 
     launched = launch(Path(system), task, profile, device, seed, settings or {})
-    if launched.system.is_trained():
+    if launched.is_trained():
         console.note(
             f"{launched.folder.name} is ready for {launched.task.name} and needs no training. "
             "Another --seed, --profile or training setting trains a new model."
@@ -128,9 +128,10 @@ def run(
     path = Path(out) if out else Path("runs", launched.task.name, f"{launched.folder.name}.{split}{suffix}.jsonl")
     files.check_writable(path)
     items = choose_items(launched, frozen, limit)
-    selection = None if metrics is None else select(frozen, metrics, device)
+    selection = None if metrics is None or workers.rank() else select(frozen, metrics, device)
 
     seconds = run_system(launched, frozen, items, path)
-    console.note(f"Wrote {len(items):,} predictions to {path} ({seconds:.1f} s of prediction).")
+    if not workers.rank():
+        console.note(f"Wrote {len(items):,} predictions to {path} ({seconds:.1f} s of prediction).")
     result = score_submission(validate(path, partial=True), selection) if selection else None
     return Run(launched.task.name, split, len(items), path, seconds, result)

@@ -5,6 +5,7 @@ import platform
 import sys
 from typing import TYPE_CHECKING
 
+from isicbench import workers
 from isicbench.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -24,6 +25,10 @@ def resolve_device(name: str) -> "torch.device":
         name = next(device for device, exists in available.items() if exists)
     if not available[name]:
         raise InputError(f"torch {torch.__version__} finds no {name} device here. Use --device cpu or auto.")
+    if name == "cuda" and workers.count() > 1:
+        if workers.local_rank() >= torch.cuda.device_count():
+            raise InputError("There are more workers than GPUs. Start torchrun with --nproc-per-node gpu.")
+        torch.cuda.set_device(workers.local_rank())
     return torch.device(name)
 
 
@@ -37,6 +42,7 @@ def cpu_has_bfloat16() -> bool:
 def describe_hardware(name: str) -> str:
     """The device in words, for the record of a run or a training."""
     kind = resolve_device(name).type if "torch" in sys.modules else "cpu"
+    detail = f"{platform.machine()}, {os.cpu_count()} cores"
     if kind == "cuda":
-        return f"cuda ({sys.modules['torch'].cuda.get_device_name()})"
-    return f"{kind} ({platform.machine()}, {os.cpu_count()} cores)"
+        detail = sys.modules["torch"].cuda.get_device_name()
+    return f"{kind} ({detail})" + (f", {workers.count()} workers" if workers.count() > 1 else "")

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from torch import Tensor
 
-from isicbench import Context, System, console, files
+from isicbench import Context, InputError, System, console, files, workers
 from isicbench.devices import describe_hardware, resolve_device
 from isicbench.tasks import Item
 from isicbench_systems import checkpoints
@@ -42,13 +42,20 @@ class TrainedSystem(System[ItemT]):
 
     def train(self, train: Any, val: Any) -> None:
         folder = self.context.checkpoints / f"{self._name}.unfinished"
-        with files.locked(folder):
-            if self.is_trained():  # by the process that we waited for
+        with workers.locked(folder):
+            if workers.from_first(self.is_trained):  # by the process that we waited for
                 return
+            workers.from_first(lambda: folder.mkdir(exist_ok=True))
+            if not all(workers.gather(folder.exists())):
+                raise InputError("To train on several machines, set ISICBENCH_HOME to a folder that they share.")
             weights, record = self.learn(train, val, folder)
             record["training"] |= {"hardware": describe_hardware(self.context.device)}
-            checkpoints.save(self.weights_path, weights, {"recipe": self._recipe, **record})
-            shutil.rmtree(folder, ignore_errors=True)
+            workers.gather(None)  # until every worker has read what is in the folder
+            workers.from_first(lambda: self._finish(weights, record, folder))
+
+    def _finish(self, weights: Mapping[str, Tensor], record: Mapping[str, Any], folder: Path) -> None:
+        checkpoints.save(self.weights_path, weights, {"recipe": self._recipe, **record})
+        shutil.rmtree(folder, ignore_errors=True)
         console.note(f"Saved the weights to {self.weights_path}.")
 
     def configuration(self) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""The one training loop. A killed training resumes mid-epoch and ends with the same weights."""
+"""The one training loop. A killed training resumes mid-epoch and ends with the same weights.
+
+Under torchrun each batch is shared out among the workers, so the steps are the same for any number of them.
+"""
 
 import math
 import random
@@ -13,7 +16,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from isicbench import SystemFailure, console
+from isicbench import SystemFailure, console, workers
 from isicbench.devices import cpu_has_bfloat16
 from isicbench_systems import checkpoints
 
@@ -89,6 +92,7 @@ def fit(
     peak_rates = [group["lr"] for group in optimizer.param_groups]
     state = _SavedState(folder / "state.safetensors", model, optimizer, scaler)
     progress = state.restore()
+    loss_of = _shared_loss(model, objective.loss)
     progress.precision = str(precision).removeprefix("torch.")
     steps_per_epoch = math.ceil(len(objective.examples) / schedule.batch_size)
     steps = schedule.epochs * steps_per_epoch
@@ -100,11 +104,12 @@ def fit(
             model.train()
             batches = bucketed(objective.examples, objective.length, schedule.batch_size, f"{seed}/{epoch}")
             for batch in batches[progress.step - epoch * steps_per_epoch :]:
-                torch.manual_seed(seed << 32 | progress.step)  # so that no random state needs saving
+                # So that no random state needs saving.
+                torch.manual_seed(seed << 32 | progress.step * workers.count() + workers.rank())
                 for group, peak in zip(optimizer.param_groups, peak_rates, strict=True):
                     group["lr"] = peak * _rate_factor(progress.step, steps, schedule)
                 with nullcontext() if precision == torch.float32 else torch.autocast(device.type, precision):
-                    loss = objective.loss(batch)
+                    loss = loss_of(batch)
                 optimizer.zero_grad()
                 scaler.scale(loss).backward()
                 scaler.unscale_(optimizer)
@@ -117,18 +122,43 @@ def fit(
 
             model.eval()
             with torch.no_grad():
-                figure = objective.validate()
+                figure = workers.from_first(objective.validate)
             if not math.isfinite(figure):
                 raise SystemFailure(f"The training diverged in epoch {epoch + 1}. Set a lower learning_rate.")
             progress.validation.append(figure)
+            if workers.rank():
+                continue
             console.note(f"Epoch {epoch + 1} of {schedule.epochs}: {figure:.4f} on val")
             if progress.best_epoch == epoch + 1:
                 checkpoints.save(folder / "best.safetensors", checkpoints.weights_of(model), {})
 
     state.count_time(progress)
+    workers.gather(None)
     checkpoints.set_weights(model, checkpoints.load(folder / "best.safetensors")[0])
     model.eval()
     return progress
+
+
+class _Loss(nn.Module):
+    """DDP hooks into `forward`, and our models are trained through other methods."""
+
+    def __init__(self, model: nn.Module, loss: Callable[[Sequence[Any]], Tensor]) -> None:
+        super().__init__()
+        self.model, self._loss = model, loss
+
+    def forward(self, batch: Sequence[Any]) -> Tensor:
+        own = batch[workers.rank() :: workers.count()]
+        # DDP takes the mean over workers, so each is weighted by its share. Every worker must take part, and
+        # batch normalisation needs two examples.
+        examples = own if len(own) > 1 else [*(own or batch[:1])] * 2
+        return self._loss(examples) * len(own) * workers.count() / len(batch)
+
+
+def _shared_loss(model: nn.Module, loss: Callable[[Sequence[Example]], Tensor]) -> Callable[[Sequence[Example]], Any]:
+    if workers.count() == 1:
+        return loss
+    workers.connect()
+    return nn.parallel.DistributedDataParallel(_Loss(model, loss), find_unused_parameters=True)
 
 
 def _precision(device: torch.device, schedule: Schedule) -> torch.dtype:
@@ -154,7 +184,7 @@ class _SavedState:
         progress.seconds, self._counted_until = progress.seconds + now - self._counted_until, now
 
     def save_if_due(self, progress: Progress) -> None:
-        if time.monotonic() < self._due:
+        if workers.rank() or time.monotonic() < self._due:
             return
         self.count_time(progress)
         tensors = checkpoints.weights_of(self._model)
@@ -167,7 +197,7 @@ class _SavedState:
 
     def restore(self) -> Progress:
         for unfinished in self._path.parent.glob(".*"):  # what a kill during a save left behind
-            unfinished.unlink()
+            unfinished.unlink(missing_ok=True)
         if not self._path.exists():
             return Progress()
         tensors, record = checkpoints.load(self._path)

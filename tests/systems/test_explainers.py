@@ -15,8 +15,8 @@ from isicbench import InputError, load_task
 from isicbench.data.hub import HubModel
 from isicbench.running.launch import launch
 from isicbench_systems import checkpoints, encoders, training
+from isicbench_systems.beam_search import beam_search
 from isicbench_systems.muse import ocr
-from isicbench_systems.muse.beam_search import beam_search
 from isicbench_systems.muse.model import Example
 from isicbench_systems.muse.pretraining import read_detection_data
 from isicbench_systems.muse.word_model import detokenise, tokenise

@@ -5,6 +5,8 @@ from helpers import ROOT, cli, needs_cuda, values
 from isicbench import files, load_task
 from isicbench.running.launch import launch
 from isicbench_systems.isic import fast_decoder
+from isicbench_systems.isic.beam_decoder import decode_beams
+from isicbench_systems.isic.decoding import Rationality
 
 SPEAKERS = ["s0", "s0_avg", "s1", "s1_c", "s1_c_h", "s1_c_h_value"]
 REFERENCE = ROOT / "submissions/reference/isic-cub50"
@@ -26,6 +28,29 @@ def test_issue_sensitive_speakers_resolve_the_issue_on_shapes(trained_shapes):
 def test_both_decoders_write_the_same_captions(trained_shapes, system, monkeypatch):
     monkeypatch.setattr(fast_decoder, "_TARGETS_AT_ONCE", 7)
     assert captions(system, limit=60) == captions(system, limit=60, settings={"decoder": "plain"})
+
+
+def test_one_beam_is_greedy_and_more_beams_still_resolve_the_issue(trained_shapes):
+    launched = launch("s1_c_h", "isic-shapes", "cpu", "cpu", 0, {})
+    items = launched.task.split().items(launched.uses)[:20]
+    launched.load(items)
+    for item in items:
+        arguments = launched.system.model, launched.system.scene(item.pool, [item]), Rationality(10, 0.4, 20, beams=1)
+        assert decode_beams(*arguments) == fast_decoder.decode_fast(*arguments)
+    assert values(isicbench.run("s1_c_h", "isic-shapes", limit=40, settings={"beams": 3}).result)["resolution"] > 45
+
+
+def test_explain_shows_the_scene_and_terms_that_add_up(trained_shapes, open_page, tmp_path):
+    item = "test/0007.png#color"
+    caption = cli("explain", item, "--task", "isic-shapes").stdout.strip()
+    assert caption == captions("s1_c_h", limit=32)[item]
+    page = open_page(tmp_path / "explanation.html")
+    assert page.locator("tr.chosen th").all_inner_texts() == [*caption.split(), "<end>"]
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") in (80, 81)
+    for row in page.locator("tbody tr").all_inner_texts():
+        *terms, total = (float(cell.replace("–", "0")) for cell in row.split()[2:])
+        assert sum(terms) == pytest.approx(total, abs=0.021)
+    assert "Did you mean" in cli("explain", "test/0007.png#colour", "--task", "isic-shapes", status=2).stderr
 
 
 def test_a_run_trains_first_and_records_what_it_did():

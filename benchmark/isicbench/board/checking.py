@@ -11,6 +11,7 @@ import numpy as np
 from isicbench import cache, console, paths
 from isicbench.board.reruns import rerun
 from isicbench.board.state import Board
+from isicbench.board.stored import FOLDER as RESULTS
 from isicbench.board.stored import Stored
 from isicbench.board.updating import incomparable, score_filing, score_named_control
 from isicbench.errors import IsicbenchError, MissingResource, Regression
@@ -43,9 +44,11 @@ class Findings:
 def check(root: Path, only: Collection[str] = (), *, full: bool = False, device: str = "auto") -> Findings:
     findings, ready = Findings(), []
     for task in [load_task(name) for name in only] or all_tasks():
+        if not (task.spec.pinned or any((root / RESULTS / task.name).glob("entries/*"))):
+            continue  # it has neither pins nor results
         with findings.about(task.name):
             _verify_splits(task)
-            findings.passed.append(f"{task.name}: the splits are as pinned")
+            findings.passed.append(f"{task.name}: the splits are {'as pinned' if task.spec.pinned else 'ready'}")
             ready.append(task.name)
     if findings.failed:
         return findings  # every score on a changed split would move
@@ -84,6 +87,8 @@ def _recompute(board: Board, task: Task[Any], findings: Findings, full: bool, de
             label = stored.file or f"the control {stored.slug} of {task.name}"
             metrics = "all" if full or stored.slug == task.spec.check.entry else "lexical"
             with findings.about(label):
+                if stored.result.signatures["split"] != task.split(stored.result.split).signature:
+                    raise MissingResource(f"it is for another digest of {task.name} than the prepared one.")
                 if stored.file:
                     fresh = score_filing(filings[stored.file], filings[stored.file].submission(), metrics, device)
                 else:

@@ -19,7 +19,7 @@ def rerun(entry: Entry) -> str:
     result, record = entry.result, entry.filing.header.run or {}
     launched = launch(result.system, result.task, record.get("profile", "cpu"), "cpu", record.get("seed", 0), {})
     task, split = launched.task, launched.task.split(result.split)
-    items = list(split.items(task.given(launched.folder.manifest.uses)))
+    items = list(split.items(launched.uses))
     task.require_pictures(split.pictures(), download=False)
     same_images = image_fingerprint(items) == record.get("image_fingerprint")
     if size := task.spec.check.items:

@@ -46,7 +46,7 @@ class Board:
         self._expected: dict[tuple[str, str], dict[str, str | None]] = {}
         self._read_entries()
         for task in self.tasks.values():
-            for name in task.spec.controls:
+            for name in task.spec.controls if task.spec.pinned else ():
                 self._read_control(task, name)
 
     def entries_of(self, task: str) -> list[Entry]:
@@ -125,6 +125,6 @@ def _expected_signatures(task: Task[Any], split_name: str) -> dict[str, str | No
     if task.can_score():
         split = task.split(split_name)
         metrics = [metric_class(family)(split) for family in task.spec.metrics]
-        parts["split"] = split.signature
+        parts |= {"split": split.signature} if task.spec.pinned else {}
         parts |= {metric.family: metric.signature for metric in metrics if not metric.unavailable()}
     return parts

@@ -48,6 +48,7 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
     for filing, reason in board.stale_filings:
         with attempt(filing.file):
             submission = filing.submission()
+            _check_digest(submission, filing.file)
             _claim_name(submission, filing.file, names)
             valid.append((filing, submission, reason))
     _raise_all(failures)  # before minutes of scoring
@@ -71,7 +72,7 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
 
 def incomparable(board: Board) -> Iterator[str]:
     """The entries whose signatures keep them from standing beside the others. Only lack of data leaves any."""
-    for task in board.tasks:
+    for task in (name for name, task in board.tasks.items() if task.spec.pinned):
         tested = [entry for entry in board.entries_of(task) if entry.result.split == "test"]
         results = [stored.result for stored in board.controls_of(task)] + [entry.result for entry in tested]
         for entry in (entry for entry in tested if not entry.result.comparable_with(results[0])):
@@ -83,6 +84,12 @@ def incomparable(board: Board) -> Iterator[str]:
 
 def _place(task: str, split: str, system: str) -> tuple[str, str, str]:
     return task, split, " ".join(system.casefold().split())
+
+
+def _check_digest(submission: Submission, file: str) -> None:
+    split, made_on = submission.split, (submission.header.run or {}).get("split_digest")
+    if not split.task.spec.pinned and made_on not in (None, split.digest):
+        raise InputError(f"{file} is for another digest of {split.task.name}. Prepare that task from the same files.")
 
 
 def _claim_name(submission: Submission, file: str, names: dict[tuple[str, str, str], str]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from isicbench import __version__, console
-from isicbench.cli import board, data, listing, running, scoring
+from isicbench.cli import board, captioning, data, listing, running, scoring
 from isicbench.errors import InputError, IsicbenchError
 
 
@@ -62,6 +62,9 @@ for _command in (
     running.train,
     running.run,
     running.control,
+    running.new_system,
+    captioning.caption,
+    captioning.explain,
     scoring.validate,
     scoring.score,
     scoring.compare,

@@ -18,18 +18,21 @@ def data() -> None:
 @click.option("--from", "origin", type=Path, help="A folder or archive to search before any download.")
 @click.option("--no-images", is_flag=True, help="Leave out the images. Scoring does not need them.")
 @click.option("--metrics", default="all", show_default=True, help="The metrics whose models to fetch, or `none`.")
-def prepare(task_name: str, origin: Path | None, no_images: bool, metrics: str) -> None:
+@options.settings
+def prepare(task_name: str, origin: Path | None, no_images: bool, metrics: str, settings: dict[str, str]) -> None:
     """Download or copy a task's data, verify it, and fetch what its metrics need.
 
     \b
       isicbench data prepare isic-cub50
       isicbench data prepare muse --from ~/datasets
+      isicbench data prepare isic-vqa --set table=mine.csv --set min_cell=2
     """
     from isicbench.metrics import select
     from isicbench.tasks import load_task
 
     task = load_task(task_name)
     origin = origin and origin.expanduser()
+    task.configure(settings)
     task.prepare(origin, images=not no_images)
     for name in task.spec.splits:
         split = task.split(name)

@@ -21,7 +21,8 @@ def tasks(as_json: bool) -> None:
         options.echo_json(listed)
         return
     for name, state in listed.items():
-        click.echo(f"{name:<13}{state['title']}; {state['test_items']:,} test items")
+        size = f"{state['test_items']:,} test items" if state["test_items"] else "items from the files given"
+        click.echo(f"{name:<13}{state['title']}; {size}")
         ready = "ready" if state["can_run"] else "ready to score; no images" if state["can_score"] else "not ready"
         click.echo(f"{'':<13}{ready}" + ("" if state["can_run"] else f": isicbench data prepare {name}"))
 

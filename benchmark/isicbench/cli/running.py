@@ -1,5 +1,6 @@
-"""`isicbench train`, `isicbench run` and `isicbench control`."""
+"""`isicbench train`, `run`, `control` and `new-system`."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -48,10 +49,10 @@ def run(metrics: str, no_score: bool, as_json: bool, **arguments: Any) -> None:
       isicbench run --system s1_c_h
       isicbench run --system s1_c --split val --limit 200 --set alpha=5
     """
-    from isicbench import api
+    from isicbench import api, workers
 
     finished = api.run(metrics=None if no_score else metrics, **arguments)
-    if as_json:
+    if as_json and not workers.rank():
         options.echo_json(finished.to_json())
     elif finished.result:
         echo_result(finished.result, "text")
@@ -99,3 +100,19 @@ def control(
             options.echo_json(result.to_json())
         else:
             echo_result(result, "text")
+
+
+@click.command("new-system")
+@click.argument("folder", type=Path)
+@click.option("--kind", type=click.Choice(["python", "command", "chat"]), default="python", show_default=True)
+def new_system(folder: Path, kind: str) -> None:
+    """Write a working system to start from: a Python class, a program in any language, or a chat endpoint.
+
+    \b
+      isicbench new-system mine && isicbench run --system mine
+    """
+    from isicbench.running.scaffold import write_system
+
+    written = ", ".join(map(str, write_system(folder.expanduser(), kind)))
+    first = "Set its url and model, then try" if kind == "chat" else "Try"
+    click.echo(console.printable(f"Wrote {written}. {first}: isicbench run --system {shlex.quote(str(folder))}"))

@@ -25,8 +25,8 @@ class Source:
 class SplitPins:
     """What a split must look like. `listing` covers its images or posts; `digest`, all that is scored."""
 
-    size: int
-    listing: str
+    size: int = 0
+    listing: str | None = None  # None where the split is made from whatever files are given
     items: int | None = None
     digest: str | None = None
 
@@ -56,6 +56,10 @@ class TaskSpec:
     options: dict[str, Any] = field(default_factory=dict)
     per_item: list[str] = field(default_factory=list)  # the scores that the board keeps for every item
     check: CheckSpec = field(default_factory=CheckSpec)
+
+    @property
+    def pinned(self) -> bool:
+        return self.splits["test"].listing is not None
 
 
 @cache

@@ -16,6 +16,7 @@ FAMILIES = {
     "alignment": "isicbench.metrics.isic.mentions:Alignment",
     "coverage": "isicbench.metrics.isic.mentions:Coverage",
     "claims": "isicbench.metrics.isic.truth:ClaimTruth",
+    "answers": "isicbench.metrics.isic.answers:StatedAnswers",
     "cider": "isicbench.metrics.isic.cider:Cider",
     "bleu": "isicbench.metrics.muse.bleu:SentenceBleu",
     "corpus_bleu": "isicbench.metrics.muse.bleu:CorpusBleu",

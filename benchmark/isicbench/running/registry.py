@@ -1,11 +1,12 @@
 """Finding systems, and reading their `system.toml`."""
 
+import shlex
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from isicbench import paths
 from isicbench.data.catalogue import task_specs
@@ -20,10 +21,17 @@ class Manifest(BaseModel):
 
     format: Literal[1] = 1
     description: str = ""
-    entry: str = Field(pattern=r"^[\w.]+:\w+$")
+    entry: str | None = Field(None, pattern=r"^[\w.]+:\w+$")
+    command: list[str] | None = Field(None, min_length=1)
+    timeout: float | None = Field(None, gt=0, le=1e6)  # the longest wait for the next predictions, in seconds
     tasks: list[str] = Field(min_length=1)  # in order of preference
     uses: list[str]
     settings: dict[str, Any] = {}
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _split_words(cls, command: Any) -> Any:
+        return shlex.split(command) if isinstance(command, str) else command
 
     @property
     def needs_images(self) -> bool:
@@ -53,7 +61,7 @@ def find_system(system: str | Path) -> SystemFolder:
         if name in shipped:
             folder = shipped[name]
         elif folder.is_dir():
-            raise InputError(f"{folder} has no system.toml. Copy one from reference_systems/ to start from.")
+            raise InputError(f"{folder} has no system.toml. `isicbench new-system DIR` writes one.")
         elif any(name in spec.controls for spec in task_specs().values()):
             raise InputError(f"{name} is a control, not a system. Use `isicbench control {name} --task TASK`.")
         else:
@@ -63,9 +71,12 @@ def find_system(system: str | Path) -> SystemFolder:
 
 def _read_manifest(path: Path) -> Manifest:
     try:
-        return Manifest.model_validate(tomllib.loads(read_text(path)))
+        manifest = Manifest.model_validate(tomllib.loads(read_text(path)))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
     except ValidationError as error:
         faults = [f"{path}: `{'.'.join(map(str, fault['loc']))}`: {fault['msg']}." for fault in error.errors()]
-        raise InputError("\n".join([*faults, "See reference_systems/ for examples."])) from error
+        raise InputError("\n".join([*faults, "`isicbench new-system DIR` writes an example."])) from error
+    if (manifest.entry is None) == (manifest.command is None):
+        raise InputError(f"{path} needs either `entry` or `command`. `isicbench new-system DIR` writes an example.")
+    return manifest

@@ -2,23 +2,25 @@
 
 import json
 import platform
-import shutil
+import signal
+import threading
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from isicbench import console, files, paths
+from isicbench import console, files, paths, workers
 from isicbench.devices import describe_hardware
 from isicbench.errors import InputError, MissingResource, SystemFailure
+from isicbench.running import journal
 from isicbench.running.launch import Launched
+from isicbench.running.system import System
 from isicbench.submissions.submission import Header, Submission
 from isicbench.tasks import Item, Split
 
-_JOURNAL_FORMAT = 1
-_BATCH_ITEMS = 256
 _RECORDED_PACKAGES = ("isicbench", "torch", "transformers", "numpy", "pillow")
 
 
@@ -26,7 +28,7 @@ def choose_items(launched: Launched, split: Split, limit: int | None) -> list[It
     """The items to predict: whole units, until there are `limit` items or more."""
     if limit is not None and limit < 1:
         raise InputError(f"The limit must be 1 or more, not {limit}.")
-    uses = launched.task.given(launched.folder.manifest.uses)
+    uses = launched.uses
     available = {item.id: item for item in split.items(uses)}
     if lacking := len(split.ids) - len(available):
         cause = f"{lacking:,} of {len(split.ids):,} items lack the labels behind the inputs ({', '.join(uses)})"
@@ -45,13 +47,10 @@ def choose_items(launched: Launched, split: Split, limit: int | None) -> list[It
 def run_system(launched: Launched, split: Split, items: Sequence[Item], out: Path) -> float:
     """Write the submission to `out`, and give the seconds spent on prediction alone."""
     system, context, name = launched.system, launched.system.context, launched.folder.name
-    with launched.guarded("starting"):
-        trained = system.is_trained()
-    if not trained:
-        console.note(f"{name} has no weights for {context.task} ({context.profile} profile), so it is trained first.")
-        launched.train()
+    work = batches(items, system.batch_items)
+    share = work[workers.rank() :: workers.count()]
+    launched.load([item for batch in share or work[:1] for item in batch])
     with launched.guarded("loading"):
-        system.load(items)
         configuration = json.loads(json.dumps(system.configuration()))
     record: dict[str, Any] = {
         "entry": launched.folder.manifest.entry,
@@ -62,15 +61,23 @@ def run_system(launched: Launched, split: Split, items: Sequence[Item], out: Pat
         "image_fingerprint": image_fingerprint(items),
         "packages": {"python": platform.python_version()} | {p: version(p) for p in _RECORDED_PACKAGES},
     }
-    uses = launched.task.given(launched.folder.manifest.uses)
-    key = files.digest([_JOURNAL_FORMAT, name, record, uses, [item.id for item in items]])
-    journal = paths.home() / "runs" / key[:24]
-    with files.locked(journal):
-        texts, seconds = _predict(launched, batches(items), journal)
+    ids = [item.id for item in items]
+    key = files.digest([journal.FORMAT, name, record, launched.uses, ids])
+    if len(set(workers.gather(key))) > 1:
+        raise InputError("The workers differ in their weights, images or packages. Give every machine the same.")
+    log = journal.Journal(paths.home() / "runs" / key[:24])
+    with workers.locked(log.folder):
+        if done := _finished(log):
+            console.note(f"Resuming: {len(done):,} of {len(ids):,} items are done.")
+        _predict(launched, [left for batch in share if (left := [item for item in batch if item.id not in done])], log)
+        done = _finished(log)
+        if missing := [item for item in ids if item not in done]:
+            raise SystemFailure(f"{name} gave no text for {len(missing):,} items, such as {missing[0]}. Run it again.")
+        seconds = sum(done[item][1] for item in ids)
         record |= {"device": describe_hardware(context.device), "seconds": round(seconds, 3)}
-        header = Header(uses=uses, description=launched.folder.manifest.description, run=record)
-        Submission(split, name, header, {item.id: texts[item.id] for item in items}).write(out)
-        shutil.rmtree(journal)
+        header = Header(uses=launched.uses, description=launched.folder.manifest.description, run=record)
+        workers.from_first(lambda: Submission(split, name, header, {item: done[item][0] for item in ids}).write(out))
+        log.remove()
     return seconds
 
 
@@ -79,45 +86,58 @@ def image_fingerprint(items: Sequence[Item]) -> str | None:
     return files.digest(sorted(picture.digest for picture in pictures)) if pictures else None
 
 
-def batches(items: Sequence[Item]) -> list[list[Item]]:
+def batches(items: Sequence[Item], size: int = System.batch_items) -> list[list[Item]]:
     """Batches that keep items with one key together, and are the same for a run and its resumption."""
     groups = defaultdict(list)
     for item in items:
         groups[item.batch_key].append(item)
     result: list[list[Item]] = [[]]
     for group in groups.values():
-        if result[-1] and len(result[-1]) + len(group) > _BATCH_ITEMS:
+        if result[-1] and len(result[-1]) + len(group) > size:
             result.append([])
         result[-1] += group
     return result
 
 
-def _predict(launched: Launched, work: Sequence[Sequence[Item]], journal: Path) -> tuple[dict[str, str], float]:
-    entries = [(batch, journal / f"{number}.json") for number, batch in enumerate(work)]
-    total, done = sum(map(len, work)), sum(len(batch) for batch, path in entries if path.exists())
-    if done:
-        console.note(f"Resuming: {done:,} of {total:,} items are done.")
-    texts, seconds = {}, 0.0
-    with console.progress("Predicting", total, done) as advance:
-        for batch, path in entries:
-            if not path.exists():
-                files.write_json(path, _predict_batch(launched, batch))
-                advance(len(batch))
-            finished = json.loads(path.read_bytes())
-            texts.update(finished["texts"])
-            seconds += finished["seconds"]
-    return texts, seconds
+def _finished(log: journal.Journal) -> dict[str, tuple[str, float]]:
+    """From every machine, since they need not share a disk."""
+    return {item: done for part in workers.gather(log.read()) for item, done in part.items()}
 
 
-def _predict_batch(launched: Launched, batch: Sequence[Item]) -> dict[str, Any]:
-    start = time.perf_counter()
-    with launched.guarded("predicting"):
-        texts = list(launched.system.predict(batch))
-    strings = sum(isinstance(text, str) for text in texts)
-    if not len(texts) == strings == len(batch):
+def _predict(launched: Launched, work: Sequence[Sequence[Item]], log: journal.Journal) -> None:
+    if not work:
+        return
+    stream = launched.system.stream(work)
+    with console.progress("Predicting", sum(map(len, work))) as advance:
+        while True:
+            start = time.perf_counter()
+            with launched.guarded("predicting"), _time_limit(launched):
+                texts = next(stream, None)
+            if texts is None:
+                return
+            log.add(texts, time.perf_counter() - start)
+            advance(len(texts))
+
+
+@contextmanager
+def _time_limit(launched: Launched) -> Iterator[None]:
+    """Interrupt a Python system that hangs. Only the main thread, outside Windows, can."""
+    manifest = launched.folder.manifest
+    possible = hasattr(signal, "SIGALRM") and threading.current_thread() is threading.main_thread()
+    if not (manifest.entry and manifest.timeout and possible):
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
         raise SystemFailure(
-            f"{launched.folder.name} returned {len(texts)} values, {strings} of them strings, for {len(batch)} "
-            "items. `predict` must give one string per item."
+            f"{launched.folder.name} gave no prediction for {manifest.timeout:g} s. Raise `timeout` in its "
+            "system.toml if it needs longer. Finished work is kept, and the same command resumes."
         )
-    by_id = {item.id: text for item, text in zip(batch, texts, strict=True)}
-    return {"texts": by_id, "seconds": time.perf_counter() - start}
+
+    before = signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, manifest.timeout)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)

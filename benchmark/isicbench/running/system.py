@@ -1,21 +1,19 @@
 """What a system implements, and what it is given."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
-from isicbench.errors import InputError, unknown
+from isicbench.errors import InputError, SystemFailure
+from isicbench.running.tracing import Trace
+from isicbench.settings import SettingsT, parse_settings
 from isicbench.tasks import Item
-
-if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
 
 PROFILES = ("cpu", "paper")
 
 ItemT = TypeVar("ItemT", bound=Item)
-SettingsT = TypeVar("SettingsT", bound="DataclassInstance")
 
 
 @dataclass(frozen=True)
@@ -31,22 +29,13 @@ class Context:
 
     def parse_settings(self, kind: type[SettingsT], defaults: Mapping[str, Any] | None = None) -> SettingsT:
         """The settings as the dataclass `kind`, converted and checked by its annotations."""
-        from pydantic import TypeAdapter, ValidationError
-
-        names = [field.name for field in fields(kind)]
-        for name in self.settings:
-            if name not in names:
-                raise unknown("setting", name, names)
-        try:
-            return TypeAdapter(kind).validate_python({**(defaults or {}), **self.settings})
-        except ValidationError as error:
-            fault = error.errors()[0]
-            name = ".".join(map(str, fault["loc"]))
-            raise InputError(f"The setting {name} cannot be {fault['input']!r}. {fault['msg']}.") from error
+        return parse_settings(kind, self.settings, defaults)
 
 
 class System(ABC, Generic[ItemT]):
     """The class that `entry` in a system.toml names. Only `predict` is required."""
+
+    batch_items: ClassVar[int] = 256  # a batch is saved, and given to a worker, as a whole
 
     def __init__(self, context: Context) -> None:
         """Check the settings here, and leave slow work to `load`."""
@@ -68,3 +57,32 @@ class System(ABC, Generic[ItemT]):
     def configuration(self) -> dict[str, Any]:
         """After `load`: all else that the predictions depend on, as JSON. A run resumes only under the same."""
         return dict(self.context.settings)
+
+    def stream(self, work: Sequence[Sequence[ItemT]]) -> Iterator[Mapping[str, str]]:
+        """Texts by id, as they are finished. Each is saved before the next is asked for."""
+        for batch in work:
+            texts = list(self.predict(batch))
+            strings = sum(isinstance(text, str) for text in texts)
+            if not len(texts) == strings == len(batch):
+                raise SystemFailure(
+                    f"{type(self).__name__} returned {len(texts)} values, {strings} of them strings, for "
+                    f"{len(batch)} items. `predict` must give one string per item. Finished batches are kept."
+                )
+            yield {item.id: text for item, text in zip(batch, texts, strict=True)}
+
+    def trace(self, item: ItemT) -> Trace:
+        """After `load`: how the words for an item are chosen."""
+        raise InputError("Only an RSA speaker can show how it chose its words. Try s1_c_h or vlm_s1_c_h.")
+
+
+class StreamingSystem(System[ItemT]):
+    """A system so slow that every text is worth saving as it comes."""
+
+    batch_items = 8
+
+    @abstractmethod
+    def stream(self, work: Sequence[Sequence[ItemT]]) -> Iterator[Mapping[str, str]]: ...
+
+    def predict(self, items: Sequence[ItemT]) -> list[str]:
+        texts = {item: text for finished in self.stream([items]) for item, text in finished.items()}
+        return [texts[item.id] for item in items]

@@ -8,18 +8,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from isicbench import __version__, files
 from isicbench.board.ranks import LEVEL
 from isicbench.board.state import Board, Entry
 from isicbench.errors import InputError
-from isicbench.reports.formats import as_csv, column_groups
-from isicbench.reports.rows import LOWER_IS_BETTER, number
-from isicbench.scoring.results import FORMAT, WHOLE, Estimate
+from isicbench.reports.formats import as_csv
+from isicbench.reports.rows import LOWER_IS_BETTER
+from isicbench.scoring.results import FORMAT, WHOLE
 from isicbench.site.examples import write_examples
+from isicbench.site.rendering import STATIC, templates
 from isicbench.site.views import View, views_of
-from isicbench.submissions.records import shorten
 from isicbench.submissions.submission import Header
 
 _MARKER = ".isicbench-site"
@@ -43,18 +41,10 @@ def build_site(board: Board, out: Path, *, with_data: bool = False) -> None:
 class _Site:
     def __init__(self, board: Board, folder: Path, with_data: bool) -> None:
         self._board, self._folder, self._with_data = board, folder, with_data
-        self._tasks = [task for task in board.tasks.values() if task.spec.ranking]
-        self._templates = Environment(
-            loader=PackageLoader("isicbench.site"),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        self._templates.filters |= {"number": number, "shorten": shorten, "groups": column_groups}
-        self._templates.tests["estimate"] = lambda figure: isinstance(figure, Estimate)
+        self._views = {name: views for name in board.tasks if (views := list(views_of(board, name)))}
+        self._templates = templates()
         self._templates.globals |= {
-            "tasks": self._tasks,
+            "first_pages": {name: views[0].page for name, views in self._views.items()},
             "with_data": with_data,
             "version": __version__,
             "lower_is_better": LOWER_IS_BETTER,
@@ -62,18 +52,18 @@ class _Site:
         }
 
     def write(self) -> None:
-        shutil.copytree(Path(__file__).with_name("static"), self._folder / "static", copy_function=shutil.copyfile)
+        shutil.copytree(STATIC, self._folder / "static", copy_function=shutil.copyfile)
         (self._folder / _MARKER).touch()
-        leaders = [summary for task in self._tasks for summary in self._write_task(task.name)]
+        leaders = [summary for task in self._views for summary in self._write_task(task)]
         for entry in self._board.entries.values():
             self._write_entry(entry)
         unranked = [entry for _, entry in sorted(self._board.entries.items()) if not entry.result.rankable]
         self._page("index.html", "front.html", views=leaders, unranked=unranked)
 
     def _write_task(self, name: str) -> list[View]:
-        task, views = self._board.tasks[name], list(views_of(self._board, name))
+        task, views = self._board.tasks[name], self._views[name]
         whole = [view for view in views if view.subset == WHOLE]
-        ranked = [entry for view in whole for entry in view.ranking.entries]
+        ranked = [entry for view in whole for entry in view.ranking.entries if task.spec.pinned]
         for view in views:
             self._page(view.page, "table.html", task=task, view=view, views=views, has_examples=bool(ranked))
         for control in self._board.controls_of(name):
@@ -81,6 +71,7 @@ class _Site:
             header = Header(uses=list(known.uses), description=known.description)
             commands = [shlex.join(["isicbench", "control", control.slug, "--task", name])]
             details = {"header": header, "commands": commands, "link": None, "record": None, "kind": "control"}
+            details["home"] = views[0].page
             self._page(f"{name}/entries/{control.slug}.html", "entry.html", task=task, stored=control, **details)
         if ranked:
             write_examples(task, ranked, self._folder / name / "data", self._with_data)
@@ -90,6 +81,7 @@ class _Site:
 
     def _write_entry(self, entry: Entry) -> None:
         header, result = entry.filing.header, entry.result
+        pages = [view.page for view in self._views.get(result.task, ()) if entry.stored.slug in view.slugs]
         self._page(
             f"{result.task}/entries/{entry.stored.slug}.html",
             "entry.html",
@@ -97,6 +89,7 @@ class _Site:
             stored=entry.stored,
             header=header,
             kind="entry",
+            home=pages[0] if pages else None,
             commands=_commands(entry),
             link=header.url if re.fullmatch(r"https?://\S+", header.url or "", re.IGNORECASE) else None,
             record=json.dumps(header.run, indent=1) if header.run else None,

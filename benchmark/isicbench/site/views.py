@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from isicbench.board.ranks import Ranking
-from isicbench.board.state import Board
+from isicbench.board.state import Board, Entry
 from isicbench.reports.rows import ISIC, LOWER_IS_BETTER, MUSE_ADDED, MUSE_PAPER, WORD_CLASSES, Row
 from isicbench.scoring.results import WHOLE, Estimate, reported_rows
 
@@ -29,11 +29,13 @@ class Line:
 
 
 class View:
-    def __init__(self, board: Board, task: str, track: str, subset: str) -> None:
-        self.task, self.track, self.subset = board.tasks[task], track, subset
+    def __init__(self, board: Board, task: str, track: str, subset: str, digest: str = "") -> None:
+        """`digest` is for a task without pins, whose entries are ranked only with those for the same files."""
+        self.task, self.track, self.subset, self.digest = board.tasks[task], track, subset, digest
         self.score = self.task.spec.ranking[track]
         self._first_track = track == next(iter(self.task.spec.ranking))
-        entries = [entry for entry in board.entries_of(task) if entry.result.rankable and entry.result.track == track]
+        entries = [e for e in board.entries_of(task) if e.result.rankable and e.result.track == track]
+        entries = [entry for entry in entries if digest in ("", _digest(entry))]
         self.ranking = Ranking(entries, self.score, subset)
 
         self.entries = []
@@ -42,6 +44,7 @@ class View:
             declared = entry.filing.header.uses or [UNDECLARED]
             uses = list(dict.fromkeys(name if name in self.task.inputs else UNDECLARED for name in declared))
             self.entries.append(Line(row, row.scores[subset], entry.stored.slug, uses, rank))
+        self.slugs = {line.slug for line in self.entries}
         controls = board.controls_of(task)
         measured = [Row.measured(control.result, "control") for control in controls]
         self.controls = [Line(row, row.scores[subset], row.system) for row in measured]
@@ -49,13 +52,13 @@ class View:
         self.papers = reported_rows(task, "test") if self._first_track else []
         reported = [Row.reported(paper) for paper in self.papers]
         self.reported = [Line(row, row.scores[subset]) for row in reported if subset in row.scores]
-        result = controls[0].result
+        result = controls[0].result if controls else entries[0].result
         self.items = result.items if subset == WHOLE else result.subsets[subset].items
 
     @property
     def page(self) -> str:
         parts = [*([] if self._first_track else [self.track]), *([] if self.subset == WHOLE else [self.subset])]
-        return f"{self.task.name}/{'-'.join(parts) or 'index'}.html"
+        return f"{self.task.name}/{'-'.join([self.track, self.digest] if self.digest else parts) or 'index'}.html"
 
     @property
     def inputs(self) -> list[str]:
@@ -113,6 +116,14 @@ class View:
 
 def views_of(board: Board, task: str) -> Iterator[View]:
     spec = board.tasks[task].spec
+    if not spec.pinned:
+        places = {(_digest(entry), entry.result.track) for entry in board.entries_of(task) if entry.result.rankable}
+        yield from (View(board, task, track, WHOLE, digest) for digest, track in sorted(places))
+        return
     for track in spec.ranking:
         for subset in (WHOLE, *spec.subsets):
             yield View(board, task, track, subset)
+
+
+def _digest(entry: Entry) -> str:
+    return entry.result.signatures["split"].rpartition(",")[2]

@@ -165,4 +165,6 @@ def _warnings(submission: Submission) -> Iterator[str]:
         yield f"{blank:,} of {len(submission.texts):,} texts are empty. They stay in the means and score 0."
     if strange := [name for name in submission.header.uses or () if name not in split.task.inputs]:
         yield f"`uses` names {shorten(', '.join(strange))}; the task's inputs are {', '.join(split.task.inputs)}."
+    if (submission.header.run or {}).get("split_digest", split.digest) != split.digest:
+        yield f"it was made on another copy of {split.task.name} than the prepared one, digest {split.digest[:12]}."
     yield from split.suspicions(submission.texts)

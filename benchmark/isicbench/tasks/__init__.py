@@ -12,6 +12,7 @@ __all__ = ["Item", "Split", "Task", "all_tasks", "load_task"]
 _KINDS = {
     "cub": "isicbench.tasks.isic.cub:CubTask",
     "shapes": "isicbench.tasks.isic.shapes:ShapesTask",
+    "vqa": "isicbench.tasks.isic.vqa:VqaTask",
     "more": "isicbench.tasks.muse.more:MoreTask",
     "mini": "isicbench.tasks.muse.mini:MiniTask",
 }

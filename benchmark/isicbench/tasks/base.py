@@ -28,6 +28,10 @@ class Item:
     def pictures(self) -> Iterable[Picture]:
         return [self.image] if self.image else []
 
+    def to_json(self) -> dict[str, Any]:
+        """The id and the declared inputs, with images as paths."""
+        return {"id": self.id, **({"image": str(self.image.path)} if self.image else {})}
+
 
 class Split(ABC):
     """A frozen split with its gold. Metrics, controls and training get one; prediction never does."""
@@ -57,6 +61,10 @@ class Split(ABC):
     def pictures(self) -> list[Picture]:
         """The images of all that `listing` names."""
         return [self.picture_of(unit) for unit in sorted(self.listing())]
+
+    @abstractmethod
+    def answer_key(self, item: str) -> dict[str, Any]:
+        """An item's gold, as JSON."""
 
     @abstractmethod
     def gold(self, item: str) -> dict[str, str]:
@@ -177,6 +185,11 @@ class Task(ABC, Generic[SplitT]):
         """Whether the labels are there, without any download."""
         return self.built_in
 
+    def configure(self, settings: Mapping[str, Any]) -> None:
+        """Take settings for the next `prepare`."""
+        if settings:
+            raise InputError(f"The splits of {self.name} are frozen, so preparing it takes no settings.")
+
     def prepare(self, origin: Path | None = None, *, images: bool = True) -> None:
         """Fill the cache from the folder `origin`, the mirror or upstream, and verify the splits."""
         for name in self.spec.splits:
@@ -193,7 +206,7 @@ class Task(ABC, Generic[SplitT]):
     def _verify(self, split: Split, *, official: bool = False) -> None:
         pins = self.spec.splits[split.name]
         advice = f"Prepare it again from an unchanged copy: `isicbench data prepare {self.name} --from DIR`."
-        if files.digest(sorted(split.listing())) != pins.listing:
+        if pins.listing and files.digest(sorted(split.listing())) != pins.listing:
             raise InputError(
                 f"The {split.name} split of {self.name} does not list the {pins.size:,} entries that are "
                 f"pinned in tasks.toml (it lists {len(split.listing()):,}). {advice}"

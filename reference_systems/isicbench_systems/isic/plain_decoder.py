@@ -14,14 +14,13 @@ def decode_plain(model: Captioner, scene: Scene, speaker: Rationality) -> list[l
 
 
 def _caption(model: Captioner, scene: Scene, target: int, speaker: Rationality) -> list[int]:
-    cell = [target, *(image for image in scene.cell if image != target)]
-    features = scene.features[cell + scene.distractors]
+    features, cell_size = scene.around(target)
     caption: list[int] = []
     word, states = START, None
     for step in range(speaker.max_words):
         logits, states = model(features, torch.full((len(features), 1), word, device=features.device), states)
         log_p = logits[:, 0].log_softmax(-1)
-        scores = speaker_scores(log_p[: len(cell)], log_p[len(cell) :], speaker.alpha, speaker.beta)
+        scores = speaker_scores(log_p[:cell_size], log_p[cell_size:], speaker.alpha, speaker.beta)
         word = int(best_words(scores, step))
         if word == END:
             break

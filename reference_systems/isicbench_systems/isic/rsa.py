@@ -19,14 +19,23 @@ from torch import Tensor
 _LOG_FLOOR = -60.0
 
 
-def speaker_scores(cell: Tensor, distractors: Tensor, alpha: float, beta: float) -> Tensor:
-    """Scores (..., V) from log-probabilities (..., C, V) and (..., D, V). The target is the cell's first row."""
+def utilities(cell: Tensor, distractors: Tensor) -> tuple[Tensor, Tensor]:
+    """U1 and U2, each (..., V), from log-probabilities (..., C, V) and (..., D, V)."""
     everyone = torch.cat([cell, distractors], dim=-2).clamp(min=_LOG_FLOOR)
     listener = everyone.log_softmax(dim=-2)[..., : cell.shape[-2], :]  # log L1(i | w), with a flat prior
-    informativeness = listener.logsumexp(dim=-2)
     within_cell = listener.log_softmax(dim=-2)
-    entropy = -(within_cell.exp() * within_cell).sum(dim=-2)
+    return listener.logsumexp(dim=-2), -(within_cell.exp() * within_cell).sum(dim=-2)
+
+
+def speaker_scores(cell: Tensor, distractors: Tensor, alpha: float, beta: float) -> Tensor:
+    """Scores (..., V). The target is the cell's first row."""
+    informativeness, entropy = utilities(cell, distractors)
     return cell[..., 0, :] + alpha * ((1 - beta) * informativeness + beta * entropy)
+
+
+def speaker_log_p(log_p: Tensor, cell_size: int, alpha: float, beta: float) -> Tensor:
+    """The scores as a distribution over words, which beams need, from the cell's rows and then the distractors'."""
+    return speaker_scores(log_p[..., :cell_size, :], log_p[..., cell_size:, :], alpha, beta).log_softmax(-1)
 
 
 class PoolSummary(NamedTuple):

@@ -12,12 +12,16 @@ from torch import Tensor
 
 from isicbench import Context, InputError
 from isicbench.data.pictures import Picture
+from isicbench.running.tracing import Trace
 from isicbench.tasks.isic.split import IsicItem, IsicSplit, Pool
-from isicbench_systems.isic.decoding import Rationality, Scene
+from isicbench_systems.isic.beam_decoder import decode_beams
+from isicbench_systems.isic.decoding import Rationality, Scene, banned_words
 from isicbench_systems.isic.fast_decoder import decode_fast
 from isicbench_systems.isic.plain_decoder import decode_plain
 from isicbench_systems.isic.s0 import ENCODERS, Recipe, default_recipe, load_s0, train_s0
+from isicbench_systems.isic.tracing import candidates
 from isicbench_systems.trained import TrainedSystem
+from isicbench_systems.vocabulary import END, START
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,8 @@ class Settings(Recipe):
     beta: Annotated[float, Field(ge=0, le=1)] = 0.0
     # pool: the target and the pool's cell. target: the target alone. average: S0 on the cell's mean features.
     cell: Literal["pool", "target", "average"] = "pool"
-    decoder: Literal["fast", "plain"] = "fast"
+    decoder: Literal["fast", "plain"] = "fast"  # for one beam
+    beams: PositiveInt = 1
     max_words: PositiveInt = 20
 
 
@@ -53,13 +58,30 @@ class Speaker(TrainedSystem[IsicItem]):
         by_pool: dict[Pool | None, list[IsicItem]] = defaultdict(list)
         for item in items:
             by_pool[item.pool].append(item)
-        decode = decode_fast if self.settings.decoder == "fast" else decode_plain
-        speaker = Rationality(self.settings.alpha, self.settings.beta, self.settings.max_words)
+        settings = self.settings
+        decode = decode_beams if settings.beams > 1 else decode_fast if settings.decoder == "fast" else decode_plain
+        speaker = Rationality(settings.alpha, settings.beta, settings.max_words, settings.beams)
         captions = {}
         for pool, members in by_pool.items():
             for item, words in zip(members, decode(self.model, self.scene(pool, members), speaker), strict=True):
                 captions[item.id] = " ".join(self.vocabulary.decode(words))
         return [captions[item.id] for item in items]
+
+    @torch.inference_mode()
+    def trace(self, item: IsicItem) -> Trace:
+        settings, (caption,) = self.settings, self.predict([item])
+        scene, pool = self.scene(item.pool, [item]), item.pool or Pool("", (), ())
+        features, cell_size = scene.around(scene.targets[0])
+        said = [*self.vocabulary.encode(caption.split()), END][: settings.max_words]
+        before = torch.tensor([START, *said[:-1]], device=features.device).expand(len(features), -1)
+        steps = []
+        for step, log_p in enumerate(self.model(features, before)[0].log_softmax(-1).unbind(1)):
+            log_p[0, banned_words(step)] = -torch.inf
+            spell = self.vocabulary.words.__getitem__
+            steps.append(candidates(log_p, cell_size, settings.alpha, settings.beta, said[step], spell))
+        cell = dict.fromkeys(filter(None, [item.image, *(() if settings.cell == "target" else pool.cell)]))
+        distractors = pool.distractors if scene.distractors else ()
+        return Trace(caption, settings.alpha, settings.beta, list(cell), distractors, steps)
 
     def scene(self, pool: Pool | None, items: Sequence[IsicItem]) -> Scene:
         targets = [self._rows[item.image] for item in items]

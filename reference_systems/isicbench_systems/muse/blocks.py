@@ -10,7 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-State = dict[str, Tensor]  # what a decoder carries from word to word; every tensor starts with B
+from isicbench_systems.beam_search import State
+
 Stream = tuple[Tensor, Tensor | None]  # states or their keys and values, and a mask (B, S)
 
 

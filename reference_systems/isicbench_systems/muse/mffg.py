@@ -7,9 +7,9 @@ stream and then over the two. Shapes: B posts, S caption words, R regions, D the
 import torch
 from torch import Tensor, nn
 
+from isicbench_systems.beam_search import State
 from isicbench_systems.muse.blocks import (
     Attention,
-    State,
     Stream,
     StreamAttention,
     TransformerDecoder,

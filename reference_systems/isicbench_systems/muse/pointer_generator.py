@@ -6,7 +6,8 @@ Shapes: B posts, S caption words, T explanation words, D the width, V the vocabu
 import torch
 from torch import Tensor, nn
 
-from isicbench_systems.muse.blocks import State, run_recurrent
+from isicbench_systems.beam_search import State
+from isicbench_systems.muse.blocks import run_recurrent
 from isicbench_systems.muse.word_model import WordConfig, WordModel
 from isicbench_systems.vocabulary import Vocabulary
 

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-from isicbench_systems.muse.blocks import State, TransformerDecoder, TransformerEncoder, with_positions
+from isicbench_systems.beam_search import State
+from isicbench_systems.muse.blocks import TransformerDecoder, TransformerEncoder, with_positions
 from isicbench_systems.muse.word_model import WordConfig, WordModel, grid_projection
 from isicbench_systems.vocabulary import Vocabulary
 

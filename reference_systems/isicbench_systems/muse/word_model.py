@@ -10,8 +10,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from isicbench_systems.muse.beam_search import beam_search
-from isicbench_systems.muse.blocks import State
+from isicbench_systems.beam_search import State, beam_search
 from isicbench_systems.muse.model import Example, ExplanationModel
 from isicbench_systems.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
 

@@ -131,6 +131,6 @@ def test_the_real_board_builds_without_data_and_holds_every_system(monkeypatch):
         assert [control["system"] for control in board["controls"]] == load_task(task).spec.controls
         assert bool(board["reported"]) == (task != "isic-shapes")
         if task != "isic-cub":
-            shipped = {name for name, system in systems.items() if task in system["ready"]}
+            shipped = {name for name, system in systems.items() if task in system["ready"] and name[:4] != "vlm_"}
             assert shipped <= {entry["system"] for entry in board["entries"]}
     assert not list(Path("leaderboard/site").rglob("*.jpg"))

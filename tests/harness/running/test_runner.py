@@ -29,12 +29,11 @@ class Echo(isicbench.System):
 
 
 @pytest.fixture
-def echo(tmp_path, monkeypatch):
+def echo(tmp_path):
     (tmp_path / "echo").mkdir()
     (tmp_path / "echo/echo_system.py").write_text(SYSTEM)
     manifest = 'entry = "echo_system:Echo"\ntasks = ["isic-cub50", "isic-shapes"]\nuses = ["issue-name"]\n'
     (tmp_path / "echo/system.toml").write_text(manifest)
-    monkeypatch.syspath_prepend(tmp_path / "echo")
     return tmp_path / "echo"
 
 
@@ -61,7 +60,7 @@ def test_a_limit_takes_whole_units_and_replaces_no_full_run(echo):
 
 
 def test_a_killed_run_resumes_and_leaves_no_half_file(echo):
-    environment = os.environ | {"TROUBLE": "kill", "PYTHONPATH": str(echo)}
+    environment = os.environ | {"TROUBLE": "kill"}
     command = ["run", "--system", "echo", "--out", "out.jsonl.gz"]
     assert subprocess.run([sys.executable, "-m", "isicbench", *command], env=environment).returncode == -9
     assert not Path("out.jsonl.gz").exists()

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from isicbench.metrics.base import Floats, Metric, ratio
+from isicbench.tasks.isic.language import Claims
 from isicbench.tasks.isic.split import IsicSplit
 
 
@@ -42,12 +43,15 @@ class ClaimTruth(Metric[IsicSplit]):
     def _item(self, image: str, issue: str, text: str) -> tuple[float, ...]:
         language = self.split.task.language
         claims = language.claims(text)
+        return self._row(image, issue, claims, len({language.part(on) for on in claims}))
+
+    def _row(self, image: str, issue: str, claims: Claims, parts: int) -> tuple[float, ...]:
         false = sum(len(values.difference(self.split.true_values(image, on))) for on, values in claims.items())
         resolution = accuracy = 0.0
         if answer := claims.get(issue):
             accuracy = len(answer.intersection(self.split.true_values(image, issue))) / len(answer)
             chance = sum(self._base_rates.get((issue, value), 0) for value in sorted(answer)) / len(answer)
-            resolution = (accuracy - chance) / len({language.part(on) for on in claims})
+            resolution = (accuracy - chance) / parts
         return resolution, accuracy, bool(answer), 1, false, sum(map(len, claims.values()))
 
     @cached_property

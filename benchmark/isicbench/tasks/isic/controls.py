@@ -8,7 +8,7 @@ from isicbench.tasks.isic.split import IsicSplit
 
 
 def _stating(split: IsicSplit, choose: Callable[[str, str], Sequence[str]]) -> dict[str, str]:
-    describe = split.task.language.describe
+    describe = split.task.describe
     return {item: describe({issue: choose(image, issue)}) for item, image, issue in split.pairs()}
 
 
@@ -17,10 +17,11 @@ def _commonest(counts: Counter[str]) -> list[str]:
 
 
 def _value_counts(split: IsicSplit) -> dict[str, Counter[str]]:
-    return {
-        issue: Counter(value for image in split.labels for value in split.true_values(image, issue))
-        for issue in split.task.values
-    }
+    counts: dict[str, Counter[str]] = {issue: Counter() for issue in split.task.values}
+    for labels in split.labels.values():
+        for issue, values in labels.items():
+            counts[issue].update(values)
+    return counts
 
 
 def blind_template(split: IsicSplit) -> dict[str, str]:
@@ -33,7 +34,7 @@ def hedge(split: IsicSplit) -> dict[str, str]:
 
 
 def describe_all(split: IsicSplit) -> dict[str, str]:
-    captions = {image: split.task.language.describe(split.labels.get(image, {})) for image in split.units}
+    captions = {image: split.task.describe(split.labels.get(image, {})) for image in split.units}
     return {item: captions[image] for item, image, _ in split.pairs()}
 
 

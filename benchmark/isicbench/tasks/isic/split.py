@@ -1,5 +1,6 @@
 """An ISIC split: (image, issue) items, each with two partitions drawn as frozen pools."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,7 +25,7 @@ _Draw = tuple[list[str], list[str]]  # the names in a pool's cell, and its distr
 class Pool:
     """One draw from a partition. The target's cell is `cell` plus the target, which may be in it already."""
 
-    key: str  # opaque: it tells neither the issue nor the value
+    key: str  # opaque: it tells neither the issue nor the value. Empty for a user's own pictures
     cell: tuple[Picture, ...]
     distractors: tuple[Picture, ...]
 
@@ -50,12 +51,32 @@ class IsicItem(Item):
             yield from pool.cell
             yield from pool.distractors
 
+    def to_json(self) -> dict[str, Any]:
+        record = super().to_json() | ({} if self.issue is None else {"issue": self.issue})
+        for partition, pool in (("mention", self.mention), ("value", self.value)):
+            if pool:
+                sides = {"cell": dict.fromkeys(filter(None, (self.image, *pool.cell))), "distractors": pool.distractors}
+                record[partition] = {side: [str(one.path) for one in pictures] for side, pictures in sides.items()}
+        return record
+
 
 class IsicSplit(Split):
     task: "IsicTask"
 
-    def __init__(self, task: "IsicTask", name: str, issues: Mapping[str, Sequence[str]], labels: Labels) -> None:
-        """`issues` gives, for every image of the split, the issues of its items; `labels` may lack images."""
+    def __init__(
+        self,
+        task: "IsicTask",
+        name: str,
+        issues: Mapping[str, Sequence[str]],
+        labels: Labels,
+        cells: Labels | None = None,
+        pool_size: int | None = None,
+    ) -> None:
+        """`issues` gives, for every image of the split, the issues of its items; `labels` may lack images.
+
+        The `value` partition goes by `cells` where that is given, and else by the true `labels`.
+        """
+        self._cells, self._pool_size = cells, pool_size or POOL_SIZE
         self.images = sorted(issues)
         self.issues = issues
         self.labels = {image: labels[image] for image in self.images if image in labels}
@@ -77,8 +98,8 @@ class IsicSplit(Split):
         return self.labels.get(image, {}).get(issue, ())
 
     def picked_value(self, image: str, issue: str) -> str | None:
-        """The one true value that the `value` partition is about."""
-        values = self.true_values(image, issue)
+        """The one value that the `value` partition is about."""
+        values = self._cells[image][issue] if self._cells else self.true_values(image, issue)
         return pick(sorted(values), f"value/{image}#{issue}") if values else None
 
     def captions(self, image: str) -> Sequence[str]:
@@ -86,6 +107,11 @@ class IsicSplit(Split):
 
     def listing(self) -> Sequence[str]:
         return self.images
+
+    def answer_key(self, item: str) -> dict[str, Any]:
+        image, _, issue = item.rpartition("#")
+        captions = {"references": list(self.captions(image))} if self.task.has_captions() else {}
+        return {"values": list(self.true_values(image, issue)) if image in self.labels else None, **captions}
 
     def gold(self, item: str) -> dict[str, str]:
         image, _, issue = item.rpartition("#")
@@ -140,23 +166,25 @@ class IsicSplit(Split):
         for item, _, issue in self.pairs():
             name = assigned[item] = f"mention/{issue}/{pick(range(MENTION_POOLS_PER_ISSUE), f'pool/{item}')}"
             if name not in draws:
-                draws[name] = _draw(name, {image: issue in self.issues[image] for image in self.images})
+                draws[name] = self._draw(name, {image: issue in self.issues[image] for image in self.images})
         return assigned, draws
 
     @cached_property
     def _value_pools(self) -> tuple[dict[str, str], dict[str, _Draw]]:
+        by_issue: dict[str, dict[str, Sequence[str]]] = defaultdict(dict)
+        for image, labels in (self._cells or self.labels).items():
+            for issue, values in labels.items():
+                by_issue[issue][image] = values
         assigned, draws = {}, {}
         for item, image, issue in self.pairs():
             if value := self.picked_value(image, issue):
                 name = assigned[item] = f"value/{issue}/{value}"
                 if name not in draws:
-                    shares = {other: value in true[issue] for other, true in self.labels.items() if issue in true}
-                    draws[name] = _draw(name, shares)
+                    draws[name] = self._draw(name, {other: value in own for other, own in by_issue[issue].items()})
         return assigned, draws
 
-
-def _draw(name: str, in_cell: Mapping[str, bool]) -> _Draw:
-    return (
-        shuffled([image for image, inside in in_cell.items() if inside], name, POOL_SIZE),
-        shuffled([image for image, inside in in_cell.items() if not inside], name, POOL_SIZE),
-    )
+    def _draw(self, name: str, in_cell: Mapping[str, bool]) -> _Draw:
+        return (
+            shuffled([image for image, inside in in_cell.items() if inside], name, self._pool_size),
+            shuffled([image for image, inside in in_cell.items() if not inside], name, self._pool_size),
+        )

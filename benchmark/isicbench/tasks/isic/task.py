@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
+from isicbench.errors import InputError
 from isicbench.tasks.base import Task
 from isicbench.tasks.isic.controls import CONTROLS
 from isicbench.tasks.isic.language import Language
@@ -22,9 +23,13 @@ class IsicTask(Task[IsicSplit]):
         """Each issue, in the task's order, with its possible values."""
 
     @property
-    @abstractmethod
     def language(self) -> Language:
-        """How this task's captions are read and written."""
+        """How captions are read and written, for a task with a fixed vocabulary of issues."""
+        raise InputError(f"The issues of {self.name} are free questions, which the caption readers do not know.")
+
+    def describe(self, values: Mapping[str, Sequence[str]]) -> str:
+        """A sentence that states exactly these values."""
+        return self.language.describe(values)
 
     @abstractmethod
     def captions(self) -> Mapping[str, Sequence[str]]:

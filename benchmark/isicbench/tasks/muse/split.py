@@ -13,6 +13,9 @@ from isicbench.tasks.base import Item, Split, Task
 class MuseItem(Item):
     caption: str | None = None
 
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | ({} if self.caption is None else {"caption": self.caption})
+
 
 def image_name(post_id: str) -> str:
     return f"{post_id}.jpg"
@@ -36,6 +39,9 @@ class MuseSplit(Split):
 
     def picture_of(self, unit: str) -> Picture:
         return self.task.picture(image_name(unit))
+
+    def answer_key(self, item: str) -> dict[str, Any]:
+        return {"explanation": self.posts[item].explanation}
 
     def gold(self, item: str) -> dict[str, str]:
         return {"caption": self.posts[item].caption, "reference": self.posts[item].explanation}

@@ -8,15 +8,18 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from isicbench_systems.muse.blocks import State
 from isicbench_systems.vocabulary import END, PAD, START, UNKNOWN
 
+State = dict[str, Tensor]  # what a decoder carries from word to word; every tensor starts with B
 # Gives log-probabilities (B·K, 1, V) for the word after the last ones (B·K, 1), and updates the state.
 Step = Callable[[Tensor, State], Tensor]
 
 
-def beam_search(step: Step, state: State, beams: int, max_words: int) -> list[list[int]]:
-    """For each post, the words with the best mean log-probability that the search finds."""
+def beam_search(step: Step, state: State, beams: int, max_words: int, *, repeats: bool = False) -> list[list[int]]:
+    """For each post, the words with the best mean log-probability that the search finds.
+
+    Only with `repeats` may three words in a row come twice.
+    """
     any_tensor = next(iter(state.values()))
     posts, device = len(any_tensor), any_tensor.device
     state = {name: tensor.repeat_interleave(beams, dim=0) for name, tensor in state.items()}
@@ -30,7 +33,8 @@ def beam_search(step: Step, state: State, beams: int, max_words: int) -> list[li
     for position in range(max_words):
         log_p = step(words[:, -1:], state)[:, 0]
         log_p[:, [PAD, START, UNKNOWN, *([END] if position == 0 else [])]] = -torch.inf
-        _forbid_repeated_trigrams(log_p, words)
+        if not repeats:
+            _forbid_repeated_trigrams(log_p, words)
         # An ended beam goes on unchanged, so a post's result does not depend on how long the others take.
         log_p[ended] = -torch.inf
         log_p[ended, END] = 0

@@ -1,0 +1,76 @@
+"""`isicbench caption` and `isicbench explain`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from isicbench import console
+from isicbench.cli import options
+
+if TYPE_CHECKING:
+    from isicbench.running.launch import Launched
+    from isicbench.tasks import Item
+
+
+@click.command()
+@click.argument("target", type=Path)
+@click.option("--cell", type=Path, required=True, help="A folder of pictures that are like the target in the issue.")
+@click.option("--others", type=Path, required=True, help="A folder of pictures that differ from it in the issue.")
+@click.option("--system", default="vlm_s1_c_h", show_default=True, help="A speaker's folder or name.")
+@click.option("--task", help="Whose weights a trained speaker uses. Default: its first task.")
+@click.option("--explain", "page", type=Path, help="Also write a page that shows how each word was chosen.")
+@options.profile
+@options.device
+@options.seed
+@options.settings
+def caption(
+    target: Path, cell: Path, others: Path, system: str, task: str | None, page: Path | None, **chosen: Any
+) -> None:
+    """Caption your own picture, by what sets its cell apart from the others.
+
+    \b
+      isicbench caption robin.jpg --cell red-breasts/ --others other-birds/
+    """
+    from isicbench.running.captioning import own_item
+
+    launched, item = own_item(target, cell, others, system, task, chosen)
+    _speak(launched, item, page)
+
+
+@click.command()
+@click.argument("item_id", metavar="[ID]", required=False)
+@click.option("--system", default="s1_c_h", show_default=True, help="A speaker's folder or name.")
+@options.system_task
+@options.split
+@click.option("--out", type=Path, default="explanation.html", show_default=True)
+@options.profile
+@options.device
+@options.seed
+@options.settings
+def explain(item_id: str | None, system: str, task: str | None, split: str, out: Path, **chosen: Any) -> None:
+    """Write one page that shows how S0, U1 and U2 chose each word for an item (by default, the first).
+
+    \b
+      isicbench explain 'test/0007.png#color' --task isic-shapes
+    """
+    from isicbench.running.captioning import launch_speaker, task_item
+
+    launched = launch_speaker(system, task, chosen)
+    _speak(launched, task_item(launched, split, item_id), out)
+
+
+def _speak(launched: "Launched", item: "Item", page: Path | None) -> None:
+    from isicbench.files import check_writable
+    from isicbench.site.explanation import write_explanation
+
+    if page:
+        check_writable(page)
+    launched.load([item])
+    with launched.guarded("predicting"):
+        trace = launched.system.trace(item) if page else None
+        text = trace.caption if trace else launched.system.predict([item])[0]
+    if page and trace:
+        write_explanation(trace, item.id, launched.folder.name, page)
+        console.note(f"Wrote {page}.")
+    click.echo(console.printable(text))

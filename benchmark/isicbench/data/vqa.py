@@ -1,0 +1,94 @@
+"""Reading answers about images: VQA 2.0's official files, a VQA model's results, or a user's table."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+from isicbench.data.catalogue import source
+from isicbench.data.finder import Finder
+from isicbench.data.text import read_text
+from isicbench.errors import InputError
+
+_FILES = {
+    "vqa-questions": "v2_OpenEnded_mscoco_val2014_questions.json",
+    "vqa-annotations": "v2_mscoco_val2014_annotations.json",
+}
+_COLUMNS = ({"image"}, {"issue", "question"}, {"value", "answer"})
+_LINES_BEFORE_HEADER = 30
+
+
+class Answer(NamedTuple):
+    image: str
+    question: str
+    true: str
+    cell: str  # what the partition goes by: the true answer, or a model's
+
+
+def read_official(finder: Finder, model_answers: Path | None) -> Iterator[Answer]:
+    paths = [finder.tree(source(name), file).require(file) for name, file in _FILES.items()]
+    true = dict(_records(paths[1], "annotations", "question_id", "multiple_choice_answer"))
+    cells = dict(_records(model_answers, None, "question_id", "answer")) if model_answers else true
+    questions = _records(paths[0], "questions", "question_id", "image_id", "question")
+    if lacking := [number for number, _, _ in questions if number not in true or number not in cells]:
+        culprit = model_answers if lacking[0] in true else paths[1].name
+        raise InputError(
+            f"{culprit} has no answer for {len(lacking):,} of {len(questions):,} questions, such as {lacking[0]}. "
+            "Use files for the same split of VQA."
+        )
+    for number, image, question in questions:
+        yield Answer(f"COCO_val2014_{image:0>12}.jpg", question, true[number], cells[number])
+
+
+def _records(path: Path, key: str | None, *fields: str) -> list[Any]:
+    """Those fields, as strings, of each object in a file's list."""
+
+    def keep(found: dict[str, Any]) -> Any:
+        # The ten people's answers to each question are dropped as they are read: they would fill a gigabyte.
+        if all(isinstance(found.get(field), str | int) for field in fields):
+            return tuple(str(found[field]) for field in fields)
+        return found if key in found else None
+
+    try:
+        document = json.loads(read_text(path), object_hook=keep)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not JSON ({error.msg}). Get a whole copy.") from error
+    records = document.get(key) if isinstance(document, dict) else document
+    if not isinstance(records, list):
+        raise InputError(f"{path} has no list of {key or 'answers'}. Use a file in VQA 2.0's format.")
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, tuple):
+            raise InputError(f"{path}: entry {number} lacks one of {', '.join(fields)}. Use VQA 2.0's format.")
+    return records
+
+
+def read_table(path: Path) -> Iterator[Answer]:
+    """CSV or TSV with the columns image, issue and value."""
+    text = read_text(path)
+    delimiter, places, header_line = _header(text, path)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in reader:
+            cells = [row[place].strip() if place < len(row) else "" for place in places]
+            if reader.line_num <= header_line or not "".join(row).strip():
+                continue
+            image = PurePosixPath(cells[0].replace("\\", "/"))
+            if not all(cells):
+                raise csv.Error("the image, the issue or the value is empty")
+            if image.is_absolute() or ".." in image.parts or ":" in image.parts[0]:
+                raise csv.Error(f"{cells[0]} must be a path below the images' folder")
+            yield Answer(str(image), cells[1], cells[2], cells[2])
+    except csv.Error as error:
+        raise InputError(f"{path}:{reader.line_num}: {error}. Correct or remove that row.") from error
+
+
+def _header(text: str, path: Path) -> tuple[str, list[int], int]:
+    for number, line in enumerate(text.split("\n", _LINES_BEFORE_HEADER)[:_LINES_BEFORE_HEADER], 1):
+        for delimiter in "\t,;|":
+            names = [name.strip(' "').lower() for name in line.split(delimiter)]
+            places = [place for accepted in _COLUMNS for place, name in enumerate(names) if name in accepted]
+            if len(places) == len(_COLUMNS) and all(accepted.intersection(names) for accepted in _COLUMNS):
+                return delimiter, places, number
+    raise InputError(f"{path} has no header that names the columns image, issue and value, once each. Add one.")

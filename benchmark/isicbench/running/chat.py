@@ -1,0 +1,164 @@
+"""A system that is an OpenAI-compatible chat endpoint."""
+
+import base64
+import io
+import os
+import random
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+import requests
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from isicbench.data.pictures import Picture
+from isicbench.errors import InputError, SystemFailure
+from isicbench.running.prompts import prompt_for
+from isicbench.running.system import Context, StreamingSystem
+from isicbench.submissions.records import shorten
+from isicbench.tasks import Item
+
+FIRST_PAUSE = 1.0
+_LONGEST_PAUSE = 60.0
+_LONGEST_RETRY_AFTER = 900.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    url: str  # up to, or including, /chat/completions
+    model: str
+    key_variable: str = ""  # the name of the environment variable that holds the key
+    prompt: str = ""
+    concurrency: Annotated[int, Field(ge=1, le=256)] = 4
+    timeout: PositiveFloat = 120.0
+    retries: NonNegativeInt = 5
+    image_side: PositiveInt = 768
+    pool_images: NonNegativeInt = 4  # from each side of a partition
+    body: dict[str, Any] = field(default_factory=lambda: {"temperature": 0, "max_tokens": 100})
+
+
+class Chat(StreamingSystem[Item]):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.settings = settings = context.parse_settings(Settings)
+        try:
+            address = urlsplit(settings.url)
+        except ValueError:
+            address = urlsplit("")
+        if address.scheme not in ("http", "https") or not address.hostname or address.username:
+            raise InputError("The setting url must be an http(s) address without a user name, such as the API's /v1.")
+        path = address.path.rstrip("/").removesuffix("/chat/completions")
+        self._url, self._host = address._replace(path=f"{path}/chat/completions").geturl(), address.netloc
+        self._key = os.environ.get(settings.key_variable, "").strip()
+        if settings.key_variable and not (self._key and self._key.isascii() and self._key.isprintable()):
+            # The setting is not repeated, in case the key itself was put there.
+            raise InputError("The environment variable that key_variable names holds no key. Export it first.")
+        self._stopped = threading.Event()
+        self._not_before = 0.0  # shared, so that one Retry-After holds back every thread
+
+    def configuration(self) -> dict[str, Any]:
+        """Neither the key nor the address, which may be private, since a submission is published."""
+        return {name: getattr(self.settings, name) for name in ("model", "prompt", "image_side", "pool_images", "body")}
+
+    def stream(self, work: Sequence[Sequence[Item]]) -> Iterator[Mapping[str, str]]:
+        self._stopped.clear()
+        failure = None
+        with ThreadPoolExecutor(self.settings.concurrency) as threads:
+            try:
+                asked = {threads.submit(self._answer, item): item for batch in work for item in batch}
+                # After a failure, the replies that are under way are paid for, and so still kept.
+                for future in as_completed(asked):
+                    if error := future.exception():
+                        failure = failure or error
+                    elif (text := future.result()) is not None:
+                        yield {asked[future].id: text}
+            finally:
+                self._stopped.set()
+        if failure:
+            raise failure
+
+    def _answer(self, item: Item) -> str | None:
+        """None where the run stopped first."""
+        try:
+            return None if self._stopped.is_set() else self._ask(item)
+        except Exception:
+            self._stopped.set()
+            raise
+
+    def _ask(self, item: Item) -> str | None:
+        settings, pause = self.settings, 0.0
+        body = {**settings.body, "model": settings.model, "messages": [{"role": "user", "content": self._parts(item)}]}
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        for attempt in range(settings.retries + 1):
+            if self._stopped.wait(max(pause, self._not_before - time.monotonic())):
+                return None
+            pause = min(_LONGEST_PAUSE, FIRST_PAUSE * 2**attempt) * random.uniform(0.5, 1)
+            try:
+                reply = requests.post(
+                    self._url, json=body, headers=headers, timeout=settings.timeout, allow_redirects=False
+                )
+            except requests.RequestException as error:
+                late = isinstance(error, requests.Timeout)
+                cause = f"did not answer in {settings.timeout:g} s" if late else "could not be reached"
+                continue
+            if reply.status_code == 200:
+                return self._text(reply)
+            cause = f"answered {reply.status_code}: {self._excerpt(reply)}"
+            if reply.status_code < 500 and reply.status_code not in (408, 429):
+                raise self._failure(f"{cause}. Check url, model, body and the key")
+            if (asked := _retry_after(reply.headers.get("Retry-After", ""))) > _LONGEST_RETRY_AFTER:
+                raise self._failure(f"asks for a pause of {asked / 60:.0f} minutes. Try again then")
+            self._not_before = max(self._not_before, time.monotonic() + asked)
+        raise self._failure(f"{cause}, on the last of {settings.retries + 1} tries. Try later, or lower concurrency")
+
+    def _parts(self, item: Item) -> list[dict[str, Any]]:
+        def words(text: str) -> dict[str, Any]:
+            return {"type": "text", "text": text}
+
+        parts = [self._image(item.image)] if item.image else []
+        if pool := getattr(item, "pool", None):
+            cell = [picture for picture in pool.cell if picture != item.image]
+            sides = {"That is the target. It belongs with these:": cell, "It differs from these:": pool.distractors}
+            for label, pictures in sides.items():
+                parts += [words(label), *map(self._image, pictures[: self.settings.pool_images])]
+            parts.append(words("Describe the target only, by what sets its group apart."))
+        return [*parts, words(prompt_for(item, self.settings.prompt))]
+
+    def _image(self, picture: Picture) -> dict[str, Any]:
+        """Encoded anew, so that neither its name nor its metadata is sent."""
+        image, buffer = picture.open(), io.BytesIO()
+        image.thumbnail((self.settings.image_side,) * 2)
+        image.info.clear()
+        image.save(buffer, "JPEG", quality=92)
+        address = f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+        return {"type": "image_url", "image_url": {"url": address}}
+
+    def _text(self, reply: requests.Response) -> str:
+        try:
+            content = reply.json()["choices"][0]["message"]["content"] or ""  # null is a refusal, and scores 0
+            return (content if isinstance(content, str) else "".join(part.get("text", "") for part in content)).strip()
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise self._failure(f"sent no chat completion, but {self._excerpt(reply)}. Check url") from error
+
+    def _excerpt(self, reply: requests.Response) -> str:
+        return shorten(reply.text.replace(self._key, "***") if self._key else reply.text, 200)
+
+    def _failure(self, what: str) -> SystemFailure:
+        return SystemFailure(f"{self._host} {what}. Finished work is kept, and the same command resumes.")
+
+
+def _retry_after(header: str) -> float:
+    """Seconds, from a number or a date."""
+    try:
+        return float(header) if header.replace(".", "", 1).isdigit() else _until(header)
+    except ValueError:
+        return 0.0
+
+
+def _until(date: str) -> float:
+    return parsedate_to_datetime(date).timestamp() - time.time()

@@ -1,0 +1,47 @@
+"""One self-contained page that shows how a speaker chose each word."""
+
+import base64
+import io
+import math
+from pathlib import Path
+
+from isicbench import files
+from isicbench.data.pictures import Picture
+from isicbench.running.tracing import Trace
+from isicbench.site.rendering import STATIC, templates
+
+
+def write_explanation(trace: Trace, title: str, system: str, out: Path) -> None:
+    steps = []
+    for candidates in trace.steps:
+        literal = max(candidates, key=lambda candidate: candidate.literal)
+        # Only differences between candidates matter, so each pull is shown against S0's own choice.
+        rows = [
+            {
+                "word": candidate.word,
+                "chosen": candidate.chosen,
+                "literal_choice": candidate is literal,
+                "p": 100 * math.exp(candidate.literal),
+                "pulls": [
+                    candidate.literal - literal.literal,
+                    trace.alpha * (1 - trace.beta) * (candidate.informativeness - literal.informativeness),
+                    trace.alpha * trace.beta * (candidate.entropy - literal.entropy),
+                    candidate.score - literal.score,
+                ],
+            }
+            for candidate in candidates
+        ]
+        said = next(candidate for candidate in candidates if candidate.chosen)
+        steps.append({"word": said.word, "instead_of": None if said is literal else literal.word, "rows": rows})
+    page = templates().get_template("explanation.html")
+    style = (STATIC / "site.css").read_text(encoding="utf-8")
+    files.write_bytes(
+        out, page.render(trace=trace, title=title, system=system, steps=steps, style=style, inline=_inline).encode()
+    )
+
+
+def _inline(picture: Picture, side: int) -> str:
+    image, buffer = picture.open(), io.BytesIO()
+    image.thumbnail((side, side))
+    image.save(buffer, "JPEG", quality=88)
+    return f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"

@@ -1,0 +1,65 @@
+"""The processes that `torchrun` starts. Without it there is one, and nothing here imports torch."""
+
+import atexit
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, TypeVar
+
+from isicbench import files
+
+T = TypeVar("T")
+
+_LONGEST_WAIT = timedelta(days=7)  # a worker that is done waits for the slowest
+
+
+def count() -> int:
+    # Clusters set WORLD_SIZE for other reasons too, so only torchrun's own mark counts.
+    return int(os.environ["WORLD_SIZE"]) if "TORCHELASTIC_RUN_ID" in os.environ else 1
+
+
+def rank() -> int:
+    return int(os.environ["RANK"]) if count() > 1 else 0
+
+
+def local_rank() -> int:
+    """The number of this worker, and of its GPU, on its machine."""
+    return int(os.environ["LOCAL_RANK"]) if count() > 1 else 0
+
+
+def connect() -> None:
+    from torch import distributed
+
+    if not distributed.is_initialized():
+        backend = "cpu:gloo,cuda:nccl" if distributed.is_nccl_available() else "gloo"
+        distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
+        atexit.register(distributed.destroy_process_group)
+
+
+def gather(value: T) -> list[T]:
+    """Every worker's value, by rank. All wait here for each other."""
+    if count() == 1:
+        return [value]
+    from torch import distributed
+
+    connect()
+    values: list[Any] = [None] * count()
+    distributed.all_gather_object(values, value)
+    return values
+
+
+def from_first(compute: Callable[[], T]) -> T:
+    """What `compute` gives on the first worker, which alone calls it."""
+    values: list[Any] = gather(compute() if rank() == 0 else None)
+    first: T = values[0]
+    return first
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold `path` for all the workers, against other commands."""
+    with files.locked(path) if rank() == 0 else nullcontext():
+        gather(None)
+        yield

@@ -1,0 +1,1 @@
+"""Systems over any image-to-text model of transformers."""

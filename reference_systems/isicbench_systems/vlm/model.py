@@ -1,0 +1,138 @@
+"""An image-to-text model behind one call, with its vision encoder remembering what it has seen."""
+
+import hashlib
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor
+from torch.utils._pytree import tree_leaves, tree_map
+
+from isicbench import MissingResource, files
+from isicbench.data.hub import quiet_transformers
+from isicbench.data.pictures import Picture
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
+_DEFAULT_REVISION = "d039ab0d4b9311b617e8ffec1d06c8464364aeb3"
+_REMEMBERED_BYTES = 1 << 30
+
+
+class ImageToText:
+    def __init__(self, name: str, revision: str, device: torch.device, cache: bool = True) -> None:
+        """`name` is on the hub, or a folder. Only safetensors are loaded, and none of a model's own code."""
+        quiet_transformers()
+        folder = Path(name).expanduser()
+        source = str(folder) if folder.is_dir() else name
+        options: dict[str, Any] = {"revision": revision or (_DEFAULT_REVISION if name == DEFAULT_MODEL else "main")}
+        options["trust_remote_code"] = False
+        try:
+            self.model: Any = transformers.AutoModelForImageTextToText.from_pretrained(
+                source, use_safetensors=True, dtype="auto" if device.type == "cuda" else torch.float32, **options
+            )
+            self.processor: Any = transformers.AutoProcessor.from_pretrained(source, **options)
+            self.tokenizer: Any = getattr(self.processor, "tokenizer", None)
+            if not hasattr(self.processor, "image_processor"):  # an encoder and a decoder, each with its own
+                self.processor = transformers.AutoImageProcessor.from_pretrained(source, **options)
+                self.tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
+        except (OSError, ValueError, ImportError) as error:
+            raise MissingResource(
+                f"The model {name} cannot be loaded: {str(error).strip().splitlines()[0]} The setting model names an "
+                "image-to-text model with safetensors, on the hub or in a folder."
+            ) from error
+        self.model.to(device).eval()
+        self.tokenizer.padding_side = "left"
+        image_processor = getattr(self.processor, "image_processor", None)
+        if getattr(image_processor, "do_image_splitting", False):
+            self.processor.image_processor.do_image_splitting = False  # tiles cost up to 17 times as much
+
+        self._cache = cache
+        encoder = self.model.get_encoder(modality="image")
+        if encoder is self.model and self.model.config.is_encoder_decoder:
+            encoder = self.model.get_encoder()
+        if cache and encoder is not self.model:
+            encoder.forward = _Remembering(encoder.forward)
+
+        if folder.is_dir():
+            digest = files.digest([files.file_digest(path) for path in sorted(folder.glob("*.safetensors"))])
+            self.signature = f"{folder.resolve().name}@{digest[:8]}"
+        else:
+            self.signature = f"{name}@{(getattr(self.model.config, '_commit_hash', None) or options['revision'])[:8]}"
+
+    def inputs(self, pictures: Sequence[Picture], prompts: Sequence[str]) -> Any:
+        """A model without a chat template takes no prompt, and just captions."""
+        images = [picture.open() for picture in pictures]
+        if self.takes_prompts:
+            parts = ([{"type": "image"}, {"type": "text", "text": self._plain(prompt)}] for prompt in prompts)
+            texts = [
+                self.processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
+                for content in parts
+            ]
+            inputs = self.processor(text=texts, images=[[one] for one in images], padding=True, return_tensors="pt")
+        else:
+            inputs = self.processor(images=images, return_tensors="pt")
+        return inputs.to(self.model.device, self.model.dtype)
+
+    @property
+    def takes_prompts(self) -> bool:
+        return bool(getattr(self.processor, "chat_template", None))
+
+    @torch.inference_mode()
+    def generate(self, inputs: Any, beams: int, max_tokens: int, steer: Any = None) -> list[list[int]]:
+        """Each row's new tokens. `steer` is a logits processor."""
+        output = self.model.generate(
+            **inputs,
+            do_sample=False,
+            num_beams=beams,
+            max_new_tokens=max_tokens,
+            use_cache=self._cache,
+            logits_processor=transformers.LogitsProcessorList([steer] if steer else []),
+        )
+        prompted = "input_ids" in inputs and not self.model.config.is_encoder_decoder
+        tokens: list[list[int]] = output[:, inputs["input_ids"].shape[1] if prompted else 1 :].tolist()
+        return tokens
+
+    def text(self, tokens: Sequence[int]) -> str:
+        return " ".join(self.tokenizer.decode(tokens, skip_special_tokens=True).split())
+
+    def _plain(self, prompt: str) -> str:
+        """A post's text must not pass for one of the model's own marks, such as <image>."""
+        for mark in self.tokenizer.all_special_tokens:
+            prompt = prompt.replace(mark, " ".join(mark))
+        return prompt
+
+
+class _Remembering:
+    """Stands in for a vision encoder's `forward`, and runs it once for each distinct image."""
+
+    def __init__(self, forward: Callable[..., Any]) -> None:
+        self.__wrapped__ = forward  # transformers reads its signature
+        self._outputs: OrderedDict[bytes, Any] = OrderedDict()
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        tensors = _tensors((arguments, options))
+        if not tensors or tensors[0].ndim != 4 or any(len(tensor) != len(tensors[0]) for tensor in tensors):
+            return self.__wrapped__(*arguments, **options)  # its rows are not images, but patches
+        outputs = [self._one(_row((arguments, options), number)) for number in range(len(tensors[0]))]
+        size = sum(tensor.nbytes for tensor in _tensors(outputs[0]))
+        while len(self._outputs) > max(len(outputs), _REMEMBERED_BYTES // size):
+            self._outputs.popitem(last=False)
+        return tree_map(lambda *parts: torch.cat(parts) if isinstance(parts[0], Tensor) else parts[0], *outputs)
+
+    def _one(self, call: Any) -> Any:
+        contents = (tensor.cpu().flatten().view(torch.uint8).numpy().tobytes() for tensor in _tensors(call))
+        key = hashlib.sha256(repr(_tensors(call)[0].shape).encode() + b"".join(contents)).digest()
+        if key not in self._outputs:
+            self._outputs[key] = self.__wrapped__(*call[0], **call[1])
+        self._outputs.move_to_end(key)
+        return self._outputs[key]
+
+
+def _tensors(nested: Any) -> list[Tensor]:
+    return [leaf for leaf in tree_leaves(nested) if isinstance(leaf, Tensor)]
+
+
+def _row(nested: Any, number: int) -> Any:
+    return tree_map(lambda leaf: leaf[number : number + 1] if isinstance(leaf, Tensor) else leaf, nested)
