@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from isicbench.board.item_scores import unit_of
 from isicbench.board.state import Entry
 from isicbench.cache import Array
 from isicbench.metrics.base import Floats, ratio
 from isicbench.scoring import statistics
+from isicbench.scoring.items import unit_of
 from isicbench.scoring.results import WHOLE
 
 LEVEL = 0.05

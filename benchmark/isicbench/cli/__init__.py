@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from isicbench import __version__, console
-from isicbench.cli import board, captioning, data, listing, running, scoring
+from isicbench.cli import board, captioning, data, listing, running, scoring, study
 from isicbench.errors import InputError, IsicbenchError
 
 
@@ -70,5 +70,6 @@ for _command in (
     scoring.compare,
     board.leaderboard,
     board.check,
+    study.study,
 ):
     main.add_command(_command)

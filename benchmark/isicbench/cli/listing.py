@@ -13,7 +13,11 @@ if TYPE_CHECKING:
 @click.command()
 @options.as_json
 def tasks(as_json: bool) -> None:
-    """List the tasks, and what is ready."""
+    """List the tasks, and what is ready.
+
+    \b
+      isicbench tasks --json
+    """
     from isicbench.tasks import all_tasks
 
     listed = {task.name: _task_state(task) for task in all_tasks()}
@@ -39,7 +43,11 @@ def _task_state(task: "Task[Any]") -> dict[str, Any]:
 @click.command()
 @options.as_json
 def systems(as_json: bool) -> None:
-    """List the shipped systems, and the tasks that each is ready for."""
+    """List the shipped systems, and the tasks that each is ready for.
+
+    \b
+      isicbench systems --json
+    """
     from isicbench.running.registry import find_system, shipped_systems
     from isicbench.tasks import all_tasks
 

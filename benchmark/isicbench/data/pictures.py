@@ -1,5 +1,7 @@
 """Image files: opening them as upright RGB, and copying a data set's into the cache."""
 
+import base64
+import io
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,6 +26,17 @@ class Picture:
     def open(self) -> "Image":
         """The image as upright RGB."""
         return _decode(self.path, str(self.path))
+
+    def jpeg(self, longest_side: int) -> bytes:
+        """The image encoded anew, so that it carries neither its name nor its metadata."""
+        image, buffer = self.open(), io.BytesIO()
+        image.thumbnail((longest_side, longest_side))
+        image.info.clear()
+        image.save(buffer, "JPEG", quality=90)
+        return buffer.getvalue()
+
+    def data_url(self, longest_side: int) -> str:
+        return f"data:image/jpeg;base64,{base64.b64encode(self.jpeg(longest_side)).decode()}"
 
     @cached_property
     def digest(self) -> str:

@@ -1,13 +1,12 @@
 """Reading answers about images: VQA 2.0's official files, a VQA model's results, or a user's table."""
 
-import csv
-import io
 import json
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from isicbench.data.catalogue import source
+from isicbench.data.columns import read_columns
 from isicbench.data.finder import Finder
 from isicbench.data.text import read_text
 from isicbench.errors import InputError
@@ -16,8 +15,7 @@ _FILES = {
     "vqa-questions": "v2_OpenEnded_mscoco_val2014_questions.json",
     "vqa-annotations": "v2_mscoco_val2014_annotations.json",
 }
-_COLUMNS = ({"image"}, {"issue", "question"}, {"value", "answer"})
-_LINES_BEFORE_HEADER = 30
+_COLUMNS = (("image",), ("issue", "question"), ("value", "answer"))
 
 
 class Answer(NamedTuple):
@@ -66,29 +64,10 @@ def _records(path: Path, key: str | None, *fields: str) -> list[Any]:
 
 def read_table(path: Path) -> Iterator[Answer]:
     """CSV or TSV with the columns image, issue and value."""
-    text = read_text(path)
-    delimiter, places, header_line = _header(text, path)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for row in reader:
-            cells = [row[place].strip() if place < len(row) else "" for place in places]
-            if reader.line_num <= header_line or not "".join(row).strip():
-                continue
-            image = PurePosixPath(cells[0].replace("\\", "/"))
-            if not all(cells):
-                raise csv.Error("the image, the issue or the value is empty")
-            if image.is_absolute() or ".." in image.parts or ":" in image.parts[0]:
-                raise csv.Error(f"{cells[0]} must be a path below the images' folder")
-            yield Answer(str(image), cells[1], cells[2], cells[2])
-    except csv.Error as error:
-        raise InputError(f"{path}:{reader.line_num}: {error}. Correct or remove that row.") from error
-
-
-def _header(text: str, path: Path) -> tuple[str, list[int], int]:
-    for number, line in enumerate(text.split("\n", _LINES_BEFORE_HEADER)[:_LINES_BEFORE_HEADER], 1):
-        for delimiter in "\t,;|":
-            names = [name.strip(' "').lower() for name in line.split(delimiter)]
-            places = [place for accepted in _COLUMNS for place, name in enumerate(names) if name in accepted]
-            if len(places) == len(_COLUMNS) and all(accepted.intersection(names) for accepted in _COLUMNS):
-                return delimiter, places, number
-    raise InputError(f"{path} has no header that names the columns image, issue and value, once each. Add one.")
+    for line, (name, issue, value) in read_columns(path, _COLUMNS):
+        image = PurePosixPath(name.replace("\\", "/"))
+        if not (image.parts and issue and value):
+            raise InputError(f"{path}:{line}: the image, the issue or the value is empty. Fill or remove that row.")
+        if image.is_absolute() or ".." in image.parts or ":" in image.parts[0]:
+            raise InputError(f"{path}:{line}: {name} must be a path below the table's folder, or below --from.")
+        yield Answer(str(image), issue, value, value)

@@ -1,7 +1,5 @@
 """A system that is an OpenAI-compatible chat endpoint."""
 
-import base64
-import io
 import os
 import random
 import threading
@@ -130,13 +128,7 @@ class Chat(StreamingSystem[Item]):
         return [*parts, words(prompt_for(item, self.settings.prompt))]
 
     def _image(self, picture: Picture) -> dict[str, Any]:
-        """Encoded anew, so that neither its name nor its metadata is sent."""
-        image, buffer = picture.open(), io.BytesIO()
-        image.thumbnail((self.settings.image_side,) * 2)
-        image.info.clear()
-        image.save(buffer, "JPEG", quality=92)
-        address = f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
-        return {"type": "image_url", "image_url": {"url": address}}
+        return {"type": "image_url", "image_url": {"url": picture.data_url(self.settings.image_side)}}
 
     def _text(self, reply: requests.Response) -> str:
         try:

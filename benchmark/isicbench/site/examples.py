@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from isicbench import console
-from isicbench.board.item_scores import unit_of, word_credit
+from isicbench.board.item_scores import word_credit
 from isicbench.board.state import Entry
 from isicbench.errors import MissingResource
 from isicbench.metrics import select
+from isicbench.scoring.items import unit_of
 from isicbench.tasks import Split, Task
 
 

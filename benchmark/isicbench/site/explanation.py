@@ -1,12 +1,9 @@
 """One self-contained page that shows how a speaker chose each word."""
 
-import base64
-import io
 import math
 from pathlib import Path
 
 from isicbench import files
-from isicbench.data.pictures import Picture
 from isicbench.running.tracing import Trace
 from isicbench.site.rendering import STATIC, templates
 
@@ -35,13 +32,4 @@ def write_explanation(trace: Trace, title: str, system: str, out: Path) -> None:
         steps.append({"word": said.word, "instead_of": None if said is literal else literal.word, "rows": rows})
     page = templates().get_template("explanation.html")
     style = (STATIC / "site.css").read_text(encoding="utf-8")
-    files.write_bytes(
-        out, page.render(trace=trace, title=title, system=system, steps=steps, style=style, inline=_inline).encode()
-    )
-
-
-def _inline(picture: Picture, side: int) -> str:
-    image, buffer = picture.open(), io.BytesIO()
-    image.thumbnail((side, side))
-    image.save(buffer, "JPEG", quality=88)
-    return f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    files.write_bytes(out, page.render(trace=trace, title=title, system=system, steps=steps, style=style).encode())

@@ -1,0 +1,98 @@
+"""`isicbench study design` and `isicbench study analyse`."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from isicbench import console
+from isicbench.cli import options
+
+
+@click.group()
+def study() -> None:
+    """Design a blinded human evaluation after the papers', and analyse its answers."""
+
+
+@study.command()
+@click.argument("predictions", metavar="FILE...", nargs=-1, required=True, type=Path)
+@click.option("--out", type=Path, required=True, help="A new folder, for what the raters get.")
+@click.option("--key", "key_path", type=Path, help="The file that unblinds. Default: OUT.key.json, beside the folder.")
+@click.option("--control", "controls", multiple=True, help="Add a control as a condition, such as human.")
+@click.option("--units", type=click.IntRange(1), help="Images or posts. Default: 110 for ISIC, 50 for MuSE.")
+@click.option("--raters", type=click.IntRange(1), help="Default: 105 for ISIC, 25 for MuSE.")
+@click.option("--per-rater", type=click.IntRange(1), help="For ISIC, the items on one form. Default: 13.")
+@options.file_task
+@options.file_split
+@options.partial
+@options.seed
+def design(
+    predictions: tuple[Path, ...],
+    out: Path,
+    key_path: Path | None,
+    controls: tuple[str, ...],
+    task: str | None,
+    split: str | None,
+    partial: bool,
+    seed: int,
+    **sizes: int | None,
+) -> None:
+    """Write a form for each rater and a table for crowd platforms, with each FILE as one condition.
+
+    \b
+      isicbench study design s0.jsonl s1_c.jsonl --control human --out birds
+    """
+    from isicbench import api
+    from isicbench.scoring.controls import control_submission
+    from isicbench.site.study_forms import write_study
+    from isicbench.study.design import design
+
+    submissions = [api.validate(path, task, split, partial=partial) for path in predictions]
+    submissions += [control_submission(submissions[0].split, name) for name in controls]
+    key = design(submissions, seed=seed, **sizes)
+    key_path = key_path or Path(f"{out.resolve() if out.name in ('', '..') else out}.key.json")
+    write_study(key, submissions[0].split, out, key_path)
+    raters = len({trial.rater for trial in key.trials})
+    report = (
+        f"Wrote {raters} forms to {out / 'forms'}, and their {len(key.trials):,} trials to {out / 'crowd.csv'}.\n"
+        f"Keep {key_path} from the raters. Then: isicbench study analyse {shlex.quote(str(key_path))} ANSWERS"
+    )
+    click.echo(console.printable(report))
+
+
+@study.command()
+@click.argument("key_path", metavar="KEY", type=Path)
+@click.argument("answers", nargs=-1, required=True, type=Path)
+@click.option("--partial", is_flag=True, help="Go on where answers are missing, and say how many.")
+@options.metrics
+@options.device
+@options.table_format
+@options.as_json
+def analyse(
+    key_path: Path,
+    answers: tuple[Path, ...],
+    partial: bool,
+    metrics: str,
+    device: str,
+    table_format: str,
+    as_json: bool,
+) -> None:
+    """Give the papers' tables, and each metric's agreement with the ratings.
+
+    ANSWERS are the files that the forms saved, filled-in crowd tables, or folders of them.
+
+    \b
+      isicbench study analyse birds.key.json answers/
+    """
+    from isicbench.reports.formats import render
+    from isicbench.study.analysis import analyse
+    from isicbench.study.answers import read_ratings
+    from isicbench.study.key import Key
+    from isicbench.study.report import study_report
+
+    key = Key.load(key_path)
+    analysis = analyse(key, read_ratings(key, answers, partial=partial), metrics, device)
+    if as_json:
+        options.echo_json(analysis.to_json())
+    else:
+        click.echo(render(study_report(analysis), table_format), nl=False)

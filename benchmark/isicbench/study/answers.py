@@ -1,0 +1,115 @@
+"""Reading what the forms saved, or a crowd platform's table. Nothing is skipped."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from isicbench import console
+from isicbench.data.columns import read_columns
+from isicbench.data.text import read_text
+from isicbench.errors import InputError
+from isicbench.study.key import ADEQUACY, Key, Trial
+from isicbench.submissions.records import shorten
+
+FORMAT = 1
+_LISTED_PROBLEMS = 50
+
+
+@dataclass(frozen=True)
+class Rating:
+    trial: Trial
+    choice: str  # ISIC's answer, or MuSE's adequacy
+    fluency: float = 0.0
+
+
+def read_ratings(key: Key, paths: Sequence[Path], *, partial: bool = False) -> list[Rating]:
+    """In the key's order. An unknown or repeated answer is an error; so is a missing one, unless `partial`."""
+    trials = {trial.id: trial for trial in key.trials}
+    ratings: dict[str, Rating] = {}
+    places: dict[str, str] = {}
+    problems = []
+    for path in _files(paths):
+        try:
+            for place, record in _records(path, key):
+                if not (trial := trials.get(str(record.get("trial")).lower())):
+                    problems.append(f"{place}: the trial {shorten(str(record.get('trial')))} is not in this study.")
+                elif trial.id in places:
+                    problems.append(f"{place}: {trial.id} is also answered in {places[trial.id]}. Keep one.")
+                else:
+                    try:
+                        if rating := _rating(key, trial, record):
+                            ratings[trial.id], places[trial.id] = rating, place
+                    except ValueError as error:
+                        problems.append(f"{place}: {error}")
+        except InputError as error:
+            problems.append(str(error))
+    if missing := [trial for trial in key.trials if trial.id not in ratings]:
+        by_rater = [f"{count} from {rater}" for rater, count in Counter(trial.rater for trial in missing).items()]
+        report = f"{len(missing):,} of {len(trials):,} answers are missing: {shorten(', '.join(by_rater), 400)}."
+        if partial and ratings:
+            console.warn(report)
+        else:
+            problems.append(f"{report} Collect them, or use --partial to analyse what is there.")
+    if problems:
+        more = [f"... and {len(problems) - _LISTED_PROBLEMS:,} more."] if problems[_LISTED_PROBLEMS:] else []
+        raise InputError("\n".join([*problems[:_LISTED_PROBLEMS], *more]))
+    return [ratings[trial.id] for trial in key.trials if trial.id in ratings]
+
+
+def _files(paths: Sequence[Path]) -> Iterator[Path]:
+    for path in paths:
+        inside = sorted(path.rglob("*")) if path.is_dir() else None
+        yield from [path] if inside is None else (one for one in inside if one.is_file() and one.name[0] != ".")
+
+
+def _records(path: Path, key: Key) -> Iterator[tuple[str, dict[str, Any]]]:
+    text = read_text(path)
+    if not text.lstrip().startswith("{"):
+        fields = ("study", "trial", *(("answer",) if key.choices else ("adequacy", "fluency")))
+        # Mechanical Turk puts a prefix before each column's name.
+        columns = [(name, f"input.{name}" if name in ("study", "trial") else f"answer.{name}") for name in fields]
+        for line, cells in read_columns(path, columns):
+            _check_study(cells[0], key, f"{path}:{line}")
+            yield f"{path}:{line}", dict(zip(fields, cells, strict=True))
+        return
+    try:
+        saved = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is cut off or is not JSON. Ask the rater to save it again.") from error
+    match saved:
+        case {"isicbench_answers": version, "study": study, "answers": list(answers)}:
+            if version != FORMAT:
+                raise InputError(f"{path} has format {version}, from a newer isicbench. Upgrade it.")
+            _check_study(str(study), key, str(path))
+            yield from ((str(path), answer if isinstance(answer, dict) else {}) for answer in answers)
+        case _:
+            raise InputError(f"{path} was not saved by a study's form. Keep only answers in that place.")
+
+
+def _check_study(study: str, key: Key, place: str) -> None:
+    if study.lower() != key.study:
+        raise InputError(f"{place} is for {shorten(study) or 'no study'}, but the key is for {key.study}.")
+
+
+def _rating(key: Key, trial: Trial, record: dict[str, Any]) -> Rating | None:
+    """None where a field is blank."""
+    names = ("answer",) if key.choices else ("adequacy", "fluency")
+    cells = ["" if record.get(name) is None else str(record[name]).strip() for name in names]
+    if not all(cells):
+        return None
+    choices = {_plain(choice): choice for choice in (key.choices[trial.item] if key.choices else ADEQUACY)}
+    if _plain(cells[0]) not in choices:
+        raise ValueError(f"the {names[0]} {shorten(cells[0])} of {trial.id} is none of: {', '.join(choices)}.")
+    if key.choices:
+        return Rating(trial, choices[_plain(cells[0])])
+    digits = cells[1].replace(",", ".")
+    if not (digits.replace(".", "", 1).isdecimal() and float(digits) <= 1):
+        raise ValueError(f"the fluency {shorten(cells[1])} of {trial.id} is not a number from 0 to 1.")
+    return Rating(trial, choices[_plain(cells[0])], float(digits))
+
+
+def _plain(choice: str) -> str:
+    return " ".join(choice.replace("_", " ").lower().split())

@@ -1,0 +1,51 @@
+"""A study's key: who rates which system's text, under which blind name."""
+
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+
+from isicbench import files
+from isicbench.data.text import read_text
+from isicbench.errors import InputError
+
+FORMAT = 1
+NOT_ANSWERED = "not answered"
+ADEQUACY = {"justify": 1.0, "weakly justify": 0.66, "somewhat related": 0.33, "not related": 0.0}
+
+
+@dataclass(frozen=True)
+class Trial:
+    id: str  # the rater, and its place in that rater's form
+    rater: str
+    item: str
+    condition: str
+
+
+@dataclass(frozen=True)
+class Key:
+    task: str
+    split: str
+    split_digest: str
+    seed: int
+    texts: dict[str, dict[str, str]]  # condition -> item -> text
+    choices: dict[str, list[str]] | None  # for ISIC, each item's possible answers
+    trials: list[Trial]
+
+    @cached_property
+    def study(self) -> str:
+        return f"study-{files.digest(asdict(self))[:10]}"
+
+    def save(self, path: Path) -> None:
+        files.write_json(path, {"isicbench_key": FORMAT, "study": self.study, **asdict(self)})
+
+    @classmethod
+    def load(cls, path: Path) -> "Key":
+        try:
+            stored = json.loads(read_text(path))
+            if stored["isicbench_key"] != FORMAT:
+                raise InputError(f"{path} has format {stored['isicbench_key']}, from a newer isicbench. Upgrade it.")
+            stored["trials"] = [Trial(**trial) for trial in stored["trials"]]
+            return cls(**{name: stored[name] for name in cls.__dataclass_fields__})
+        except (ValueError, KeyError, TypeError, IsADirectoryError) as error:
+            raise InputError(f"{path} is not a key. Name the .key.json that `isicbench study design` wrote.") from error

@@ -1,0 +1,184 @@
+"""Studies, with simulated raters."""
+
+import csv
+import json
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from helpers import EXAMPLE, ROOT, cli, control_texts, write_jsonl
+from isicbench import load_task
+from isicbench.study.analysis import fisher_p, fleiss_kappa
+from isicbench.study.key import Key
+
+MARKUP = "</script><img src=x onerror=alert(1)>"
+KEY = Path("study.key.json")
+
+
+def design(*arguments, status=0):
+    finished = cli("study", "design", *arguments, "--out", "study", status=status)
+    return finished.stderr if status else Key.load(KEY)
+
+
+def analysed(*arguments):
+    return json.loads(cli("study", "analyse", KEY, *arguments, "--metrics", "lexical", "--json").stdout)
+
+
+def shapes_study(*sizes):
+    oracle = write_jsonl("oracle.jsonl", control_texts("isic-shapes", "oracle"), system="zq_knowing")
+    mute = write_jsonl("mute.jsonl", dict.fromkeys(control_texts("isic-shapes", "oracle"), MARKUP), system="zq_mute")
+    return design(oracle, mute, *sizes)
+
+
+def crowd_rows():
+    with Path("study/crowd.csv").open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def write_table(rows, **options):
+    with Path("answers.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0], **options)
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def practise(page):
+    expect(page.locator("#study")).to_be_hidden()
+    for card in page.locator("[data-right]").all():
+        card.get_by_label(card.get_attribute("data-right"), exact=True).check()
+
+
+def saved_by(page):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save my answers").click()
+    download.value.save_as(Path("answers", download.value.suggested_filename))
+
+
+def check_latin_square(key):
+    assert len({trial.item.rpartition("#")[0] for trial in key.trials}) == 110
+    assert list(Counter(trial.condition for trial in key.trials).values()) == [273] * 5
+    assert len({(trial.item, trial.condition) for trial in key.trials}) == 5 * len({t.item for t in key.trials}) == 1365
+    forms = defaultdict(list)
+    for trial in key.trials:
+        forms[trial.rater].append(trial)
+    assert len(forms) == 105
+    for form in forms.values():
+        assert len({trial.item.rpartition("#")[0] for trial in form}) == len(form) == 13
+        assert sorted(Counter(trial.condition for trial in form).values()) == [2, 2, 3, 3, 3]
+
+
+def speakers(task):
+    return [ROOT / f"submissions/reference/{task}/{name}.jsonl.gz" for name in ("s0", "s1", "s1_c", "s1_c_h")]
+
+
+def test_the_latin_square_at_the_papers_sizes_is_seeded():
+    conditions = [*speakers("isic-shapes"), "--control", "human"]
+    key = design(*conditions)
+    check_latin_square(key)
+    for seed in (0, 1):
+        cli("study", "design", *conditions, "--out", seed, "--seed", seed)
+        assert (Key.load(Path(f"{seed}.key.json")).trials == key.trials) == (seed == 0)
+    assert "exists already" in design(*conditions, status=2)
+    assert "a multiple of 5" in design(*conditions, "--raters", 7, status=2)
+
+
+def test_the_latin_square_on_birds(real_data):
+    check_latin_square(design(*speakers("isic-cub50"), "--control", "human"))
+    assert not any(".jpg" in path.read_text() for path in Path("study").rglob("*.*"))
+
+
+def test_the_fisher_tests_of_the_papers_table_4():
+    assert f"{fisher_p((120, 273), (57, 273)):.1e}" == "1.1e-08"
+    assert [round(fisher_p((a, 273), (b, 273)), 3) for a, b in ((115, 91), (67, 57))] == [0.042, 0.358]
+
+
+def test_a_textbook_fleiss_kappa():
+    # The usual worked example: 14 raters, 10 subjects, 5 categories.
+    counts = [[0, 0, 0, 0, 14], [0, 2, 6, 4, 2], [0, 0, 3, 5, 6], [0, 3, 9, 2, 0], [2, 2, 8, 1, 1]]
+    counts += [[7, 7, 0, 0, 0], [3, 2, 6, 3, 0], [2, 5, 3, 2, 2], [6, 5, 2, 1, 0], [0, 2, 2, 3, 7]]
+    assert round(fleiss_kappa([list(Counter(dict(enumerate(row))).elements()) for row in counts]), 3) == 0.210
+    assert fleiss_kappa([["a", "a"], ["a", "a"]]) is None
+
+
+def test_isic_forms_are_blind_survive_a_reload_and_are_analysed(open_page):
+    shapes_study("--raters", 2, "--per-rater", 4)
+    assert not any("zq_" in path.read_text() for path in Path("study").rglob("*.*"))
+    for form in sorted(Path("study/forms").iterdir()):
+        page = open_page(form.absolute())
+        page.get_by_label("red", exact=True).first.check()
+        expect(page.locator(".feedback").first).to_contain_text("Not quite")
+        practise(page)
+        for trial in page.locator("[data-trial]").all():
+            words = trial.locator("blockquote").inner_text().split()
+            choices = trial.locator("input").evaluate_all("inputs => inputs.map(input => input.value)")
+            trial.get_by_label(next((one for one in choices if one in words), "not answered"), exact=True).check()
+            page.reload()
+        expect(page.locator("#progress")).to_have_text("4 of 4 answered")
+        expect(page.locator("img")).to_have_count(0)
+        saved_by(page)
+    analysis = analysed("answers")
+    assert analysis["conditions"] == {
+        "zq_knowing": {"size": 4, "answered": 100, "correct": 100, "classifier_accuracy": 100},
+        "zq_mute": {"size": 4, "answered": 0, "correct": 0, "classifier_accuracy": 100},
+    }
+    assert analysis["pairs"][0]["p"] == pytest.approx(2 / 70)
+    assert analysis["agreement"]["alignment_f1"]["answered"] == pytest.approx(1)
+    assert "(Table 4)" in cli("study", "analyse", KEY, "answers").stdout
+
+
+def test_a_muse_form_counts_no_untouched_slider(open_page):
+    key = design(EXAMPLE, "--control", "copy", "--units", 1, "--raters", 1)
+    page = open_page(Path("study/forms/r001.html").absolute())
+    practise(page)
+    expect(page.locator("#study img")).to_have_js_property("naturalWidth", 224)
+    for trial in page.locator("[data-trial]").all():
+        trial.get_by_label("weakly justify").check()
+    page.get_by_role("slider").first.fill("0.8")
+    page.reload()
+    saved_by(page)
+    assert "1 of 2 answers are missing: 1 from r001" in cli("study", "analyse", KEY, "answers", status=2).stderr
+    analysis = analysed("answers", "--partial")
+    figures = analysis["conditions"][key.trials[0].condition]
+    assert (analysis["missing"], figures["adequacy"], figures["fluency"], figures["kappa_adequacy"]) == (
+        1,
+        0.66,
+        0.8,
+        None,
+    )
+
+
+def test_muse_from_a_crowd_platforms_table():
+    key = design(EXAMPLE, "--control", "copy", "--units", 2, "--raters", 2)
+    first_post, rows = key.trials[0].item, []
+    for trial, row in zip(key.trials, crowd_rows(), strict=True):
+        assert row["caption"] == load_task("muse-mini").split().posts[trial.item].caption
+        good = "Justify" if trial.item == first_post or trial.rater == "r001" else "weakly justify"
+        adequacy, fluency = ("not related", "0,1") if trial.condition == "copy" else (good, "1")
+        rows.append({"Input.study": row["study"], "Input.trial": row["trial"]})
+        rows[-1] |= {"Answer.adequacy": adequacy, "Answer.fluency": fluency}
+    write_table(rows, delimiter=";")
+    analysis = analysed("answers.csv")
+    ours, copy = analysis["conditions"].values()
+    assert (ours["adequacy"], ours["kappa_adequacy"], copy["fluency"]) == pytest.approx((0.915, -1 / 3, 0.1))
+    assert (ours["majority_justify"], ours["majority_weakly_justify"], copy["majority_not_related"]) == (75, 25, 100)
+    assert analysis["agreement"]["copy_rate"]["adequacy"] < -0.5
+    assert "Fleiss' kappa" in cli("study", "analyse", KEY, "answers.csv", "--metrics", "rewrite").stdout
+
+
+def test_unknown_repeated_and_missing_answers_are_all_reported():
+    shapes_study("--raters", 2, "--per-rater", 2)
+    rows = [row | {"answer": "not answered"} for row in crowd_rows()]
+    write_table([rows[0], rows[0], rows[1] | {"answer": "mauve"}, rows[2] | {"trial": "r009-001"}])
+    Path("other.json").write_text(json.dumps({"isicbench_answers": 1, "study": "study-0", "answers": []}))
+    errors = cli("study", "analyse", KEY, "answers.csv", "other.json", status=2).stderr
+    for cause in (
+        "answers.csv:3: r001-001 is also answered in answers.csv:2",
+        "answers.csv:4: the answer mauve",
+        "answers.csv:5: the trial r009-001 is not in this study",
+        "other.json is for study-0",
+        "3 of 4 answers are missing: 1 from r001, 2 from r002",
+    ):
+        assert cause in errors
+    cli("study", "analyse", KEY, "answers.csv", "--partial", status=2)

@@ -1,0 +1,79 @@
+"""The README's commands, and the package as a stranger installs it."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import click
+import pytest
+
+from helpers import EXAMPLE, ROOT, cli
+from isicbench.cli import main
+
+
+def commands_in(page):
+    lines = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)).replace("\\\n", " ").splitlines()
+    return [words for line in lines if (words := shlex.split(line, comments=True))]
+
+
+def test_the_readmes_commands_run(trained_shapes):
+    for folder in ("examples", "submissions", "leaderboard/results"):
+        shutil.copytree(ROOT / folder, folder)
+    commands = commands_in(ROOT / "README.md")
+    assert commands[:2] == [["make", "run"], ["make", "test"]]  # the second is what runs this test
+    recipe = ["make", "--dry-run", "--no-print-directory", "--old-file=.venv/.installed", "-C", ROOT, "run"]
+    for program, *arguments in [shlex.split(subprocess.check_output(recipe, text=True)), *commands[2:]]:
+        assert Path(program).name == "isicbench"
+        assert cli(*arguments).stdout
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda page: page.name
+)
+def test_a_pages_commands_parse_and_its_links_lead_somewhere(page):
+    for words in (words for words in commands_in(page) if "isicbench" in words):
+        command, arguments = main, words[words.index("isicbench") + 1 :]
+        while isinstance(command, click.Group):
+            command = command.commands[arguments.pop(0)]
+        command.make_context("isicbench", arguments)
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_works_outside_the_checkout(source, trained_shapes, tmp_path):
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    if source == "wheel":
+        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", "dist", ROOT], check=True)
+        (package,) = Path("dist").iterdir()
+    elif (ROOT / ".git").exists():
+        package = f"git+{ROOT.as_uri()}"
+    else:
+        pytest.skip("needs a git checkout")
+    venv.create("env")
+    subprocess.run([*pip, "--python", "env/bin/python", "install", "--no-deps", package], check=True)
+    # The dependencies are borrowed. A plain path does not bring in the editable install beside them.
+    (packages,) = Path("env").glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+    def installed(*arguments):
+        return subprocess.check_output(["env/bin/isicbench", *arguments], env=environment, text=True)
+
+    assert json.loads(installed("run", "--system", "s1_c_h", "--json"))["scores"]["alignment_f1"]["value"] > 80
+    assert "rules (control)" in installed("score", EXAMPLE, "--metrics", "rewrite")
+    assert "system.py" in installed("new-system", "mine")
+    installed("leaderboard", "build")
+    assert "ExMore" in Path("leaderboard/site/muse/index.html").read_text()
+    assert list(packages.glob("isicbench_systems/weights/isic-cub50.v1/*.safetensors"))
