@@ -66,7 +66,7 @@ def test_cached_greedy_decoding_follows_the_equations_and_encodes_each_image_onc
     patches = next(module for module in speaker.model.model.modules() if isinstance(module, torch.nn.Conv2d))
     patches.register_forward_hook(lambda module, inputs, output: encoded.extend(output))
     texts = speaker.predict(items)
-    assert texts == speaker.predict(items) == plain.predict(items)
+    assert texts == [speaker.predict([item])[0] for item in items] == plain.predict(items)
     assert len(encoded) == len({one.digest for item in items for side in speaker._scene(item) for one in side})
 
     cell, distractors = plain._scene(items[0])
@@ -96,7 +96,9 @@ def test_beams_are_the_same_cached_or_not_and_with_no_pull_are_the_models_own(mo
 
 def test_alpha_0_is_the_real_models_own_generate(items):
     ours = loaded("vlm_s1_c_h", items, alpha=0, max_tokens=8).predict(items[:1])
-    processor = transformers.AutoProcessor.from_pretrained(DEFAULT_MODEL, do_image_splitting=False)
+    processor = transformers.AutoProcessor.from_pretrained(
+        DEFAULT_MODEL, do_image_splitting=False, size={"longest_edge": 512}
+    )
     model = transformers.AutoModelForImageTextToText.from_pretrained(DEFAULT_MODEL, dtype=torch.float32)
     content = [{"type": "image", "image": items[0].image.open()}, {"type": "text", "text": DESCRIBE}]
     inputs = processor.apply_chat_template(

@@ -24,7 +24,7 @@ class Journal:
 
     def read(self) -> dict[str, tuple[str, float]]:
         """By id, the text and its share of the time."""
-        finished = {}
+        finished: dict[str, tuple[str, float]] = {}
         for path in sorted(self.folder.glob("*.jsonl")):
             for line in path.read_bytes().splitlines():
                 with suppress(ValueError):  # a kill tore this line, so its items are predicted again

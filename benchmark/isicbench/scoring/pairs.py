@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from isicbench.data.more import Post
 from isicbench.errors import InputError
 from isicbench.metrics import select
+from isicbench.metrics.base import Floats
 from isicbench.scoring.results import rounded
 from isicbench.scoring.scorer import metric_rows
 from isicbench.tasks import load_task
@@ -31,7 +32,7 @@ def score_explanations(
     posts = [Post(*fields) for fields in zip(texts, columns[2], columns[1], strict=True)]
     split = MuseSplit(load_task("muse"), "given", posts, {})
     selection = select(split, metrics, device, without=_NEED_CAPTIONS if captions is None else ())
-    scores = {}
+    scores: dict[str, Floats] = {}
     for metric, rows in zip(selection.metrics, metric_rows(selection, list(texts), texts), strict=True):
         scores.update(metric.reduce(rows.sum(0)))
     return {name: rounded(scores[name]) for name in selection.names}

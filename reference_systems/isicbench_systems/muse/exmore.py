@@ -47,7 +47,7 @@ class BartText(ExplanationModel):
         super().__init__()
         quiet_transformers()
         self.bart: Any = BartForConditionalGeneration.from_pretrained(folder, dtype=torch.float32)
-        self.width: int = self.bart.config.d_model
+        self.width: int = self.bart.lm_head.in_features
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(MAX_TOKENS)

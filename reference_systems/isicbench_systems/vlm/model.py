@@ -44,9 +44,11 @@ class ImageToText:
             ) from error
         self.model.to(device).eval()
         self.tokenizer.padding_side = "left"
-        image_processor = getattr(self.processor, "image_processor", None)
-        if getattr(image_processor, "do_image_splitting", False):
-            self.processor.image_processor.do_image_splitting = False  # tiles cost up to 17 times as much
+        images: Any = getattr(self.processor, "image_processor", None)
+        if getattr(images, "do_image_splitting", False) and hasattr(images, "max_image_size"):
+            # One tile, where 17 would cost as many times as much; so there is no need to enlarge first.
+            images.do_image_splitting = False
+            images.size = type(images.size)(**images.max_image_size)
 
         self._cache = cache
         encoder = self.model.get_encoder(modality="image")

@@ -6,6 +6,7 @@ every row the same RSA scores. All rows then say the same words, so caches and b
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import accumulate
 from typing import Annotated, Any, Generic, TypeVar
 
 import torch
@@ -17,12 +18,16 @@ from isicbench.data.pictures import Picture
 from isicbench.devices import resolve_device
 from isicbench.running.prompts import DESCRIBE, prompt_for
 from isicbench.running.system import ItemT, StreamingSystem
-from isicbench.running.tracing import Trace
+from isicbench.running.tracing import Candidate, Trace
 from isicbench.tasks import Item
 from isicbench.tasks.isic.split import IsicItem
 from isicbench_systems.isic.rsa import speaker_log_p
 from isicbench_systems.isic.tracing import candidates
 from isicbench_systems.vlm.model import DEFAULT_MODEL, ImageToText
+
+_ROWS_AT_ONCE = 32
+
+_Scene = tuple[list[Picture], list[Picture]]
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ SettingsT = TypeVar("SettingsT", bound=Settings)
 
 class _ModelSystem(StreamingSystem[ItemT], Generic[ItemT, SettingsT]):
     settings: SettingsT
+    batch_items = 16
 
     def load(self, items: Sequence[ItemT]) -> None:
         if not all(item.image for item in items):
@@ -81,12 +87,18 @@ class Speaker(_ModelSystem[IsicItem, SpeakerSettings]):
         self.settings = context.parse_settings(SpeakerSettings, paper)
 
     def stream(self, work: Sequence[Sequence[IsicItem]]) -> Iterator[Mapping[str, str]]:
-        for item in (item for batch in work for item in batch):
-            yield {item.id: self.model.text(self._speak(*self._scene(item)))}
+        for batch in work:
+            scenes = [self._scene(item) for item in batch]
+            rows = self.settings.beams * max(len(cell) + len(distractors) for cell, distractors in scenes)
+            size = max(1, _ROWS_AT_ONCE // rows)
+            for start in range(0, len(batch), size):
+                said = map(self.model.text, self._speak(scenes[start : start + size]))
+                yield {item.id: text for item, text in zip(batch[start : start + size], said, strict=True)}
 
     def trace(self, item: IsicItem) -> Trace:
         settings, (cell, distractors) = self.settings, self._scene(item)
-        tokens, steps = self._speak(cell, distractors), []
+        (tokens,) = self._speak([(cell, distractors)])
+        steps: list[list[Candidate]] = []
 
         def spell(token: int) -> str:
             return str(self.model.tokenizer.decode([token])).strip() or "␣"
@@ -99,7 +111,7 @@ class Speaker(_ModelSystem[IsicItem, SpeakerSettings]):
         self.model.generate(self._inputs([*cell, *distractors]), 1, len(tokens), replay)
         return Trace(self.model.text(tokens), settings.alpha, settings.beta, cell, distractors, steps)
 
-    def _scene(self, item: IsicItem) -> tuple[list[Picture], list[Picture]]:
+    def _scene(self, item: IsicItem) -> _Scene:
         """The cell, with the target first, and the distractors. A user's own pool is used whole."""
         target, pool = [item.image] if item.image else [], item.pool
         if not self.settings.alpha:
@@ -112,12 +124,17 @@ class Speaker(_ModelSystem[IsicItem, SpeakerSettings]):
     def _inputs(self, pictures: Sequence[Picture]) -> Any:
         return self.model.inputs(pictures, [self.settings.prompt or DESCRIBE] * len(pictures))
 
-    def _speak(self, cell: Sequence[Picture], distractors: Sequence[Picture]) -> list[int]:
-        settings, images = self.settings, len(cell) + len(distractors)
+    def _speak(self, scenes: Sequence[_Scene]) -> list[list[int]]:
+        settings, sizes = self.settings, [len(cell) + len(distractors) for cell, distractors in scenes]
 
         def steer(_: Tensor, logits: Tensor) -> Tensor:
-            log_p = logits.log_softmax(-1).unflatten(0, (images, -1)).transpose(0, 1)  # (beams, images, V)
-            return speaker_log_p(log_p, len(cell), settings.alpha, settings.beta).repeat(images, 1)
+            by_image = logits.log_softmax(-1).unflatten(0, (sum(sizes), -1))  # (images, beams, V)
+            scores = [
+                speaker_log_p(log_p.transpose(0, 1), len(cell), settings.alpha, settings.beta).repeat(len(log_p), 1)
+                for log_p, (cell, _) in zip(by_image.split(sizes), scenes, strict=True)
+            ]
+            return torch.cat(scores)
 
-        inputs = self._inputs([*cell, *distractors])
-        return self.model.generate(inputs, settings.beams, settings.max_tokens, steer if settings.alpha else None)[0]
+        inputs = self._inputs([picture for scene in scenes for side in scene for picture in side])
+        rows = self.model.generate(inputs, settings.beams, settings.max_tokens, steer if settings.alpha else None)
+        return [rows[target] for target in accumulate(sizes[:-1], initial=0)]

@@ -70,6 +70,8 @@ def test_issues_are_exact_questions_and_cells_are_answers(vqa):
     assert len(cells()) == 5 + 6
     assert "No question has two answers with 4" in prepare("min_cell=4", status=2)
     assert len(cells()) == 5 + 6
+    prepare("yes_no=false")
+    assert len(cells()) == 5
 
 
 def test_only_a_true_answer_beyond_chance_counts_and_yes_no_goes_unscored(vqa):

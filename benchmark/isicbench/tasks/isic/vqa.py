@@ -29,6 +29,7 @@ _Labels = dict[str, dict[str, list[str]]]
 class Settings:
     min_cell: PositiveInt = 3  # an answer with fewer images is left out
     max_cell: PositiveInt = POOL_SIZE  # the most images on either side of a pool
+    yes_no: bool = True  # whether to keep the yes/no questions, which get no automatic score
     answers: Path | None = None  # a VQA model's results, which then make the cells
     table: Path | None = None  # image, issue and value, in place of VQA's files
 
@@ -56,7 +57,7 @@ class VqaTask(IsicTask):
         table, model_answers = (path and path.expanduser() for path in (settings.table, settings.answers))
         with finding(origin, self.folder) as finder:
             answers = read_table(table) if table else read_official(finder, model_answers)
-            labels, cells = _partition(answers, settings.min_cell)
+            labels, cells = _partition(answers, settings)
             if images:
                 try:
                     tree = finder.open(origin or table.parent) if table else finder.tree(source("coco-images"), *labels)
@@ -99,10 +100,10 @@ class VqaTask(IsicTask):
         return IsicSplit(self, name, issues, labels, self._data["cells"], self._data["pool_size"])
 
 
-def _partition(answers: Iterable[Answer], min_cell: int) -> tuple[_Labels, _Labels]:
+def _partition(answers: Iterable[Answer], settings: Settings) -> tuple[_Labels, _Labels]:
     """The true answers and the cells' answers, for the questions that have two cells which are large enough."""
     members: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    true = defaultdict(set)
+    true, min_cell = defaultdict(set), settings.min_cell
     for answer in answers:
         question = answer.question.strip().replace("#", "%23")  # an id's last # starts its issue
         if (cell := normalise(answer.cell)) and (value := normalise(answer.true)):
@@ -112,7 +113,9 @@ def _partition(answers: Iterable[Answer], min_cell: int) -> tuple[_Labels, _Labe
     cells: _Labels = defaultdict(dict)
     for question, by_answer in members.items():
         large = {cell: images for cell, images in sorted(by_answer.items()) if len(images) >= min_cell}
-        for cell, images in large.items() if len(large) > 1 else ():
+        if len(large) < 2 or ("yes" in large and not settings.yes_no):
+            continue
+        for cell, images in large.items():
             for image in images:
                 labels[image][question] = sorted(true[image, question])
                 cells[image].setdefault(question, []).append(cell)
