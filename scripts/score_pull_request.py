@@ -3,8 +3,11 @@
 Nothing of the commit is checked out or run: its files under submissions/ are copied as bytes.
 """
 
+import io
 import subprocess
 import sys
+import textwrap
+from contextlib import redirect_stderr
 from pathlib import Path, PurePosixPath
 
 from isicbench import InputError, IsicbenchError, console, files
@@ -58,8 +61,15 @@ def main(commit: str) -> None:
 
 
 if __name__ == "__main__":
+    notes, status = io.StringIO(), 0
     try:
-        main(sys.argv[1])
+        with redirect_stderr(notes):
+            main(sys.argv[1])
     except IsicbenchError as error:
-        console.note(f"error: {error}")
-        sys.exit(error.exit_status)
+        notes.write(console.printable(f"error: {error}\n"))
+        status = error.exit_status
+    finally:
+        sys.stderr.write(notes.getvalue())
+    # A maintainer must see that a file copies the references, or replaces another's. Indented, it stays text.
+    print("\n### Notes and warnings\n", textwrap.indent(notes.getvalue(), "    "), sep="\n")
+    sys.exit(status)

@@ -17,6 +17,8 @@ jobs:
       - uses: ./.github/actions/setup
         with:
           save-cache: "true"
-      - name: Get the images that the speakers run on
-        run: .venv/bin/isicbench data prepare isic-cub50
+      - name: Get the speakers' images and the metrics' models, or fail
+        run: |
+          .venv/bin/isicbench data prepare isic-cub50
+          .venv/bin/isicbench data prepare muse --no-images
       - run: make check ARGS=--full

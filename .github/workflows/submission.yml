@@ -4,7 +4,7 @@ name: Score a submission
 # out: its predictions are read from git as data, by a job with no secret and no right to write.
 on:
   pull_request_target:
-    paths: ["submissions/**", "!submissions/reference/**"]
+    paths: ["submissions/**", "!submissions/reference/**", "!submissions/README*"]
 
 permissions:
   contents: read

@@ -123,8 +123,11 @@ def run(
     launched = launch(Path(system), task, profile, device, seed, settings or {})
     frozen = launched.task.split(split)
     # Runs that differ get different default names, so that none replaces another's predictions.
-    variant = [limit, profile, seed, {name: str(value) for name, value in (settings or {}).items()}]
-    suffix = "" if variant == [None, "cpu", 0, {}] else f".{files.digest(variant)[:6]}"
+    variant: dict[str, Any] = {"limit": limit, "profile": profile != "cpu" and profile, "seed": seed}
+    given = {**({} if launched.folder.is_shipped else launched.folder.manifest.settings), **(settings or {})}
+    variant |= {"settings": str(sorted(given.items())) if given else None}
+    variant |= {"split": not launched.task.spec.pinned and frozen.digest}
+    suffix = f".{files.digest(variant)[:6]}" if any(variant.values()) else ""
     path = Path(out) if out else Path("runs", launched.task.name, f"{launched.folder.name}.{split}{suffix}.jsonl")
     files.check_writable(path)
     items = choose_items(launched, frozen, limit)

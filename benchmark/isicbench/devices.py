@@ -41,8 +41,10 @@ def cpu_has_bfloat16() -> bool:
 
 def describe_hardware(name: str) -> str:
     """The device in words, for the record of a run or a training."""
-    kind = resolve_device(name).type if "torch" in sys.modules else "cpu"
-    detail = f"{platform.machine()}, {os.cpu_count()} cores"
-    if kind == "cuda":
-        detail = sys.modules["torch"].cuda.get_device_name()
+    kind, detail = "cpu", f"{platform.machine()}, {os.cpu_count()} cores"
+    if (torch := sys.modules.get("torch")) and name != "cpu":
+        if torch.cuda.is_initialized():
+            kind, detail = "cuda", torch.cuda.get_device_name()
+        elif torch.backends.mps.is_available():
+            kind = "mps"
     return f"{kind} ({detail})" + (f", {workers.count()} workers" if workers.count() > 1 else "")

@@ -30,10 +30,10 @@ def local_rank() -> int:
 
 
 def connect() -> None:
-    from torch import distributed
+    from torch import cuda, distributed
 
     if not distributed.is_initialized():
-        backend = "cpu:gloo,cuda:nccl" if distributed.is_nccl_available() else "gloo"
+        backend = "cpu:gloo,cuda:nccl" if cuda.is_available() and distributed.is_nccl_available() else "gloo"
         distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
         atexit.register(distributed.destroy_process_group)
 

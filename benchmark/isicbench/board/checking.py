@@ -29,6 +29,7 @@ class Findings:
     passed: list[str] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)  # for lack of data or a model
+    elsewhere: list[str] = field(default_factory=list)  # results for other files than an unpinned task has now
 
     @contextmanager
     def about(self, label: str) -> Iterator[None]:
@@ -70,6 +71,7 @@ def check(root: Path, only: Collection[str] = (), *, full: bool = False, device:
 def _verify_splits(task: Task[Any]) -> None:
     needs_images = bool(task.spec.check.systems)
     if (task.built_in or paths.mirror()) and not (task.can_run() if needs_images else task.can_score()):
+        task.configure(task.spec.check.settings)
         task.prepare(images=needs_images)
     if not task.can_score():
         raise MissingResource(f"nothing is recomputed without its data. Run `isicbench data prepare {task.name}`.")
@@ -85,10 +87,12 @@ def _recompute(board: Board, task: Task[Any], findings: Findings, full: bool, de
         filings = {entry.filing.file: entry.filing for entry in board.entries_of(task.name)}
         for stored in [*(entry.stored for entry in board.entries_of(task.name)), *board.controls_of(task.name)]:
             label = stored.file or f"the control {stored.slug} of {task.name}"
-            metrics = "all" if full or stored.slug == task.spec.check.entry else "lexical"
+            wanted = full or stored.slug == task.spec.check.entry
+            metrics = "all" if wanted and _has_models(task, label, findings) else "lexical"
+            if stored.result.signatures["split"] != task.split(stored.result.split).signature:
+                findings.elsewhere.append(f"{label}: it is for another digest of {task.name} than the prepared one.")
+                continue
             with findings.about(label):
-                if stored.result.signatures["split"] != task.split(stored.result.split).signature:
-                    raise MissingResource(f"it is for another digest of {task.name} than the prepared one.")
                 if stored.file:
                     fresh = score_filing(filings[stored.file], filings[stored.file].submission(), metrics, device)
                 else:
@@ -98,10 +102,21 @@ def _recompute(board: Board, task: Task[Any], findings: Findings, full: bool, de
                 findings.passed.append(f"{label}: {len(fresh.result.scores)} scores are as stored")
 
 
+def _has_models(task: Task[Any], label: str, findings: Findings) -> bool:
+    with findings.about(label):
+        select(task.split("test"))
+        return True
+    return False
+
+
 def _movements(stored: Stored, fresh: Stored, lexical: Collection[str]) -> Iterator[str]:
     for fact in ("system", "track", "items", "rankable"):
         if getattr(stored.result, fact) != getattr(fresh.result, fact):
             yield f"{fact} was {getattr(stored.result, fact)}, and is {getattr(fresh.result, fact)}"
+    if fresh.result.signatures.keys() >= stored.result.signatures.keys():
+        for subset, scores in stored.result.by_subset().items():
+            gone = scores.keys() - fresh.result.by_subset().get(subset, {}).keys()
+            yield from (f"{name} ({subset}) is stored, but no longer computed" for name in sorted(gone))
     for subset, scores in fresh.result.by_subset().items():
         for name, now in scores.items():
             tolerance = _LEXICAL_TOLERANCE if name in lexical else _NEURAL_TOLERANCE
@@ -118,8 +133,13 @@ def _movements(stored: Stored, fresh: Stored, lexical: Collection[str]) -> Itera
 
 
 def _rerun_systems(board: Board, task: Task[Any], findings: Findings) -> None:
-    for entry in board.entries_of(task.name):
-        if entry.stored.slug in task.spec.check.systems and entry.filing.file.startswith("submissions/reference/"):
+    entries = [entry for entry in board.entries_of(task.name) if entry.filing.file.startswith("submissions/reference/")]
+    if (board.root / "submissions" / "reference" / task.name).is_dir():
+        named = {*task.spec.check.systems, *filter(None, [task.spec.check.entry])}
+        for name in sorted(named - {entry.stored.slug for entry in entries}):
+            findings.failed.append(f"tasks.toml names {name} for checking {task.name}, but it has no current entry.")
+    for entry in entries:
+        if entry.stored.slug in task.spec.check.systems:
             label = f"{entry.result.system} on {task.name}"
             console.note(f"Running {label} again.")
             with findings.about(label):

@@ -62,7 +62,13 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
     for task, name, reason in board.stale_controls:
         with attempt(f"the control {name} of {task.name}"):
             console.note(f"Scoring the control {name} of {task.name}: {reason}.")
-            board.controls[task.name, name] = score_named_control(task, name, device=device)
+            split = task.split("test")
+            try:
+                texts = control_submission(split, name)
+            except MissingResource as error:  # `human` is made from captions, which are optional
+                console.warn(f"The control {name} of {task.name} is left out. {error}")
+                continue
+            board.controls[task.name, name] = Stored(score_control(texts, device=device))
             board.controls[task.name, name].save(board.root)
     _raise_all(failures or [InputError(message) for message in incomparable(board)])
     for path in board.orphans():

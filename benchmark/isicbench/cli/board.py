@@ -64,10 +64,11 @@ def check(root: Path, tasks: tuple[str, ...], full: bool, strict: bool, device: 
     from isicbench.board import checking
 
     findings = checking.check(root.expanduser(), tasks, full=full, device=device)
-    for verdict, lines in (("ok", findings.passed), ("not checked", findings.unchecked), ("FAILED", findings.failed)):
+    unchecked = [*findings.unchecked, *findings.elsewhere]
+    for verdict, lines in (("ok", findings.passed), ("not checked", unchecked), ("FAILED", findings.failed)):
         for line in lines:
             click.echo(console.printable(f"{verdict}: {line}"))
-    counts = f"{len(findings.passed)} passed, {len(findings.failed)} failed, {len(findings.unchecked)} not checked"
+    counts = f"{len(findings.passed)} passed, {len(findings.failed)} failed, {len(unchecked)} not checked"
     if findings.failed:
         raise Regression(
             f"{counts}. If a change is meant, raise the version of its metric or task, or run the system again; "

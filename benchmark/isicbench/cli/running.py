@@ -1,6 +1,9 @@
 """`isicbench train`, `run`, `control` and `new-system`."""
 
 import shlex
+import signal
+import sys
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +54,8 @@ def run(metrics: str, no_score: bool, as_json: bool, **arguments: Any) -> None:
     """
     from isicbench import api, workers
 
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that a system's own processes are stopped too
     finished = api.run(metrics=None if no_score else metrics, **arguments)
     if as_json and not workers.rank():
         options.echo_json(finished.to_json())

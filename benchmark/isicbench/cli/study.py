@@ -43,13 +43,11 @@ def design(
       isicbench study design s0.jsonl s1_c.jsonl --control human --out birds
     """
     from isicbench import api
-    from isicbench.scoring.controls import control_submission
     from isicbench.site.study_forms import write_study
     from isicbench.study.design import design
 
     submissions = [api.validate(path, task, split, partial=partial) for path in predictions]
-    submissions += [control_submission(submissions[0].split, name) for name in controls]
-    key = design(submissions, seed=seed, **sizes)
+    key = design(submissions, controls, seed=seed, **sizes)
     key_path = key_path or Path(f"{out.resolve() if out.name in ('', '..') else out}.key.json")
     write_study(key, submissions[0].split, out, key_path)
     raters = len({trial.rater for trial in key.trials})

@@ -38,6 +38,7 @@ class CheckSpec:
     entry: str | None = None  # the one whose other metrics are recomputed too
     systems: list[str] = field(default_factory=list)  # run again, against their stored predictions
     items: int | None = None  # the size of their slice; otherwise the whole split
+    settings: dict[str, Any] = field(default_factory=dict)  # for preparing an unpinned task from the mirror
 
 
 @dataclass(frozen=True)

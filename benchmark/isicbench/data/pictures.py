@@ -32,7 +32,7 @@ class Picture:
         image, buffer = self.open(), io.BytesIO()
         image.thumbnail((longest_side, longest_side))
         image.info.clear()
-        image.save(buffer, "JPEG", quality=90)
+        image.save(buffer, "JPEG", quality=90, subsampling=0)
         return buffer.getvalue()
 
     def data_url(self, longest_side: int) -> str:

@@ -58,6 +58,10 @@ class Metric(ABC, Generic[SplitT]):
         """Whether the unit has the gold that this metric needs. If not, its row is zero."""
         return True
 
+    def scores(self, item: str) -> bool:
+        """Whether an item of a unit that is covered gets a score."""
+        return True
+
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
         return []
 

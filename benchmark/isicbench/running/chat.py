@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,9 +15,10 @@ from urllib.parse import urlsplit
 import requests
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
+from isicbench import console, files
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError, SystemFailure
-from isicbench.running.prompts import prompt_for
+from isicbench.running.prompts import default_template, prompt_for
 from isicbench.running.system import Context, StreamingSystem
 from isicbench.submissions.records import shorten
 from isicbench.tasks import Item
@@ -61,7 +63,11 @@ class Chat(StreamingSystem[Item]):
 
     def configuration(self) -> dict[str, Any]:
         """Neither the key nor the address, which may be private, since a submission is published."""
-        return {name: getattr(self.settings, name) for name in ("model", "prompt", "image_side", "pool_images", "body")}
+        kept = {name: getattr(self.settings, name) for name in ("model", "image_side", "pool_images", "body")}
+        return {**kept, "prompt": self._template, "url_sha256": files.digest(self._url)[:8]}
+
+    def load(self, items: Sequence[Item]) -> None:
+        self._template = self.settings.prompt or default_template(items[0])
 
     def stream(self, work: Sequence[Sequence[Item]]) -> Iterator[Mapping[str, str]]:
         self._stopped.clear()
@@ -107,8 +113,11 @@ class Chat(StreamingSystem[Item]):
             if reply.status_code == 200:
                 return self._text(reply)
             cause = f"answered {reply.status_code}: {self._excerpt(reply)}"
+            if reply.status_code == 400 and re.search("content_(filter|policy)", reply.text):
+                console.warn(f"The endpoint's content filter refused {item.id}, so its text is empty.")
+                return ""
             if reply.status_code < 500 and reply.status_code not in (408, 429):
-                raise self._failure(f"{cause}. Check url, model, body and the key")
+                raise self._failure(f"{cause}, for {item.id}. Check url, model, body and the key")
             if (asked := _retry_after(reply.headers.get("Retry-After", ""))) > _LONGEST_RETRY_AFTER:
                 raise self._failure(f"asks for a pause of {asked / 60:.0f} minutes. Try again then")
             self._not_before = max(self._not_before, time.monotonic() + asked)
@@ -125,14 +134,17 @@ class Chat(StreamingSystem[Item]):
             for label, pictures in sides.items():
                 parts += [words(label), *map(self._image, pictures[: self.settings.pool_images])]
             parts.append(words("Describe the target only, by what sets its group apart."))
-        return [*parts, words(prompt_for(item, self.settings.prompt))]
+        return [*parts, words(prompt_for(item, self._template))]
 
     def _image(self, picture: Picture) -> dict[str, Any]:
         return {"type": "image_url", "image_url": {"url": picture.data_url(self.settings.image_side)}}
 
     def _text(self, reply: requests.Response) -> str:
         try:
-            content = reply.json()["choices"][0]["message"]["content"] or ""  # null is a refusal, and scores 0
+            choice = reply.json()["choices"][0]
+            content = choice["message"]["content"] or ""  # null is a refusal, and scores 0
+            if not content and choice.get("finish_reason") == "length":
+                raise self._failure("used up its tokens before it answered. Raise max_tokens in the setting body")
             return (content if isinstance(content, str) else "".join(part.get("text", "") for part in content)).strip()
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise self._failure(f"sent no chat completion, but {self._excerpt(reply)}. Check url") from error

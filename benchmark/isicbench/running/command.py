@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from isicbench.submissions.records import MAX_RECORD_CHARACTERS, shorten
 from isicbench.tasks import Item
 
 _DEFAULT_TIMEOUT = 600.0
+_TORCHRUN_VARIABLE = re.compile(r"TORCHELASTIC_|MASTER_(ADDR|PORT)$|((LOCAL|GROUP|ROLE)_)?(RANK|WORLD_SIZE)$")
 _RESUMES = "Finished work is kept, and the same command resumes."
 
 
@@ -67,7 +69,9 @@ class CommandSystem(StreamingSystem[Item]):
         context = self.context
         known = {"task": context.task, "profile": context.profile, "device": context.device, "seed": context.seed}
         known |= {"gpu": workers.local_rank(), "settings": dict(context.settings)}
-        environment = {**os.environ, "ISICBENCH_CONTEXT": json.dumps(known, default=str), "PYTHONUNBUFFERED": "1"}
+        # Without torchrun's marks, or the program might take itself for a worker and share out its items again.
+        environment = {name: value for name, value in os.environ.items() if not _TORCHRUN_VARIABLE.match(name)}
+        environment |= {"ISICBENCH_CONTEXT": json.dumps(known, default=str), "PYTHONUNBUFFERED": "1"}
         command = [sys.executable if word == "{python}" else word for word in self._command]
         try:
             return subprocess.Popen(

@@ -1,5 +1,7 @@
 """What a prompted model is asked. It holds the declared inputs, and never an id or a file's name."""
 
+import re
+
 from isicbench.errors import InputError
 from isicbench.tasks import Item
 
@@ -13,17 +15,24 @@ _DEFAULTS = {
 DESCRIBE = "Describe the image in one short sentence."
 
 
-def prompt_for(item: Item, template: str = "") -> str:
-    """`template` with `{caption}` or `{question}` filled in. Without one, the task's own prompt."""
+def default_template(item: Item) -> str:
+    return next((_DEFAULTS[name] for name, text in _words(item).items() if text is not None), DESCRIBE)
+
+
+def prompt_for(item: Item, template: str) -> str:
+    """`template` with `{caption}` or `{question}` filled in."""
+
+    def filled(match: re.Match[str]) -> str:
+        if (text := _words(item)[match[1]]) is None:
+            raise InputError(f"The prompt has {match[0]}, which this task and the system's `uses` do not give.")
+        return text
+
+    return re.sub(r"\{(caption|question)\}", filled, template)
+
+
+def _words(item: Item) -> dict[str, str | None]:
     inputs = item.to_json()
-    words = {"caption": inputs.get("caption"), "question": inputs.get("issue") and as_question(inputs["issue"])}
-    prompt = template or next((_DEFAULTS[name] for name, text in words.items() if text is not None), DESCRIBE)
-    for name, text in words.items():
-        if text is None and f"{{{name}}}" in prompt:
-            raise InputError(f"The prompt has {{{name}}}, which this task and the system's `uses` do not give.")
-    for name, text in words.items():
-        prompt = prompt.replace(f"{{{name}}}", text) if text is not None else prompt
-    return prompt
+    return {"caption": inputs.get("caption"), "question": inputs.get("issue") and as_question(inputs["issue"])}
 
 
 def as_question(issue: str) -> str:

@@ -47,6 +47,10 @@ class SystemFolder:
     def name(self) -> str:
         return self.path.resolve().name
 
+    @property
+    def is_shipped(self) -> bool:
+        return self.path.resolve().parent == paths.shipped("reference_systems").resolve()
+
 
 def shipped_systems() -> dict[str, Path]:
     return {path.parent.name: path.parent for path in sorted(paths.shipped("reference_systems").glob("*/system.toml"))}

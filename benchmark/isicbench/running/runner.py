@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -115,6 +115,8 @@ def _predict(launched: Launched, work: Sequence[Sequence[Item]], log: journal.Jo
                 texts = next(stream, None)
             if texts is None:
                 return
+            if not (isinstance(texts, Mapping) and all(isinstance(text, str) for text in texts.values())):
+                raise SystemFailure(f"The `stream` of {launched.folder.name} must yield mappings from id to string.")
             log.add(texts, time.perf_counter() - start)
             advance(len(texts))
 
@@ -129,15 +131,21 @@ def _time_limit(launched: Launched) -> Iterator[None]:
         return
 
     def interrupt(*_: object) -> None:
-        raise SystemFailure(
-            f"{launched.folder.name} gave no prediction for {manifest.timeout:g} s. Raise `timeout` in its "
-            "system.toml if it needs longer. Finished work is kept, and the same command resumes."
-        )
+        raise _TimeIsUp
 
     before = signal.signal(signal.SIGALRM, interrupt)
     signal.setitimer(signal.ITIMER_REAL, manifest.timeout)
     try:
         yield
+    except _TimeIsUp as error:
+        raise SystemFailure(
+            f"{launched.folder.name} gave no prediction for {manifest.timeout:g} s. Raise `timeout` in its "
+            "system.toml if it needs longer. Finished work is kept, and the same command resumes."
+        ) from error
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
+
+
+class _TimeIsUp(BaseException):
+    """No Exception, which a system's own retry loop would swallow."""

@@ -17,7 +17,9 @@ from isicbench.tasks import Split, Task
 
 def write_examples(task: Task[Any], entries: Sequence[Entry], folder: Path, with_data: bool) -> None:
     ids = list(entries[0].texts)
-    split = task.split("test") if with_data else None
+    split = task.split("test") if with_data and task.can_score() else None
+    if with_data and not split:
+        console.warn(f"{task.name} is shown without its data. To add it, run `isicbench data prepare {task.name}`.")
     _write_script(folder, "items", {"ids": ids, "units": _copy_data(split, folder) if split else None})
     marking = {name: select(split, name).metrics[0] for name in task.spec.ranking.values()} if split else {}
     with console.progress(f"Writing the examples of {task.name}", len(entries)) as advance:

@@ -12,7 +12,8 @@ from scipy import stats
 
 from isicbench.errors import InputError
 from isicbench.metrics import select
-from isicbench.scoring.items import item_rows
+from isicbench.metrics.base import Metric
+from isicbench.scoring.items import item_rows, unit_of
 from isicbench.scoring.statistics import randomisation_p
 from isicbench.study.answers import Rating
 from isicbench.study.key import ADEQUACY, NOT_ANSWERED, Key
@@ -61,10 +62,18 @@ def analyse(key: Key, ratings: Sequence[Rating], metrics: str = "all", device: s
     agreement: dict[str, Figures] = {}
     selection = select(split, metrics, device, without=("coverage",))  # which is of an image's captions together
     for metric in selection.metrics:
-        scores = metric.reduce(np.concatenate([item_rows(metric, own) for own in texts.values()]))
+        barred = [name for name in key.controls if metric.family in split.task.control(name).without]
+        scored = {condition: _item_scores(metric, own) for condition, own in texts.items() if condition not in barred}
         for name in (name for name in metric.names if name in selection.names):
             agreement[name] = {
-                kind: _spearman(scores[name], [value for own in human.values() for value in own[kind].values()])
+                kind: _spearman(
+                    [
+                        (own[item][name], rating)
+                        for condition, own in scored.items()
+                        for item, rating in human[condition][kind].items()
+                        if item in own
+                    ]
+                )
                 for kind in next(iter(human.values()))
             }
     missing = len(key.trials) - len(ratings)
@@ -92,20 +101,28 @@ _Human = dict[str, dict[str, float]]  # kind of rating -> item -> its value
 
 def _isic_ratings(by_item: _ByItem, split: Split) -> _Human:
     choices = {item: own[0].choice for item, own in by_item.items()}  # an item has one rater
+    true = {item: split.answer_key(item)["values"] for item in choices}
     return {
         "answered": {item: choice != NOT_ANSWERED for item, choice in choices.items()},
-        "correct": {item: choice in (split.answer_key(item)["values"] or ()) for item, choice in choices.items()},
+        "correct": {item: choice in true[item] for item, choice in choices.items() if true[item]},
     }
+
+
+def _item_scores(metric: Metric[Any], texts: Mapping[str, str]) -> dict[str, dict[str, float]]:
+    """For those items that the metric can score."""
+    kept = {item: text for item, text in texts.items() if metric.covers(unit_of(item)) and metric.scores(item)}
+    scores = metric.reduce(item_rows(metric, kept)) if kept else {}
+    return {item: {name: float(own[place]) for name, own in scores.items()} for place, item in enumerate(kept)}
 
 
 def _isic_figures(human: _Human, texts: Mapping[str, str], split: Split) -> Figures:
     # For one item, these two say whether the task's reader finds its issue addressed.
     score = "alignment_r" if "alignment" in split.task.spec.metrics else "answered"
-    (metric,) = select(split, score).metrics
-    addressed = metric.reduce(item_rows(metric, texts))[score] > 0
-    shares = {kind: 100 * fmean(values.values()) for kind, values in human.items()}
-    agreeing = 100 * fmean(addressed == list(human["answered"].values()))
-    return {"size": len(texts), **shares, "classifier_accuracy": agreeing}
+    read = _item_scores(select(split, score).metrics[0], texts)
+    agrees = {item: (own[score] > 0) == human["answered"][item] for item, own in read.items()}
+    kinds: dict[str, Mapping[str, float]] = {**human, "classifier_accuracy": agrees}
+    shares = {kind: 100 * fmean(values.values()) if values else None for kind, values in kinds.items()}
+    return {"size": len(texts), **shares, "labelled": len(human["correct"]), "classified": len(agrees)}
 
 
 def _fisher(first: _Human, second: _Human) -> float:
@@ -147,6 +164,6 @@ def _paired(first: _Human, second: _Human) -> float | None:
     return randomisation_p(one, other, lambda sums: {"sum": sums[..., 0]})["sum"]
 
 
-def _spearman(scores: Any, ratings: Sequence[float]) -> float | None:
-    varied = len(set(scores)) > 1 and len(set(ratings)) > 1
-    return float(stats.spearmanr(scores, ratings).statistic) if varied else None
+def _spearman(pairs: Sequence[tuple[float, float]]) -> float | None:
+    sides = list(zip(*pairs, strict=True))
+    return float(stats.spearmanr(*sides).statistic) if pairs and all(len(set(side)) > 1 for side in sides) else None

@@ -36,14 +36,16 @@ def read_ratings(key: Key, paths: Sequence[Path], *, partial: bool = False) -> l
             for place, record in _records(path, key):
                 if not (trial := trials.get(str(record.get("trial")).lower())):
                     problems.append(f"{place}: the trial {shorten(str(record.get('trial')))} is not in this study.")
-                elif trial.id in places:
+                    continue
+                try:
+                    rating = _rating(key, trial, record)
+                except ValueError as error:
+                    problems.append(f"{place}: {error}")
+                    continue
+                if rating and trial.id in places:
                     problems.append(f"{place}: {trial.id} is also answered in {places[trial.id]}. Keep one.")
-                else:
-                    try:
-                        if rating := _rating(key, trial, record):
-                            ratings[trial.id], places[trial.id] = rating, place
-                    except ValueError as error:
-                        problems.append(f"{place}: {error}")
+                elif rating:
+                    ratings[trial.id], places[trial.id] = rating, place
         except InputError as error:
             problems.append(str(error))
     if missing := [trial for trial in key.trials if trial.id not in ratings]:

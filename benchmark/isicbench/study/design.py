@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from isicbench.errors import InputError
 from isicbench.scoring.comparison import check_pair
+from isicbench.scoring.controls import control_submission
 from isicbench.study.key import NOT_ANSWERED, Key, Trial
 from isicbench.submissions.submission import Submission
 from isicbench.tasks.drawing import shuffled
@@ -19,8 +20,14 @@ _Form = list[tuple[str, str]]  # (item, condition), in the order shown
 
 
 def design(
-    submissions: Sequence[Submission], units: int | None, raters: int | None, per_rater: int | None, seed: int
+    systems: Sequence[Submission],
+    controls: Sequence[str],
+    units: int | None,
+    raters: int | None,
+    per_rater: int | None,
+    seed: int,
 ) -> Key:
+    submissions = [*systems, *(control_submission(systems[0].split, name) for name in controls)]
     split, conditions = submissions[0].split, [submission.system for submission in submissions]
     for other in submissions[1:]:
         check_pair(submissions[0], other)
@@ -48,7 +55,7 @@ def design(
     ]
     items = sorted({trial.item for trial in trials})
     texts = {one.system: {item: one.texts[item] for item in items} for one in submissions}
-    return Key(split.task.name, split.name, split.digest, seed, texts, choices, trials)
+    return Key(split.task.name, split.name, split.digest, seed, texts, choices, trials, list(controls))
 
 
 def _latin_square(

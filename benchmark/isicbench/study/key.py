@@ -31,6 +31,7 @@ class Key:
     texts: dict[str, dict[str, str]]  # condition -> item -> text
     choices: dict[str, list[str]] | None  # for ISIC, each item's possible answers
     trials: list[Trial]
+    controls: list[str]  # the conditions that are controls
 
     @cached_property
     def study(self) -> str:

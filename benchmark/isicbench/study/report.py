@@ -8,8 +8,13 @@ from isicbench.study.key import ADEQUACY
 
 # title -> figure -> its format
 _TABLES = {
-    "Captions that answer the question, in % (Table 4)": {"answered": ".1f", "correct": ".1f", "size": "d"},
-    "The classifier's agreement with the raters, in % (Table 5)": {"classifier_accuracy": ".1f", "size": "d"},
+    "Captions that answer the question, in % (Table 4)": {
+        "answered": ".1f",
+        "size": "d",
+        "correct": ".1f",
+        "labelled": "d",
+    },
+    "The classifier's agreement with the raters, in % (Table 5)": {"classifier_accuracy": ".1f", "classified": "d"},
     "Mean ratings (Table 5a)": {"adequacy": ".2f", "fluency": ".2f", "size": "d"},
     "Majority votes on adequacy, in % (Table 5b)": {f"majority_{name.replace(' ', '_')}": ".1f" for name in ADEQUACY},
     "Fleiss' kappa (Table 5c)": {"kappa_adequacy": ".3f", "kappa_fluency": ".3f", "kappa_size": "d"},

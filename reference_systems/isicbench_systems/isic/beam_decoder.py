@@ -7,6 +7,7 @@ from isicbench_systems.beam_search import State, beam_search
 from isicbench_systems.isic.captioner import Captioner
 from isicbench_systems.isic.decoding import Rationality, Scene
 from isicbench_systems.isic.rsa import speaker_log_p
+from isicbench_systems.vocabulary import PAD, START, UNKNOWN
 
 
 @torch.inference_mode()
@@ -23,6 +24,7 @@ def _caption(model: Captioner, features: Tensor, cell_size: int, speaker: Ration
         for name, tensor in zip(state, (*states[0], *states[1]), strict=True):
             state[name] = tensor[0].unflatten(0, (-1, images))
         log_p = logits[:, 0].log_softmax(-1).unflatten(0, (-1, images))  # (K, I, V)
+        log_p[:, 0, [PAD, START, UNKNOWN]] = -torch.inf  # or a beam would lose the share that goes to these
         return speaker_log_p(log_p, cell_size, speaker.alpha, speaker.beta)[:, None]
 
     widths = {"word_hidden": config.word_width, "word_memory": config.word_width}

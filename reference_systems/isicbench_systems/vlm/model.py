@@ -21,7 +21,7 @@ _REMEMBERED_BYTES = 1 << 30
 
 
 class ImageToText:
-    def __init__(self, name: str, revision: str, device: torch.device, cache: bool = True) -> None:
+    def __init__(self, name: str, revision: str, device: torch.device, dtype: str, cache: bool) -> None:
         """`name` is on the hub, or a folder. Only safetensors are loaded, and none of a model's own code."""
         quiet_transformers()
         folder = Path(name).expanduser()
@@ -30,7 +30,7 @@ class ImageToText:
         options["trust_remote_code"] = False
         try:
             self.model: Any = transformers.AutoModelForImageTextToText.from_pretrained(
-                source, use_safetensors=True, dtype="auto" if device.type == "cuda" else torch.float32, **options
+                source, use_safetensors=True, dtype=dtype, **options
             )
             self.processor: Any = transformers.AutoProcessor.from_pretrained(source, **options)
             self.tokenizer: Any = getattr(self.processor, "tokenizer", None)
@@ -72,7 +72,9 @@ class ImageToText:
                 self.processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
                 for content in parts
             ]
-            inputs = self.processor(text=texts, images=[[one] for one in images], padding=True, return_tensors="pt")
+            started = bool(self.tokenizer.bos_token) and texts[0].startswith(self.tokenizer.bos_token)
+            options = {"padding": True, "add_special_tokens": not started, "return_tensors": "pt"}
+            inputs = self.processor(text=texts, images=[[one] for one in images], **options)
         else:
             inputs = self.processor(images=images, return_tensors="pt")
         return inputs.to(self.model.device, self.model.dtype)

@@ -7,7 +7,7 @@ every row the same RSA scores. All rows then say the same words, so caches and b
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import accumulate
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import torch
 from pydantic import Field, PositiveInt
@@ -16,7 +16,7 @@ from torch import Tensor
 from isicbench import Context, InputError
 from isicbench.data.pictures import Picture
 from isicbench.devices import resolve_device
-from isicbench.running.prompts import DESCRIBE, prompt_for
+from isicbench.running.prompts import default_template, prompt_for
 from isicbench.running.system import ItemT, StreamingSystem
 from isicbench.running.tracing import Candidate, Trace
 from isicbench.tasks import Item
@@ -34,6 +34,7 @@ _Scene = tuple[list[Picture], list[Picture]]
 class Settings:
     model: str = DEFAULT_MODEL
     revision: str = ""
+    dtype: Literal["float32", "bfloat16", "float16"] = "float32"  # α magnifies the rounding of the shorter ones
     prompt: str = ""
     beams: PositiveInt = 1
     max_tokens: PositiveInt = 32
@@ -57,11 +58,12 @@ class _ModelSystem(StreamingSystem[ItemT], Generic[ItemT, SettingsT]):
     def load(self, items: Sequence[ItemT]) -> None:
         if not all(item.image for item in items):
             raise InputError("This system reads the image. Add image to `uses` in its system.toml.")
-        settings = self.settings
-        self.model = ImageToText(settings.model, settings.revision, resolve_device(self.context.device), settings.cache)
+        settings, device = self.settings, resolve_device(self.context.device)
+        self.template = settings.prompt or default_template(items[0])
+        self.model = ImageToText(settings.model, settings.revision, device, settings.dtype, settings.cache)
 
     def configuration(self) -> dict[str, Any]:
-        return asdict(self.settings) | {"model": self.model.signature}
+        return asdict(self.settings) | {"model": self.model.signature, "prompt": self.template}
 
 
 class Prompted(_ModelSystem[Item, Settings]):
@@ -74,7 +76,7 @@ class Prompted(_ModelSystem[Item, Settings]):
         if not model.takes_prompts:
             raise InputError(f"{settings.model} has no chat template, so it cannot be prompted. Set another model.")
         for batch in work:
-            prompts = [prompt_for(item, settings.prompt) for item in batch]
+            prompts = [prompt_for(item, self.template) for item in batch]
             inputs = model.inputs([item.image for item in batch if item.image], prompts)
             found = model.generate(inputs, settings.beams, settings.max_tokens)
             yield {item.id: model.text(tokens) for item, tokens in zip(batch, found, strict=True)}
@@ -122,7 +124,7 @@ class Speaker(_ModelSystem[IsicItem, SpeakerSettings]):
         return target + [one for one in pool.cell if one != item.image][:size], list(pool.distractors[:size])
 
     def _inputs(self, pictures: Sequence[Picture]) -> Any:
-        return self.model.inputs(pictures, [self.settings.prompt or DESCRIBE] * len(pictures))
+        return self.model.inputs(pictures, [self.template] * len(pictures))
 
     def _speak(self, scenes: Sequence[_Scene]) -> list[list[int]]:
         settings, sizes = self.settings, [len(cell) + len(distractors) for cell, distractors in scenes]

@@ -78,6 +78,11 @@ def test_a_stale_or_orphaned_result_fails(board):
     assert "mine.json has no submission" in check(status=1)
 
 
+def test_a_speaker_that_the_gate_names_cannot_go_missing():
+    Path("submissions/reference/isic-shapes").mkdir(parents=True)
+    assert "tasks.toml names s1_c_h for checking" in check(status=1)
+
+
 def test_missing_data_is_named_and_fails_only_under_strict(board):
     assert "not checked: muse: nothing is recomputed without its data" in check(task="muse")
     check("--strict", task="muse", status=3)

@@ -44,5 +44,5 @@ def test_anything_else_is_refused_before_a_file_is_written(pull_request):
     finished = pull_request()
     assert finished.returncode == 2
     for cause in ("conftest.py is not a predictions", ".gitattributes is not a predictions", "link.jsonl is a link"):
-        assert cause in finished.stderr
+        assert cause in finished.stdout
     assert not Path("submissions").exists()

@@ -97,7 +97,7 @@ class Endpoint:
 
     def __init__(self):
         self.script, self.requests, self.times, self.busy, self.most_busy = [], [], [], 0, 0
-        self.lock = threading.Lock()
+        self.lock, self.error = threading.Lock(), f"bad {KEY}"
 
     def handler(endpoint):
         class Handler(BaseHTTPRequestHandler):
@@ -115,7 +115,7 @@ class Endpoint:
                 if isinstance(step, float):
                     return
                 said = json.loads(body)["messages"][0]["content"][-1]["text"]
-                reply = {"choices": [{"message": {"content": said}}]} if step[0] == 200 else {"error": f"bad {KEY}"}
+                reply = {"choices": [{"message": {"content": said}}]} if step[0] == 200 else {"error": endpoint.error}
                 self.send_response(step[0])
                 for header in step[1].items():
                     self.send_header(*header)
@@ -174,6 +174,12 @@ def test_chat_gives_up_clearly_and_pays_for_no_reply_twice(endpoint, failures, c
     assert cause in run("--set", "concurrency=1", "--set", "retries=2", status=1)
     run()
     assert (len(written()), len(endpoint.requests)) == (12, 12 + len(failures))
+
+
+def test_chat_goes_on_past_a_content_filter(endpoint):
+    endpoint.script, endpoint.error = [(400, {})], "content_filter"
+    assert "refused mini-test-01" in run("--set", "concurrency=1")
+    assert [bool(text) for text in written()] == [False] + [True] * 11
 
 
 def test_chat_needs_its_key_before_any_request(endpoint, monkeypatch):

@@ -119,9 +119,10 @@ def test_isic_forms_are_blind_survive_a_reload_and_are_analysed(open_page):
         expect(page.locator("img")).to_have_count(0)
         saved_by(page)
     analysis = analysed("answers")
+    sizes = {"size": 4, "labelled": 4, "classified": 4}
     assert analysis["conditions"] == {
-        "zq_knowing": {"size": 4, "answered": 100, "correct": 100, "classifier_accuracy": 100},
-        "zq_mute": {"size": 4, "answered": 0, "correct": 0, "classifier_accuracy": 100},
+        "zq_knowing": {**sizes, "answered": 100, "correct": 100, "classifier_accuracy": 100},
+        "zq_mute": {**sizes, "answered": 0, "correct": 0, "classifier_accuracy": 100},
     }
     assert analysis["pairs"][0]["p"] == pytest.approx(2 / 70)
     assert analysis["agreement"]["alignment_f1"]["answered"] == pytest.approx(1)
@@ -136,6 +137,7 @@ def test_a_muse_form_counts_no_untouched_slider(open_page):
     for trial in page.locator("[data-trial]").all():
         trial.get_by_label("weakly justify").check()
     page.get_by_role("slider").first.fill("0.8")
+    page.get_by_text("not set").click()
     page.reload()
     saved_by(page)
     assert "1 of 2 answers are missing: 1 from r001" in cli("study", "analyse", KEY, "answers", status=2).stderr
@@ -182,3 +184,17 @@ def test_unknown_repeated_and_missing_answers_are_all_reported():
     ):
         assert cause in errors
     cli("study", "analyse", KEY, "answers.csv", "--partial", status=2)
+
+
+def test_raters_may_each_return_the_whole_table_and_a_reference_gets_no_cider():
+    design(speakers("isic-shapes")[0], "--control", "human", "--raters", 2, "--per-rater", 6)
+    Path("answers").mkdir()
+    for rater, answer in (("r001", lambda row: row["choices"].split("|")[0]), ("r002", lambda row: "not answered")):
+        write_table([row | {"answer": answer(row) if row["rater"] == rater else ""} for row in crowd_rows()])
+        Path("answers.csv").rename(f"answers/{rater}.csv")
+    both = analysed("answers")
+    speaker = {trial.id for trial in Key.load(KEY).trials if trial.condition == "s0"}
+    rows = [row for path in Path("answers").iterdir() for row in csv.DictReader(path.read_text().splitlines())]
+    write_table([row for row in rows if row["trial"] in speaker])
+    assert both["answers"] == 12
+    assert both["agreement"]["cider"] == analysed("answers.csv", "--partial")["agreement"]["cider"]

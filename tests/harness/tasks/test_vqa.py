@@ -71,6 +71,7 @@ def test_issues_are_exact_questions_and_cells_are_answers(vqa):
     assert "No question has two answers with 4" in prepare("min_cell=4", status=2)
     assert len(cells()) == 5 + 6
     prepare("yes_no=false")
+    cli("data", "prepare", "isic-vqa", "--from", "vqa")
     assert len(cells()) == 5
 
 

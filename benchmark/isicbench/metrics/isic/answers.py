@@ -19,11 +19,14 @@ class StatedAnswers(ClaimTruth):
     def covers(self, unit: str) -> bool:
         return any(map(self._scored, self.split.issues[unit]))
 
+    def scores(self, item: str) -> bool:
+        return self._scored(item.rpartition("#")[2])
+
     def weights(self, item_rows: Floats) -> Floats:
         return item_rows[:, 3]
 
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
-        unscored = sum(not self._scored(item.rpartition("#")[2]) for item in texts)
+        unscored = sum(not self.scores(item) for item in texts)
         return [f"{unscored:,} of {len(texts):,} items are yes/no questions, which get no score."] if unscored else []
 
     def _item(self, image: str, issue: str, text: str) -> tuple[float, ...]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -38,11 +38,11 @@ class VqaTask(IsicTask):
     """Its one split is made from the files given, so its digest is not pinned."""
 
     partitions = ("value",)
-    _settings = Settings()
+    _settings: Settings | None = None
 
     def configure(self, settings: Mapping[str, Any]) -> None:
-        self._settings = parse_settings(Settings, settings)
-        if self._settings.answers and self._settings.table:
+        self._settings = parse_settings(Settings, settings) if settings else None
+        if self._settings and self._settings.answers and self._settings.table:
             raise InputError("Set answers or table, not both: a table's values are its cells.")
 
     @cached_property
@@ -53,21 +53,40 @@ class VqaTask(IsicTask):
         return (self.folder / "labels.json").exists()
 
     def prepare(self, origin: Path | None = None, *, images: bool = True) -> None:
-        settings = self._settings
-        table, model_answers = (path and path.expanduser() for path in (settings.table, settings.answers))
+        settings = self._settings or self._earlier_settings()
+        table, model_answers = (path and path.expanduser().absolute() for path in (settings.table, settings.answers))
         with finding(origin, self.folder) as finder:
             answers = read_table(table) if table else read_official(finder, model_answers)
             labels, cells = _partition(answers, settings)
+            if table and table.is_relative_to(self.image_folder):
+                raise InputError(f"{table} is in the cache, which is rewritten. Keep it and its images elsewhere.")
+            for image in labels if table else ():  # an earlier table may have had other pictures under these names
+                self.picture(image).path.unlink(missing_ok=True)
             if images:
                 try:
                     tree = finder.open(origin or table.parent) if table else finder.tree(source("coco-images"), *labels)
                     copy_pictures(tree, {image: self.picture(image).path for image in labels})
                 except MissingResource as error:
                     console.warn(str(error))
-            content = {"labels": labels, "cells": None if cells == labels else cells, "pool_size": settings.max_cell}
+            content: dict[str, Any] = {
+                "labels": labels,
+                "cells": None if cells == labels else cells,
+                "pool_size": settings.max_cell,
+            }
+            paths = {"table": table and str(table), "answers": model_answers and str(model_answers)}
+            content["settings"] = asdict(settings) | paths
             store.save(self.folder / "labels.json", content)
         self._data, self._splits = content, {}
         vars(self).pop("values", None)
+
+    def _earlier_settings(self) -> Settings:
+        """So that preparing again, say to add the images, does not replace the task with another."""
+        try:
+            earlier = self._data["settings"]
+        except MissingResource:
+            return Settings()
+        console.note(f"Keeping the settings that {self.name} was prepared with. Any --set starts from the defaults.")
+        return parse_settings(Settings, earlier)
 
     @cached_property
     def values(self) -> Mapping[str, Sequence[str]]:
