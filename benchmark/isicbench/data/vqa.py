@@ -70,4 +70,4 @@ def read_table(path: Path) -> Iterator[Answer]:
             raise InputError(f"{path}:{line}: the image, the issue or the value is empty. Fill or remove that row.")
         if image.is_absolute() or ".." in image.parts or ":" in image.parts[0]:
             raise InputError(f"{path}:{line}: {name} must be a path below the table's folder, or below --from.")
-        yield Answer(str(image), issue, value, value)
+        yield Answer(str(image), " ".join(issue.split()), value, value)  # no space that only looks the same

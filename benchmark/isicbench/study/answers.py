@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,7 @@ def read_ratings(key: Key, paths: Sequence[Path], *, partial: bool = False) -> l
         if partial and ratings:
             console.warn(report)
         else:
-            problems.append(f"{report} Collect them, or use --partial to analyse what is there.")
+            problems.append(report + (" Collect them, or use --partial to analyse what is there." if ratings else ""))
     if problems:
         more = [f"... and {len(problems) - _LISTED_PROBLEMS:,} more."] if problems[_LISTED_PROBLEMS:] else []
         raise InputError("\n".join([*problems[:_LISTED_PROBLEMS], *more]))
@@ -107,10 +108,10 @@ def _rating(key: Key, trial: Trial, record: dict[str, Any]) -> Rating | None:
         raise ValueError(f"the {names[0]} {shorten(cells[0])} of {trial.id} is none of: {', '.join(choices)}.")
     if key.choices:
         return Rating(trial, choices[_plain(cells[0])])
-    digits = cells[1].replace(",", ".")
-    if not (digits.replace(".", "", 1).isdecimal() and float(digits) <= 1):
-        raise ValueError(f"the fluency {shorten(cells[1])} of {trial.id} is not a number from 0 to 1.")
-    return Rating(trial, choices[_plain(cells[0])], float(digits))
+    with suppress(ValueError):
+        if 0 <= (fluency := float(cells[1].replace(",", "."))) <= 1:
+            return Rating(trial, choices[_plain(cells[0])], fluency)
+    raise ValueError(f"the fluency {shorten(cells[1])} of {trial.id} is not a number from 0 to 1.")
 
 
 def _plain(choice: str) -> str:
