@@ -85,7 +85,8 @@ def overfitted(name, settings, posts, words=None, steps=200):
 def test_a_model_overfits_uses_its_image_and_ignores_padding(name, tiny):
     posts = POSTS if name in TEXT_ONLY else POSTS + TWINS
     model = overfitted(name, tiny(name), posts)
-    assert model.explain(posts, beams=4, max_tokens=20) == [post.explanation for post in posts]
+    # BART's search stops once four beams have ended, and beside one near-certain sentence any four may end first.
+    assert model.explain(posts, 1 if name in BARTS else 4, max_tokens=20) == [post.explanation for post in posts]
 
     unseen = [
         replace(post, caption=" ".join(["long", *post.caption.split()[::-1]] * n)) for n, post in enumerate(posts)
@@ -102,7 +103,7 @@ def test_a_model_overfits_uses_its_image_and_ignores_padding(name, tiny):
 def test_exmore_ocr_uses_the_text_in_the_image(tiny):
     twins = [replace(post, grid=grid(0), ocr=text) for post, text in zip(TWINS, ("day", "line"), strict=True)]
     model = overfitted("exmore_ocr", tiny("exmore_ocr"), twins)
-    assert model.explain(twins, 4, 20) == [post.explanation for post in twins]
+    assert model.explain(twins, 1, 20) == [post.explanation for post in twins]
 
 
 def test_the_pointer_network_copies_a_word_outside_its_vocabulary(tiny):

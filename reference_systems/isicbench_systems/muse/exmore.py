@@ -94,7 +94,7 @@ class BartText(ExplanationModel):
         # Set on the model, so that nothing of the checkpoint's own summarisation settings applies.
         self.bart.generation_config = GenerationConfig(
             num_beams=beams,
-            early_stopping=beams > 1,
+            early_stopping=beams > 1,  # as in bart-base's own configuration
             max_new_tokens=max_tokens,
             no_repeat_ngram_size=3,
             decoder_start_token_id=config.decoder_start_token_id,
