@@ -13,7 +13,7 @@ import isicbench
 from helpers import cli, control_texts
 from isicbench import InputError, MissingResource, files, load_task
 from isicbench.data import catalogue, cub
-from isicbench.data.catalogue import SplitPins
+from isicbench.data.catalogue import SplitPins, task_specs
 from isicbench.data.finder import finding
 
 IMAGES = [f"001.Wren/Wren_{number}.jpg" for number in range(4)]
@@ -47,7 +47,8 @@ def copy(tmp_path, monkeypatch):
         task._data = cub.read_labels(finder)
     pins = {split: SplitPins(len(names), files.digest(names)) for split, names in SPLITS.items()}
     pins["test"] = replace(pins["test"], items=2, digest=task._build("test").digest)
-    monkeypatch.setattr("isicbench.tasks.task_specs", lambda: {"isic-cub50": replace(task.spec, splits=pins)})
+    specs = task_specs() | {"isic-cub50": replace(task.spec, splits=pins)}
+    monkeypatch.setattr("isicbench.tasks.task_specs", lambda: specs)
     return folder
 
 

@@ -106,7 +106,8 @@ def test_subsets_and_tracks_switch_without_javascript(site, open_page):
 
 def test_the_browser_sorts_searches_and_keeps_long_ids_under_a_sub_path(site, open_page):
     texts = Filing.read(ROOT, "submissions/reference/muse/exmore.jsonl").texts
-    post = next(post for post in texts if len(post) == 19 and post.isdigit() and int(float(post)) != int(post))
+    beyond_a_float = next(post for post in texts if post.isdigit() and int(float(post)) != int(post))
+    of_19_digits = next(post for post in texts if post.find("_") == 19)
     with serving_folder(site.parent) as address:
         page = open_page(f"{address}/site/muse/examples.html#first=exmore&second=transformer")
         expect(page.get_by_role("status")).to_have_text("352 of 352 items")
@@ -115,10 +116,11 @@ def test_the_browser_sorts_searches_and_keeps_long_ids_under_a_sub_path(site, op
         page.get_by_role("button", name="Show more").click()
         expect(page.locator("#examples li")).to_have_count(80)
         assert gaps(page) == sorted(gaps(page))
-        page.get_by_role("searchbox").fill(post)
-        page.reload()
-        expect(page.locator("#examples .id")).to_have_text([post])
-        assert page.locator(".said").first.text_content() == texts[post]
+        for post in (beyond_a_float, of_19_digits):
+            page.get_by_role("searchbox").fill(post)
+            page.reload()
+            expect(page.locator("#examples .id")).to_have_text([post])
+            assert page.locator(".said").first.text_content() == texts[post]
 
 
 def test_markup_stays_text(site, open_page):
