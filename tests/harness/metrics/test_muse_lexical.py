@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import sacrebleu
+from nltk.corpus.reader.wordnet import WordNetCorpusReader
 from nltk.translate.bleu_score import sentence_bleu
 from nltk.translate.meteor_score import meteor_score
 from rouge_score.rouge_scorer import RougeScorer
@@ -160,3 +161,12 @@ def test_the_stored_controls_of_muse(real_data):
     check_stored_controls("muse")
     references = {post.id: post.explanation for post in load_task("muse").split().posts.values()}
     assert isicbench.score(references, metrics="rewrite").scores["rewrite"].value == pytest.approx(92, abs=0.5)
+
+
+@pytest.mark.filterwarnings("ignore:The multilingual functions")
+def test_the_lazy_index_of_wordnet_equals_the_one_that_nltk_reads(monkeypatch):
+    lazy = load_wordnet(wordnet_folder())
+    monkeypatch.setattr(WordNetCorpusReader, "map_wn", lambda self: None)
+    eager = WordNetCorpusReader(str(wordnet_folder()), None)
+    assert dict(lazy._lemma_pos_offset_map) == eager._lemma_pos_offset_map
+    assert lazy.synsets("Better") == eager.synsets("Better") != lazy.synsets("qzx") == []

@@ -1,9 +1,13 @@
-"""NLTK's WordNet reader, on our own copy of WordNet 3.0."""
+"""NLTK's WordNet reader, on our own copy of WordNet 3.0, without the seconds that it takes to start."""
 
 import warnings
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+_Offsets = dict[str, list[int]]  # a lemma's synsets, by part of speech
+_TYPE_COLUMN = 12  # in a data file's line, as in "00001740 00 a"
 
 
 @cache
@@ -13,9 +17,45 @@ def load_wordnet(folder: Path) -> Any:
 
     class EnglishWordNet(WordNetCorpusReader):  # type: ignore[misc]
         def map_wn(self, version: str = "wordnet") -> None:
-            """Only other languages need this mapping, which takes seconds and a second copy of WordNet."""
+            """Only other languages need this mapping, which takes a second copy of WordNet."""
+
+        def _scan_satellites(self) -> None:
+            """The index finds them itself."""
+
+        def _load_lemma_pos_offset_map(self) -> None:
+            self._lemma_pos_offset_map = _LazyIndex(folder)
 
     nltk.data.path.append(str(folder))  # NLTK reads from the folders on this list only
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The multilingual functions")
         return EnglishWordNet(str(folder), None)
+
+
+class _LazyIndex(Mapping[str, _Offsets]):
+    """Parses a lemma's lines when it is asked for. A submission needs a few in a hundred."""
+
+    def __init__(self, folder: Path) -> None:
+        self._adjectives = (folder / "data.adj").read_bytes()
+        self._lines: dict[str, list[str]] = {}
+        for part in ("adj", "adv", "noun", "verb"):
+            for line in (folder / f"index.{part}").read_text(encoding="utf-8").splitlines():
+                if lemma := line.partition(" ")[0]:  # the licence's lines are indented
+                    self._lines.setdefault(lemma, []).append(line)
+
+    def __getitem__(self, lemma: str) -> _Offsets:
+        offsets = {}
+        for line in self._lines[lemma]:
+            _, letter, count, *rest = line.split()
+            offsets[letter] = [int(offset) for offset in rest[-int(count) :]]
+        if "a" in offsets:
+            offsets["s"] = [offset for offset in offsets["a"] if self._adjectives[offset + _TYPE_COLUMN] == ord("s")]
+        return offsets
+
+    def __contains__(self, lemma: object) -> bool:
+        return lemma in self._lines
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._lines)
+
+    def __len__(self) -> int:
+        return len(self._lines)
