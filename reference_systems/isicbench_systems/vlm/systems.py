@@ -38,7 +38,7 @@ class Settings:
     prompt: str = ""
     beams: PositiveInt = 1
     max_tokens: PositiveInt = 32
-    cache: bool = True  # False recomputes everything for each token: the tests' oracle and the benchmark's baseline
+    cache: bool = True  # False keeps no image encodings and no keys and values: the oracle and the baseline
 
 
 @dataclass(frozen=True)
