@@ -15,6 +15,8 @@ from isicbench import InputError, MissingResource, files, load_task
 from isicbench.data import catalogue, cub
 from isicbench.data.catalogue import SplitPins, task_specs
 from isicbench.data.finder import finding
+from isicbench.tasks import drawing
+from isicbench.tasks.isic.split import IsicSplit
 
 IMAGES = [f"001.Wren/Wren_{number}.jpg" for number in range(4)]
 SPLITS = {"train": IMAGES[:1], "val": IMAGES[1:2], "test": IMAGES[2:]}
@@ -119,6 +121,16 @@ def test_other_labels_from_the_official_archive_are_signed_with_their_own_digest
     result = isicbench.score(control_texts("isic-cub50", "oracle"), "isic-cub50")
     assert task.split().digest[:12] in result.signature
     assert task.split().digest != task.spec.splits["test"].digest
+
+
+def test_a_digest_is_kept_until_the_code_that_draws_the_pools_changes(copy, monkeypatch):
+    prepare(copy)
+    monkeypatch.setattr(IsicSplit, "frozen_content", lambda self: "other pools")
+    task = load_task("isic-cub50")
+    assert task.split().digest == task.spec.splits["test"].digest
+    monkeypatch.setattr(drawing, "__file__", __file__)
+    with pytest.raises(isicbench.InputError, match="not the pinned"):
+        load_task("isic-cub50").split()
 
 
 def test_a_changed_list_is_refused(copy):

@@ -5,15 +5,32 @@ from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 
-from isicbench import console
+import numpy as np
+
+from isicbench import console, files
+from isicbench.cache import ArrayCache
 from isicbench.data import cub, store
 from isicbench.data.finder import Finder, finding
 from isicbench.data.pictures import copy_pictures
 from isicbench.errors import InputError, MissingResource
+from isicbench.tasks import drawing
 from isicbench.tasks.base import Split
+from isicbench.tasks.isic import split as pools
 from isicbench.tasks.isic.birds import BirdLanguage
 from isicbench.tasks.isic.split import IsicSplit
 from isicbench.tasks.isic.task import IsicTask
+
+
+class _CubSplit(IsicSplit):
+    @cached_property
+    def digest(self) -> str:
+        """Scoring needs the pools only for this, and drawing them takes seconds. So it is kept, by data and code."""
+        code = [files.file_digest(Path(str(module.__file__))) for module in (drawing, pools)]
+        key = files.digest([self.issues, self.labels, self._pool_size, self.task.partitions])
+        (kept,) = ArrayCache("digests", ",".join(code)).get_or_compute(
+            [key], lambda _: [{key: np.array(files.digest(self.frozen_content()))}]
+        )
+        return str(kept)
 
 
 class CubTask(IsicTask):
@@ -94,7 +111,7 @@ class CubTask(IsicTask):
 
     def _build(self, name: str) -> IsicSplit:
         issues = {image: self._data.mentions.get(image, []) for image in self._images(name)}
-        return IsicSplit(self, name, issues, self._data.labels)
+        return _CubSplit(self, name, issues, self._data.labels)
 
     def _verify(self, split: Split, *, official: bool = False) -> None:
         super()._verify(split, official=self._data.official)
