@@ -47,7 +47,7 @@ def check(root: Path, only: Collection[str] = (), *, full: bool = False, device:
     for task in [load_task(name) for name in only] or all_tasks():
         if not (task.spec.pinned or any((root / RESULTS / task.name).glob("entries/*"))):
             continue  # it has neither pins nor results
-        with findings.about(task.name):
+        with findings.about(task.name), cache.bypassed():
             _verify_splits(task)
             findings.passed.append(f"{task.name}: the splits are {'as pinned' if task.spec.pinned else 'ready'}")
             ready.append(task.name)
