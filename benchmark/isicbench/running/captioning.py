@@ -9,6 +9,7 @@ from isicbench.data.pictures import Picture
 from isicbench.errors import InputError, unknown
 from isicbench.running.launch import Launched, launch
 from isicbench.running.registry import find_system
+from isicbench.scoring.items import unit_of
 from isicbench.tasks.isic.split import IsicItem, Pool
 from isicbench.tasks.isic.task import IsicTask
 
@@ -30,7 +31,8 @@ def own_item(
     picture.open()
     alike = tuple(picture if other.digest == picture.digest else other for other in _pictures_in(cell))
     distractors = _pictures_in(others)
-    if shared := [one for one in distractors if one.digest in {member.digest for member in (picture, *alike)}]:
+    in_cell = {member.digest for member in (picture, *alike)}
+    if shared := [one for one in distractors if one.digest in in_cell]:
         raise InputError(f"{shared[0].path} is also the target or in its cell. Keep it on one side.")
     if not distractors:
         raise InputError(f"{others} holds no picture. Put there those that the target differs from.")
@@ -43,7 +45,7 @@ def own_item(
 def task_item(launched: Launched, split: str, item: str | None) -> IsicItem:
     items: dict[str, IsicItem] = {one.id: one for one in launched.task.split(split).items(launched.uses)}
     if item is not None and item not in items:
-        image = item.rpartition("#")[0] or item
+        image = unit_of(item)
         if near := [other for other in items if other.startswith(f"{image}#")]:
             raise unknown("item", item, near)
         raise InputError(f"{launched.task.name} {split} has no item {item}. Its ids are like {next(iter(items))}.")
