@@ -49,7 +49,7 @@ class ArrayCache:
             for key in keys:
                 row = database.execute("SELECT value FROM arrays WHERE key = ?", [self._hash(key)]).fetchone()
                 if row:
-                    found[key] = np.load(io.BytesIO(row[0]), allow_pickle=False)
+                    found[key] = np.asarray(np.load(io.BytesIO(row[0]), allow_pickle=False), order="C")
         return found
 
     def put(self, arrays: Iterable[tuple[str, Array]]) -> None:
@@ -64,8 +64,10 @@ class ArrayCache:
         found = self.get(dict.fromkeys(keys))
         if missing := [key for key in dict.fromkeys(keys) if key not in found]:
             for batch in compute(missing):
-                self.put(batch.items())
-                found.update(batch)
+                # One memory layout, cached or new: strides choose torch's kernels, and so its rounding.
+                arrays = {key: np.asarray(array, order="C") for key, array in batch.items()}
+                self.put(arrays.items())
+                found.update(arrays)
         return [found[key] for key in keys]
 
     def _hash(self, key: str) -> bytes:
@@ -79,10 +81,18 @@ class ArrayCache:
                 database.execute("CREATE TABLE IF NOT EXISTS arrays (key BLOB PRIMARY KEY, value BLOB)")
                 yield database
         except sqlite3.DatabaseError as error:
-            raise MissingResource(
-                f"The cache {self._path} cannot be used: {error}. "
-                "Free some disk space, or delete that file; it is rebuilt when needed."
-            ) from error
+            raise MissingResource(f"The cache {self._path} cannot be used: {error}. {_remedy(error)}") from error
+
+
+def _remedy(error: sqlite3.Error) -> str:
+    match error.sqlite_errorcode & 0xFF:  # the primary result code
+        case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+            return "It or its folder is read-only. Set ISICBENCH_HOME to a folder that you can write to."
+        case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+            return "Free some disk space, or set ISICBENCH_HOME to a folder on another disk."
+        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
+            return "Another isicbench process holds it. Try again when that has ended."
+    return "It is damaged, so delete that file; it is rebuilt when needed."
 
 
 def _serialise(array: Array) -> bytes:

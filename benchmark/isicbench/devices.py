@@ -1,9 +1,11 @@
-"""Choosing where torch runs."""
+"""Choosing where torch runs, and in what precision."""
 
 import os
 import platform
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
 from isicbench import workers
 from isicbench.errors import InputError, unknown
@@ -20,7 +22,7 @@ def resolve_device(name: str) -> "torch.device":
         raise unknown("device", name, DEVICES)
     import torch
 
-    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    available = _available()
     if name == "auto":
         name = next(device for device, exists in available.items() if exists)
     if not available[name]:
@@ -30,6 +32,44 @@ def resolve_device(name: str) -> "torch.device":
             raise InputError("There are more workers than GPUs. Start torchrun with --nproc-per-node gpu.")
         torch.cuda.set_device(workers.local_rank())
     return torch.device(name)
+
+
+def _available() -> dict[str, bool]:
+    import torch
+
+    return {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Compute float32 as float32, whatever the caller has set, say in a training loop.
+
+    It turns off autocast and TensorFloat-32, which cuDNN uses by default, and puts everything back afterwards.
+    """
+    import torch
+
+    backends: Any = torch.backends
+    cudnn, onednn = backends.cudnn, backends.mkldnn
+    operations = (backends.cuda.matmul, cudnn.conv, cudnn.rnn, onednn.matmul, onednn.conv, onednn.rnn)
+    with ExitStack() as undo:
+        for operation in operations:
+            undo.callback(_restore_precision, operation, operation.fp32_precision)
+        # torch checks its older setting against the newer ones. Reading it raises if the caller has set those alone.
+        with suppress(RuntimeError):
+            undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+            torch.set_float32_matmul_precision("highest")
+        for operation in operations:
+            operation.fp32_precision = "ieee"
+        for device in ("cpu", "cuda", "mps"):
+            undo.callback(torch.set_autocast_enabled, device, torch.is_autocast_enabled(device))
+            torch.set_autocast_enabled(device, False)
+        yield
+
+
+def _restore_precision(operation: Any, before: str) -> None:
+    operation.fp32_precision = "none"  # it may have been inherited from the global setting
+    if operation.fp32_precision != before:
+        operation.fp32_precision = before
 
 
 def cpu_has_bfloat16() -> bool:

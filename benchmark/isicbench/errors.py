@@ -1,5 +1,7 @@
 """Foreseeable failures. Each message names the cause and the next step."""
 
+import errno
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -17,7 +19,7 @@ class SystemFailure(IsicbenchError):
 
 
 class Regression(IsicbenchError):
-    """`isicbench check` found that a stored number moved."""
+    """`isicbench check` or `selftest` found that a number moved."""
 
     exit_status = 1
 
@@ -32,6 +34,25 @@ class MissingResource(IsicbenchError):
     """Data or a model is not on this machine and could not be fetched."""
 
     exit_status = 3
+
+
+class Terminated(SystemExit):
+    """The process got SIGTERM. Any other SystemExit inside a system is that system's failure."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch raises a RuntimeError, in other words for each device."""
+    in_torch = isinstance(error, RuntimeError) and re.search("out of memory|can't allocate memory", str(error))
+    return isinstance(error, MemoryError) or bool(in_torch)
+
+
+def explained(error: OSError) -> InputError:
+    """The cause of a failed read or write, with the next step."""
+    step = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Check that path and its permissions"
+    place = f"{error.filename}: " if error.filename else ""
+    return InputError(
+        f"{place}{error.strerror or error}. {step} (ISICBENCH_HOME moves the cache), then run the command again."
+    )
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:

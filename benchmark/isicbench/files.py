@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -31,10 +31,20 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    with atomic(path) as scratch, scratch.open("wb") as file:
-        file.write(content)
-        file.flush()
+    with atomic(path) as scratch:
+        scratch.write_bytes(content)
+        sync(scratch)
+
+
+def sync(path: Path) -> None:
+    """Without this, a power cut after a rename can leave a file of the right size that ends in zeros."""
+    with path.open("rb+") as file:
         os.fsync(file.fileno())
+
+
+def hide_from_git(folder: Path) -> None:
+    """Make a folder that git ignores in any repository. Call it before anything private is put there."""
+    write_bytes(folder / ".gitignore", b"# Other people's data, which must not be published.\n*\n")
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -54,6 +64,19 @@ def check_writable(path: Path) -> None:
         probe.unlink()
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+
+
+def check_output(
+    path: Path, kind: str, is_earlier: Callable[[Path], bool], *, force: bool, quiet: bool = False
+) -> None:
+    """Without `force`, only an empty file may be replaced, or one that `is_earlier` knows as `kind`."""
+    check_writable(path)
+    if not (path.exists() and path.stat().st_size):
+        return
+    if not (force or is_earlier(path)):
+        raise InputError(f"{path} exists, and is not {kind}. Name another file, or add --force to replace it.")
+    if not quiet:
+        console.note(f"Replacing {path}." if force else f"Replacing {path}, {kind}.")
 
 
 @contextmanager

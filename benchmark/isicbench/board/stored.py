@@ -11,6 +11,7 @@ from typing import Any
 from isicbench import files
 from isicbench.data.text import read_text
 from isicbench.errors import InputError
+from isicbench.formats import from_fields
 from isicbench.scoring.results import Result
 
 FOLDER = "leaderboard/results"
@@ -65,7 +66,7 @@ class Stored:
                 raise ValueError("the seal does not fit")
             if "file" not in content:
                 return cls(result)
-            items = ItemScores(**json.loads(zlib.decompress(base64.b64decode(content["per_item"]))))
+            items = from_fields(ItemScores, json.loads(zlib.decompress(base64.b64decode(content["per_item"]))))
             return cls(result, content["file"], content["digest"], items)
         except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
             raise BrokenSeal(f"{path} was edited by hand, or is damaged.") from error

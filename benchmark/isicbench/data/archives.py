@@ -14,6 +14,7 @@ from isicbench import console
 from isicbench.errors import InputError
 
 _SUFFIXES = (".zip", ".whl", ".tgz", ".tar", ".tar.gz", ".tar.bz2", ".tar.xz")
+_DEEPEST_NESTING = 8  # an archive can be made to hold itself
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError)
 
 
@@ -22,16 +23,24 @@ def is_archive(path: Path) -> bool:
 
 
 def opens(path: Path) -> bool:
-    return zipfile.is_zipfile(path) or tarfile.is_tarfile(path)
+    """Whether it is an archive, and for a zip whether every member has its CRC."""
+    if not zipfile.is_zipfile(path):
+        return tarfile.is_tarfile(path)
+    try:
+        with zipfile.ZipFile(path) as zipped:
+            return zipped.testzip() is None
+    except _DAMAGE:
+        return False
 
 
-def unpack(archive: Path, folder: Path) -> None:
+def unpack(archive: Path, folder: Path, label: str | None = None) -> None:
+    label = label or str(archive)
     try:
         with console.progress(f"Unpacking {archive.name}", None) as advance:
             for name, content in _members(archive):
                 member = PurePosixPath(name.replace("\\", "/"))
                 if member.is_absolute() or ".." in member.parts or PureWindowsPath(name).drive:
-                    raise InputError(f"{archive} holds {name!r}, which points outside its folder. Get a clean copy.")
+                    raise InputError(f"{label} holds {name!r}, which points outside its folder. Get a clean copy.")
                 target = folder / member
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with target.open("wb") as file:
@@ -39,7 +48,26 @@ def unpack(archive: Path, folder: Path) -> None:
                 advance(1)
     except _DAMAGE as error:
         cause = str(error).partition(":\n")[0]
-        raise InputError(f"{archive} is cut short or is no archive ({cause}). Get a fresh copy.") from error
+        raise InputError(f"{label} is cut short or is no archive ({cause}). Get a fresh copy.") from error
+
+
+def unpack_nested(folder: Path, label: str, depth: int = 1) -> None:
+    """Unpack every archive below `folder` beside itself, and those that it holds in turn."""
+    # macOS adds a file `._name` of metadata for each member, which is no archive whatever its name.
+    nested = [path for path in folder.rglob("*") if is_archive(path) and path.is_file() and path.name[0] != "."]
+    for archive in sorted(nested):
+        inner_label = f"{label}: {archive.relative_to(folder).as_posix()}"
+        if depth > _DEEPEST_NESTING:
+            raise InputError(f"{inner_label} is nested too deeply. Unpack it yourself, and use --from.")
+        # Named as the archive is, since a species' own archive may hold its images without their folder.
+        target = archive.with_name(f"{archive.name}.unpacked") / _stem(archive)
+        if not target.exists():
+            unpack(archive, target, inner_label)
+            unpack_nested(target, inner_label, depth + 1)
+
+
+def _stem(archive: Path) -> str:
+    return archive.name[: -max(len(suffix) for suffix in _SUFFIXES if archive.name.lower().endswith(suffix))]
 
 
 def _members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:

@@ -1,16 +1,25 @@
-"""Downloading one source into the cache, with progress, retries and a checksum."""
+"""Downloading one source into the cache, with progress, retries, resuming and a checksum."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from isicbench import console, files, paths
 from isicbench.data import archives
 from isicbench.data.catalogue import Source
+from isicbench.data.drive import confirmed_address
 from isicbench.errors import MissingResource
+
+if TYPE_CHECKING:
+    from requests import Response
 
 RETRY_PAUSES = (1.0, 4.0)
 _TIMEOUT_SECONDS = 30
+_CHUNK_BYTES = 1 << 16
+_WEB_PAGE = "the server sent a web page in its place"
 
 
 class _BadDownload(Exception):
@@ -26,63 +35,116 @@ def download(source: Source) -> Path:
         if path.exists() and _fault(source, path) is None:
             return path
         console.note(f"Downloading {source.file} from {source.url}")
-        for pause in (*RETRY_PAUSES, None):
+        part, pauses = _Part(path), list(RETRY_PAUSES)
+        furthest = part.size
+        while True:
+            retryable = True
             try:
                 _fetch(source, path)
                 return path
             except requests.HTTPError as error:
                 status = error.response.status_code if error.response is not None else 500
-                cause, may_pass = f"the server answered {status}", status >= 500 or status in (408, 429)
+                cause, retryable = f"the server answered {status}", status >= 500 or status in (408, 416, 429)
             except requests.exceptions.ChunkedEncodingError:
-                cause, may_pass = "it was cut short", True
+                cause = "it was cut short"
             except requests.RequestException as error:
-                cause, may_pass = f"the server could not be reached ({type(error).__name__})", True
+                cause = f"the server could not be reached ({type(error).__name__})"
             except _BadDownload as error:
-                cause, may_pass = str(error), True
-            if pause is None or not may_pass:
+                cause = str(error)
+            if part.size > furthest:  # a large file on a poor connection may break off many times
+                furthest, pauses = part.size, list(RETRY_PAUSES)
+            if not (retryable and pauses):
                 break
-            time.sleep(pause)
+            time.sleep(pauses.pop(0))
+    resumes = f"The same command resumes after the {part.size:,} bytes that it has. Or get" if part.size else "Get"
     raise MissingResource(
-        f"Could not download {source.file} from {source.url}: {cause}. Get the file another way, "
+        f"Could not download {source.file} from {source.url}: {cause}. {resumes} the file another way, "
         "and name its folder with `isicbench data prepare TASK --from DIR` or ISICBENCH_MIRROR."
     )
 
 
-def _fetch(source: Source, path: Path) -> None:
-    import pooch
+class _Part:
+    """What has arrived of a file, and the server's ETag or date for the version that it belongs to."""
 
-    with files.atomic(path) as scratch, console.progress(f"{source.file} (%)", 100) as advance:
-        fetch = pooch.HTTPDownloader(progressbar=_Bar(advance), chunk_size=1 << 18, timeout=_TIMEOUT_SECONDS)
-        fetch(source.url, str(scratch), None)
-        if fault := _fault(source, scratch):
-            raise _BadDownload(fault)
+    def __init__(self, path: Path) -> None:
+        self.path = path.with_name(f"{path.name}.part")
+        self._validator = path.with_name(f"{path.name}.part.validator")
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size if self.path.exists() else 0
+
+    def range_headers(self) -> dict[str, str]:
+        if not self.size:
+            return {}
+        validator = {"If-Range": self._validator.read_text("latin-1")} if self._validator.exists() else {}
+        return {"Range": f"bytes={self.size}-", **validator}
+
+    def restart(self, reply: "Response") -> None:
+        self.remove()
+        etag = reply.headers.get("ETag", "")
+        if validator := etag if etag.startswith('"') else reply.headers.get("Last-Modified"):  # never a weak ETag
+            files.write_bytes(self._validator, validator.encode("latin-1"))
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)
+        self._validator.unlink(missing_ok=True)
+
+
+def _fetch(source: Source, path: Path) -> None:
+    part = _Part(path)
+    with _request(source.url, part) as (reply, chunks):
+        if reply.status_code != 206:
+            part.restart(reply)
+        elif not reply.headers.get("Content-Range", "").startswith(f"bytes {part.size}-"):
+            part.remove()
+            raise _BadDownload("the server sent another range than was asked for")
+        elif part.size:
+            console.note(f"Resuming after {part.size:,} bytes.")
+        length = reply.headers.get("Content-Length", "")
+        total = (part.size + int(length)) / 1e6 if length.isdigit() else None
+        with console.progress(f"{source.file} (MB)", total, part.size / 1e6) as advance, part.path.open("ab") as file:
+            for chunk in chunks:
+                file.write(chunk)
+                advance(len(chunk) / 1e6)
+    if not (fault := _fault(source, part.path)):
+        part.path.replace(path)
+    part.remove()
+    if fault:
+        raise _BadDownload(fault)
+
+
+@contextmanager
+def _request(url: str, part: _Part) -> Iterator[tuple["Response", Iterator[bytes]]]:
+    """The reply that holds the file, and its chunks. Google Drive may ask for a confirmation first."""
+    import requests
+
+    headers = {"Accept-Encoding": "identity", **part.range_headers()}  # a range counts the bytes as they are sent
+    with requests.Session() as session:  # the confirmation may set a cookie
+        for _ in range(2):
+            with session.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as reply:
+                if reply.status_code == 416:  # the part is as long as the file, or longer
+                    part.remove()
+                reply.raise_for_status()
+                chunks = reply.iter_content(_CHUNK_BYTES)
+                first = next(chunks, b"")
+                if not _is_web_page(first):
+                    yield reply, chain([first], chunks)
+                    return
+                page = b"".join([first, *(next(chunks, b"") for _ in range(15))])
+            if not (url := confirmed_address(page.decode(errors="replace"), reply.url)):
+                break
+    raise _BadDownload(_WEB_PAGE)
+
+
+def _is_web_page(start: bytes) -> bool:
+    return start[:512].lstrip().lower().startswith((b"<!doctype html", b"<html"))
 
 
 def _fault(source: Source, path: Path) -> str | None:
-    with path.open("rb") as file:
-        if file.read(512).lstrip().lower().startswith((b"<!doctype html", b"<html")):
-            return "the server sent a web page in its place"
     if source.sha256:
         actual = files.file_digest(path)
         return None if actual == source.sha256 else f"its SHA-256 is {actual}, not {source.sha256}"
     if archives.is_archive(Path(source.file)) and not archives.opens(path):
         return "it is not a whole archive"
     return None
-
-
-class _Bar:
-    """The interface that pooch expects of a progress bar."""
-
-    def __init__(self, advance: Callable[[float], None]) -> None:
-        self._advance = advance
-        self.total = 0
-
-    def update(self, size: int) -> None:
-        if self.total:
-            self._advance(100 * size / self.total)
-
-    def reset(self) -> None:
-        self.total = 0  # pooch resets, then replays the whole size
-
-    def close(self) -> None:
-        pass

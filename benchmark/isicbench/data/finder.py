@@ -49,13 +49,16 @@ class Tree:
 
     def describe(self, path: Path) -> str:
         """`path` as the user knows it: an unpacked member's scratch path would mean nothing."""
-        return f"{self.archive}: {path.relative_to(self.root)}" if self.archive else str(path)
+        if not self.archive:
+            return str(path)
+        return f"{self.archive}: {path.relative_to(self.root).as_posix().replace('.unpacked/', ': ')}"
 
 
 class Finder:
     def __init__(self, folders: list[Path], scratch: Path) -> None:
         self._scratch = scratch
         self._unpacked: dict[Path, Tree] = {}
+        self._nested: dict[Path, Tree] = {}  # likewise, with the archives inside them unpacked too
         self._trees = [self.open(folder) for folder in folders]
 
     def open(self, folder: Path) -> Tree:
@@ -68,14 +71,16 @@ class Finder:
 
     def tree(self, source: Source, *markers: str) -> Tree:
         """The contents of a source that is an archive. Any of the `markers` gives away an unpacked copy."""
-        return self.local_tree(source, *markers) or self._unpack(download(source))
+        return self.local_tree(source, *markers) or self._unpack_nested(download(source))
 
     def local_tree(self, source: Source, *markers: str) -> Tree | None:
         for tree in self._trees:
-            if any(tree.find(marker) for marker in markers):
+            if not any(map(tree.find, markers)) and (archive := self._named(source, tree)):
+                return self._unpack_nested(archive)
+            if tree.archive and not all(map(tree.find, markers)):  # `--from` may name the source's own archive
+                tree = self._unpack_nested(tree.archive)
+            if any(map(tree.find, markers)):
                 return tree
-            if archive := self._named(source, tree):
-                return self._unpack(archive)
         return None
 
     def _named(self, source: Source, tree: Tree) -> Path | None:
@@ -87,6 +92,13 @@ class Finder:
             archives.unpack(archive, folder)
             self._unpacked[archive] = Tree(folder, archive)
         return self._unpacked[archive]
+
+    def _unpack_nested(self, archive: Path) -> Tree:
+        if archive not in self._nested:
+            root = self._unpack(archive).root
+            archives.unpack_nested(root, str(archive))
+            self._nested[archive] = Tree(root, archive)
+        return self._nested[archive]
 
 
 @contextmanager

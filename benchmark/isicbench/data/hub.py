@@ -1,9 +1,12 @@
 """Pretrained models from the Hugging Face hub, at pinned revisions and as safetensors only."""
 
+import re
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-from isicbench import console
+from isicbench import console, files
 from isicbench.errors import MissingResource
 
 
@@ -21,6 +24,18 @@ class HubModel:
         """The model's folder in the hub's cache. The network is touched only for a file that is not there."""
         return [self._file(name) for name in ("config.json", *self.files, "model.safetensors")][-1].parent
 
+    def verified_folder(self) -> Path:
+        """`folder`, for loading. Damaged weights would load without an error, and their results would be cached."""
+        folder = self.folder()
+        weights = (folder / "model.safetensors").resolve()
+        # The hub's cache names a large file by its SHA-256, wherever it can make links.
+        if re.fullmatch("[0-9a-f]{64}", weights.name) and _checksum(weights, weights.stat().st_mtime) != weights.name:
+            raise MissingResource(
+                f"The weights of {self.repository} are damaged: they do not have their checksum. "
+                f"Delete {weights}; it is downloaded again when needed."
+            )
+        return folder
+
     def _file(self, name: str) -> Path:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
@@ -35,6 +50,18 @@ class HubModel:
                 f"({type(error).__name__}). With a connection, run `hf download {self.repository} --revision "
                 f"{self.revision}`, or set HF_HOME to a cache that has it."
             ) from error
+
+
+@cache
+def _checksum(path: Path, modified: float) -> str:
+    return files.file_digest(path)
+
+
+def load_pretrained(loader: Any, source: str | Path, **options: Any) -> Any:
+    """A model of transformers, from safetensors, and without any code from the hub."""
+    quiet_transformers()
+    # By default, transformers fetches compiled kernels for a model once it is on a GPU.
+    return loader.from_pretrained(source, use_safetensors=True, use_kernels=False, trust_remote_code=False, **options)
 
 
 def quiet_transformers() -> None:

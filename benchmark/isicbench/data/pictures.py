@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from isicbench import console, files
+from isicbench import console, files, paths
 from isicbench.data.finder import Tree
 from isicbench.errors import InputError, MissingResource
 
@@ -53,14 +53,23 @@ def _decode(path: Path, label: str) -> "Image":
     except FileNotFoundError as error:
         raise MissingResource(f"The image {label} is missing. Run `isicbench data prepare` again.") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(
-            f"The image {label} is corrupt ({type(error).__name__}). Replace it and prepare the data again."
-        ) from error
+        in_cache = label == str(path) and path.is_relative_to(paths.home())
+        remedy = "Run `isicbench data prepare` for its task again." if in_cache else "Replace it with a good copy."
+        raise InputError(f"The image {label} is corrupt ({type(error).__name__}). {remedy}") from error
     if image.mode.startswith("I"):  # 16-bit grey, which a plain conversion would clip to white
         image = image.convert("I").point(lambda level: level / 257)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
+
+
+def save_drawing(image: "Image", path: Path, kind: str, **options: Any) -> None:
+    """Write an image of a built-in task, unless exactly that file is there."""
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    if not (path.is_file() and path.read_bytes() == buffer.getvalue()):
+        with files.atomic(path) as scratch:
+            scratch.write_bytes(buffer.getvalue())
 
 
 def copy_pictures(tree: Tree, targets: Mapping[str, Path]) -> None:

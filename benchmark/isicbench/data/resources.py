@@ -4,7 +4,7 @@ import importlib.util
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from isicbench import files, paths
@@ -15,9 +15,15 @@ from isicbench.errors import InputError, MissingResource
 WORDNET = "wordnet-3.0"
 SPACY_MODEL = "en_core_web_sm-3.8.0"
 
-_CLASSES = ("noun", "verb", "adj", "adv")
-_WORDNET_FILES = [name for kind in _CLASSES for name in (f"data.{kind}", f"index.{kind}", f"{kind}.exc")]
+# The lines of WordNet 3.0's files. NLTK's and Debian's copies differ in their bytes, so no checksum is pinned.
+_WORDNET_LINES = {
+    **{"data.noun": 82_144, "index.noun": 117_827, "noun.exc": 2_054},
+    **{"data.verb": 13_796, "index.verb": 11_558, "verb.exc": 2_401},
+    **{"data.adj": 18_185, "index.adj": 21_508, "adj.exc": 1_490},
+    **{"data.adv": 3_650, "index.adv": 4_510, "adv.exc": 7},
+}
 _LEXICOGRAPHER_FILES = 45
+_CHECKSUM_FILE = ".sha256"
 
 
 def wordnet_folder(origin: Path | None = None) -> Path:
@@ -27,7 +33,24 @@ def wordnet_folder(origin: Path | None = None) -> Path:
         with finding(origin, folder) as finder:
             if not folder.exists():  # another process may have made it while we waited
                 _copy_wordnet(_find_wordnet(finder), folder)
+    if not (folder / _CHECKSUM_FILE).exists() and (damaged := _incomplete(lambda name: folder / name)):
+        raise MissingResource(f"{damaged} is damaged. Delete the folder {folder}; it is made again when needed.")
     return folder
+
+
+def checksum(folder: Path) -> str:
+    """Of a resource's files, which must be as they were copied. Cached scores are keyed on it."""
+    found = files.digest([files.file_digest(path) for path in sorted(folder.rglob("[!.]*")) if path.is_file()])
+    if (recorded := folder / _CHECKSUM_FILE).exists() and recorded.read_bytes() != found.encode():
+        raise MissingResource(
+            f"{folder} is damaged: its files do not have their checksum. Delete it; it is made again when needed."
+        )
+    return found
+
+
+def _record_checksum(folder: Path) -> None:
+    (folder / _CHECKSUM_FILE).unlink(missing_ok=True)
+    files.write_bytes(folder / _CHECKSUM_FILE, checksum(folder).encode())
 
 
 def spacy_folder(origin: Path | None = None) -> Path:
@@ -51,6 +74,7 @@ def spacy_folder(origin: Path | None = None) -> Path:
                 shutil.copytree(tree.require(marker).parent, scratch, copy_function=shutil.copyfile)
                 for copied, _, _ in os.walk(scratch):
                     Path(copied).chmod(0o755)  # a read-only mirror must not make the cache read-only
+                _record_checksum(scratch)
     return folder
 
 
@@ -83,11 +107,23 @@ def _copy_wordnet(tree: Tree, folder: Path) -> None:
     with nouns.open("rb") as file:
         if b"WordNet 3.0" not in file.read(4096):
             raise InputError(f"{tree.describe(nouns)} is not WordNet 3.0, which the scores are defined on.")
+    if damaged := _incomplete(lambda name: tree.require(name, nouns)):
+        raise InputError(f"{tree.describe(damaged)} is empty, cut short or damaged. Install WordNet 3.0 again.")
     with files.atomic(folder) as scratch:
         scratch.mkdir(mode=0o755)  # NLTK refuses a folder that others can write to
-        for name in _WORDNET_FILES:
+        for name in _WORDNET_LINES:
             shutil.copyfile(tree.require(name, nouns), scratch / name)
         # NLTK needs this list, which Debian's copy lacks. No metric reads the names in it.
         (scratch / "lexnames").write_text("".join(f"{n}\tfile.{n}\t0\n" for n in range(_LEXICOGRAPHER_FILES)))
+        _record_checksum(scratch)
         for path in scratch.iterdir():
             path.chmod(0o644)
+
+
+def _incomplete(path_of: Callable[[str], Path]) -> Path | None:
+    """The first of WordNet's files that lacks some of its lines."""
+    for name, lines in _WORDNET_LINES.items():
+        path = path_of(name)
+        if not path.is_file() or b"\0" in (content := path.read_bytes()) or content.count(b"\n") < lines:
+            return path
+    return None

@@ -6,6 +6,7 @@ from typing import Any
 
 from isicbench import files, paths
 from isicbench.errors import MissingResource
+from isicbench.formats import version_fault
 
 FORMAT = 1
 
@@ -27,6 +28,6 @@ def load(path: Path, task: str) -> dict[str, Any]:
         raise MissingResource(f"The data of {task} is not prepared. Run {prepare}.") from error
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise MissingResource(f"{path} is damaged. Run {prepare}.") from error
-    if version != FORMAT:
-        raise MissingResource(f"{path} has format {version}, from a newer isicbench. Upgrade isicbench.")
+    if fault := version_fault(version, FORMAT):
+        raise MissingResource(f"{path}: {fault}")
     return content

@@ -3,8 +3,9 @@
 import shlex
 import tomllib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -12,6 +13,7 @@ from isicbench import paths
 from isicbench.data.catalogue import task_specs
 from isicbench.data.text import read_text
 from isicbench.errors import InputError, unknown
+from isicbench.formats import version_fault
 
 
 class Manifest(BaseModel):
@@ -19,7 +21,7 @@ class Manifest(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    format: Literal[1] = 1
+    format: int = 1
     description: str = ""
     entry: str | None = Field(None, pattern=r"^[\w.]+:\w+$")
     command: list[str] | None = Field(None, min_length=1)
@@ -43,13 +45,18 @@ class SystemFolder:
     path: Path
     manifest: Manifest
 
+    @cached_property
+    def place(self) -> Path:
+        """Resolved once, since a system may change the working directory."""
+        return self.path.resolve()
+
     @property
     def name(self) -> str:
-        return self.path.resolve().name
+        return self.place.name
 
     @property
     def is_shipped(self) -> bool:
-        return self.path.resolve().parent == paths.shipped("reference_systems").resolve()
+        return self.place.parent == paths.shipped("reference_systems").resolve()
 
 
 def shipped_systems() -> dict[str, Path]:
@@ -75,7 +82,10 @@ def find_system(system: str | Path) -> SystemFolder:
 
 def _read_manifest(path: Path) -> Manifest:
     try:
-        manifest = Manifest.model_validate(tomllib.loads(read_text(path)))
+        content = tomllib.loads(read_text(path))
+        if version := version_fault(content.get("format", 1), 1):
+            raise InputError(f"{path}: {version}")
+        manifest = Manifest.model_validate(content)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
     except ValidationError as error:

@@ -9,6 +9,7 @@ from typing import Any, SupportsFloat
 from isicbench import paths
 from isicbench.data.text import read_text
 from isicbench.errors import InputError
+from isicbench.formats import from_fields, version_fault
 
 FORMAT = 1
 WHOLE = "all"
@@ -64,11 +65,11 @@ class Result:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any], label: str) -> "Result":
-        if stored["format"] != FORMAT:
-            raise InputError(f"{label} has format {stored['format']}, from a newer isicbench. Upgrade it.")
-        subsets = {name: SubsetResult(part["items"], _estimates(part)) for name, part in stored["subsets"].items()}
-        fields = {**stored, "scores": _estimates(stored), "subsets": subsets}
-        return cls(**{name: fields[name] for name in cls.__dataclass_fields__})
+        if fault := version_fault(stored["format"], FORMAT):
+            raise InputError(f"{label}: {fault}")
+        parts = stored.get("subsets", {})
+        subsets = {name: SubsetResult(part["items"], _estimates(part)) for name, part in parts.items()}
+        return from_fields(cls, {**stored, "scores": _estimates(stored), "subsets": subsets})
 
     def by_subset(self) -> dict[str, dict[str, Estimate]]:
         """The scores of the whole split, under WHOLE, and of each subset."""
@@ -81,7 +82,7 @@ class Result:
 
 
 def _estimates(holder: dict[str, Any]) -> dict[str, Estimate]:
-    return {name: Estimate(**estimate) for name, estimate in holder["scores"].items()}
+    return {name: from_fields(Estimate, estimate) for name, estimate in holder["scores"].items()}
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from isicbench import console
 from isicbench.data.columns import read_columns
 from isicbench.data.text import read_text
 from isicbench.errors import InputError
+from isicbench.formats import version_fault
 from isicbench.study.key import ADEQUACY, Key, Trial
 from isicbench.submissions.records import shorten
 
@@ -84,8 +85,8 @@ def _records(path: Path, key: Key) -> Iterator[tuple[str, dict[str, Any]]]:
         raise InputError(f"{path} is cut off or is not JSON. Ask the rater to save it again.") from error
     match saved:
         case {"isicbench_answers": version, "study": study, "answers": list(answers)}:
-            if version != FORMAT:
-                raise InputError(f"{path} has format {version}, from a newer isicbench. Upgrade it.")
+            if fault := version_fault(version, FORMAT):
+                raise InputError(f"{path}: {fault}")
             _check_study(str(study), key, str(path))
             yield from ((str(path), answer if isinstance(answer, dict) else {}) for answer in answers)
         case _:

@@ -1,13 +1,14 @@
 """A study's key: who rates which system's text, under which blind name."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from isicbench import files
 from isicbench.data.text import read_text
 from isicbench.errors import InputError
+from isicbench.formats import from_fields, version_fault
 
 FORMAT = 1
 NOT_ANSWERED = "not answered"
@@ -31,7 +32,7 @@ class Key:
     texts: dict[str, dict[str, str]]  # condition -> item -> text
     choices: dict[str, list[str]] | None  # for ISIC, each item's possible answers
     trials: list[Trial]
-    controls: list[str]  # the conditions that are controls
+    controls: list[str] = field(default_factory=list)  # the conditions that are controls
 
     @cached_property
     def study(self) -> str:
@@ -44,9 +45,11 @@ class Key:
     def load(cls, path: Path) -> "Key":
         try:
             stored = json.loads(read_text(path))
-            if stored["isicbench_key"] != FORMAT:
-                raise InputError(f"{path} has format {stored['isicbench_key']}, from a newer isicbench. Upgrade it.")
-            stored["trials"] = [Trial(**trial) for trial in stored["trials"]]
-            return cls(**{name: stored[name] for name in cls.__dataclass_fields__})
+            if fault := version_fault(stored["isicbench_key"], FORMAT):
+                raise InputError(f"{path}: {fault}")
+            key = from_fields(cls, stored | {"trials": [from_fields(Trial, trial) for trial in stored["trials"]]})
+            # The raters' answers carry the stored name. Today's fields may give another digest.
+            vars(key)["study"] = stored.get("study") or key.study
+            return key
         except (ValueError, KeyError, TypeError, IsADirectoryError) as error:
             raise InputError(f"{path} is not a key. Name the .key.json that `isicbench study design` wrote.") from error

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from isicbench.errors import InputError
+from isicbench.formats import version_fault
 from isicbench.submissions.submission import FORMAT, Header
 
 MAX_TEXT_CHARACTERS = 10_000
@@ -101,12 +102,8 @@ class Reading:
             self.add(line, fields[ids[0]], fields[texts[0]] if texts else "")
 
     def _add_header(self, line: int, fields: Mapping[str, Any]) -> None:
-        version = fields.get("isicbench", FORMAT)
-        if str(version) != str(FORMAT):
-            raise self.refusal(
-                line,
-                f"the format is {shorten(repr(version))}, and this isicbench reads {FORMAT}. Upgrade it.",
-            )
+        if fault := version_fault(fields.get("isicbench", FORMAT), FORMAT):
+            raise self.refusal(line, fault)
         if self.header:
             self.problem(line, "a second header. If you joined several files, keep only the first header.")
             return

@@ -192,10 +192,11 @@ class Task(ABC, Generic[SplitT]):
 
     def prepare(self, origin: Path | None = None, *, images: bool = True) -> None:
         """Fill the cache from the folder `origin`, the mirror or upstream, and verify the splits."""
-        for name in self.spec.splits:
-            split = self.split(name)
-            if images:
-                self.require_pictures(split.pictures())
+        pictures = [picture for name in self.spec.splits for picture in self.split(name).pictures()]
+        if images:
+            if self.built_in:  # drawn again, which mends a damaged one
+                self._supply_pictures(download=False)
+            self.require_pictures(pictures)
 
     @abstractmethod
     def _build(self, name: str) -> SplitT: ...

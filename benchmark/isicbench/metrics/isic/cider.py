@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from isicbench.tasks.isic.split import IsicSplit
 REFERENCES = 5
 _ORDERS = 4
 _LENGTH_SIGMA = 6.0
+_CHARACTERS_AT_ONCE = 3_000_000  # bounds memory; an ordinary submission for all of CUB has fewer
 _TOKEN = re.compile(r"\w+(?:[-/]\w+)*|'s\b")  # the Penn Treebank's words, without its punctuation
 
 
@@ -37,6 +39,11 @@ class Cider(Metric[IsicSplit]):
         return [f"references-{files.digest(self._references)[:8]}"]
 
     def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
+        sizes = np.cumsum([sum(len(text) for _, text in self.split.answers(image, texts)) for image in units])
+        chunks = groupby(zip(units, sizes // _CHARACTERS_AT_ONCE, strict=True), itemgetter(1))
+        return np.concatenate([self._rows([image for image, _ in chunk], texts) for _, chunk in chunks])
+
+    def _rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
         references = list(chain.from_iterable(self._references.values()))
         image_of = np.repeat(np.arange(len(self._references)), [len(own) for own in self._references.values()])
         starts = dict(zip(self._references, np.unique(image_of, return_index=True)[1].tolist(), strict=True))

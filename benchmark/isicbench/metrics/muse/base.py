@@ -4,11 +4,13 @@ import json
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from isicbench.cache import Array, ArrayCache
+from isicbench.data.resources import checksum
 from isicbench.metrics.base import Floats, Metric, ratio
 from isicbench.tasks.muse.split import MuseSplit
 
@@ -39,9 +41,17 @@ class PairMetric(MeanMetric):
     def score_pairs(self, pairs: Sequence[Pair]) -> Iterable[Rows]:
         """Each pair's row, without the count, in batches that are cached as they come."""
 
+    def resources(self, origin: Path | None = None) -> Sequence[Path]:
+        """The folders of the word lists and taggers that it reads, fetched if need be."""
+        return ()
+
+    def fetch(self, origin: Path | None) -> None:
+        for folder in self.resources(origin):
+            checksum(folder)
+
     def cache(self, name: str) -> ArrayCache:
         versions = [f"{library}-{version(library)}" for library in self.libraries]
-        return ArrayCache(name, ",".join([self.family, self.signature, *versions]))
+        return ArrayCache(name, ",".join([self.family, self.signature, *versions, *map(checksum, self.resources())]))
 
     def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
         def compute(keys: list[str]) -> Iterator[dict[str, Array]]:

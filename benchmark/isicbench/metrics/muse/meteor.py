@@ -17,8 +17,8 @@ class Meteor(PairMetric):
     def depends_on(self) -> Sequence[str]:
         return ["whitespace", WORDNET]
 
-    def fetch(self, origin: Path | None) -> None:
-        wordnet_folder(origin)
+    def resources(self, origin: Path | None = None) -> Sequence[Path]:
+        return [wordnet_folder(origin)]
 
     def score_pairs(self, pairs: Sequence[Pair]) -> Iterator[Rows]:
         from nltk.translate.meteor_score import single_meteor_score

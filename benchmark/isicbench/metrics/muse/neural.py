@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -11,8 +10,8 @@ import numpy as np
 
 from isicbench import console
 from isicbench.cache import Array
-from isicbench.data.hub import HubModel, quiet_transformers
-from isicbench.devices import resolve_device
+from isicbench.data.hub import HubModel, load_pretrained
+from isicbench.devices import full_precision, resolve_device
 from isicbench.metrics.base import Floats
 from isicbench.metrics.muse.base import Pair, PairMetric, Rows
 
@@ -43,9 +42,8 @@ class Transformer:
         import torch
         import transformers
 
-        quiet_transformers()
         loader = getattr(transformers, self.loader)
-        model = loader.from_pretrained(self.weights.folder(), dtype=torch.float32, **self.options)
+        model = load_pretrained(loader, self.weights.verified_folder(), dtype=torch.float32, **self.options)
         return model.to(resolve_device(device)).eval()
 
 
@@ -67,27 +65,13 @@ def forward(model: Any, encodings: Sequence["Encoding"], task: str) -> Iterator[
             for row, position in enumerate(batch):
                 ids[row, : len(encodings[position])] = torch.tensor(encodings[position].ids)
                 mask[row, : len(encodings[position])] = 1
-            with torch.inference_mode(), _full_precision():
+            with torch.inference_mode(), full_precision():
                 output = model(ids.to(model.device), attention_mask=mask.to(model.device))[0].cpu().numpy()
             yield {
                 position: row[: len(encodings[position])] if row.ndim == 2 else row
                 for position, row in zip(batch, output, strict=True)
             }
             advance(len(batch))
-
-
-@contextmanager
-def _full_precision() -> Iterator[None]:
-    """Undo a caller's autocast or TensorFloat-32, say in a training loop, which would move the scores."""
-    import torch
-
-    matmul = torch.backends.cuda.matmul
-    allowed, matmul.allow_tf32 = matmul.allow_tf32, False
-    try:
-        with torch.autocast("cuda", enabled=False), torch.autocast("cpu", enabled=False):
-            yield
-    finally:
-        matmul.allow_tf32 = allowed
 
 
 class NeuralMetric(PairMetric):

@@ -28,9 +28,8 @@ class PartsOfSpeech(PairMetric):
     def depends_on(self) -> Sequence[str]:
         return [SPACY_MODEL, WORDNET]
 
-    def fetch(self, origin: Path | None) -> None:
-        spacy_folder(origin)
-        wordnet_folder(origin)
+    def resources(self, origin: Path | None = None) -> Sequence[Path]:
+        return [spacy_folder(origin), wordnet_folder(origin)]
 
     def score_pairs(self, pairs: Sequence[Pair]) -> Iterator[Rows]:
         wordnet = load_wordnet(wordnet_folder())

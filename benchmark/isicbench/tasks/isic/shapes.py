@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from isicbench import console, files
+from isicbench import console
 from isicbench.data import store
+from isicbench.data.pictures import save_drawing
 from isicbench.tasks.drawing import pick, shuffled
 from isicbench.tasks.isic.language import Claims, join_words
 from isicbench.tasks.isic.split import IsicSplit
@@ -85,12 +86,11 @@ class ShapesTask(IsicTask):
     def _supply_pictures(self, download: bool) -> None:
         from PIL import Image
 
-        missing = [image for image in self.known_units() if not self.picture(image).path.exists()]
-        with console.progress("Drawing shapes", len(missing)) as advance:
-            for image in missing:
-                with files.atomic(self.picture(image).path) as scratch:
-                    # Uncompressed, so that the bytes and their fingerprint do not depend on zlib's tuning.
-                    Image.fromarray(_pixels(image)).save(scratch, "PNG", compress_level=0)
+        images = self.known_units()
+        with console.progress("Drawing shapes", len(images)) as advance:
+            for image in images:
+                # Uncompressed, so that the bytes and their fingerprint do not depend on zlib's tuning.
+                save_drawing(Image.fromarray(_pixels(image)), self.picture(image).path, "PNG", compress_level=0)
                 advance(1)
 
 

@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from isicbench import files
 from isicbench.data import store
 from isicbench.data.more import Post
+from isicbench.data.pictures import save_drawing
 from isicbench.tasks.muse.split import MuseSplit, image_name
 from isicbench.tasks.muse.task import MuseTask
 
@@ -40,5 +40,5 @@ class MiniTask(MuseTask):
 
         for entries in self._entries.values():
             for post, entry in entries.items():
-                with files.atomic(self.picture(image_name(post)).path) as scratch:
-                    draw_scene(entry["scene"], entry.get("sign"), post).save(scratch, "JPEG", quality=90)
+                drawing = draw_scene(entry["scene"], entry.get("sign"), post)
+                save_drawing(drawing, self.picture(image_name(post)).path, "JPEG", quality=90)

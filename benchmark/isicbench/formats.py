@@ -1,0 +1,25 @@
+"""What reading any stored format involves: its version, and fields that came or went between releases."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+StoredT = TypeVar("StoredT", bound="DataclassInstance")
+
+
+def version_fault(found: object, supported: int) -> str | None:
+    """Why this format version cannot be read, if so. Other tools may rewrite 1 as 1.0 or "1"."""
+    whole = str(found).removesuffix(".0")
+    if whole == str(supported):
+        return None
+    if whole.isdecimal() and float(whole) > supported:
+        return f"the format is {whole[:20]}, from a newer isicbench; this one reads {supported}. Upgrade isicbench."
+    return f"the format is {repr(found)[:40]}, which is no version of it. It must be {supported}."
+
+
+def from_fields(kind: type[StoredT], stored: Mapping[str, Any]) -> StoredT:
+    """The dataclass `kind`. A missing field takes its default, and an unknown one is ignored."""
+    return kind(**{field.name: stored[field.name] for field in fields(kind) if field.name in stored})
