@@ -12,8 +12,9 @@ from torch import Tensor, nn
 
 from isicbench import console
 from isicbench.cache import Array, ArrayCache
-from isicbench.data.hub import HubModel, quiet_transformers
+from isicbench.data.hub import HubModel, load_pretrained
 from isicbench.data.pictures import Picture
+from isicbench.devices import full_precision
 
 _IMAGES_AT_ONCE = 8
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -36,11 +37,12 @@ class Encoder:
 
         def compute(digests: list[str]) -> Iterator[dict[str, Array]]:
             console.note(f"Encoding {len(digests):,} images, once; the features are cached.")
-            network = self.build(device)
+            with torch.random.fork_rng(devices=[]):  # or a cold cache would change the weights that are drawn next
+                network = self.build(device)
             with console.progress("Encoding images", len(digests)) as advance:
                 for start in range(0, len(digests), _IMAGES_AT_ONCE):
                     batch = digests[start : start + _IMAGES_AT_ONCE]
-                    with torch.inference_mode():
+                    with torch.inference_mode(), full_precision():
                         features = network(self.pixels([by_digest[digest] for digest in batch]).to(device))
                     yield dict(zip(batch, features.half().cpu().numpy(), strict=True))
                     advance(len(batch))
@@ -58,14 +60,12 @@ class Encoder:
 def load_dinov2(device: torch.device) -> nn.Module:
     from transformers import Dinov2Model
 
-    quiet_transformers()
-    model: nn.Module = Dinov2Model.from_pretrained(DINOV2.folder())
+    model: nn.Module = load_pretrained(Dinov2Model, DINOV2.verified_folder(), dtype=torch.float32)
     return model.to(device).eval()
 
 
-def _dinov2_summary(device: torch.device) -> Network:
+def dinov2_summary(model: nn.Module) -> Network:
     """The class token, and the subject's patches from two early layers, which still know its colours."""
-    model = load_dinov2(device)
 
     def network(pixels: Tensor) -> Tensor:
         output = model(pixels, output_hidden_states=True)
@@ -78,9 +78,8 @@ def _dinov2_summary(device: torch.device) -> Network:
     return network
 
 
-def _dinov2_grid(device: torch.device) -> Network:
+def dinov2_grid(model: nn.Module) -> Network:
     """The last layer's patches, averaged down to the 7 × 7 regions that VGG-19 gives."""
-    model = load_dinov2(device)
 
     def network(pixels: Tensor) -> Tensor:
         patches = model(pixels).last_hidden_state[:, 1:].mT
@@ -104,13 +103,13 @@ def vgg19_convolutions() -> nn.Sequential:
 
 def _vgg19_grid(device: torch.device) -> Network:
     model = vgg19_convolutions()
-    with safe_open(VGG19.folder() / "model.safetensors", "pt") as file:
+    with safe_open(VGG19.verified_folder() / "model.safetensors", "pt") as file:
         model.load_state_dict({name: file.get_tensor(f"features.{name}") for name in model.state_dict()})
     model.to(device).eval()
     return lambda pixels: model(pixels).flatten(2).mT
 
 
-DINOV2_GRID = Encoder(f"{DINOV2.signature},grid-1", 140, _dinov2_grid, crop=False)
+DINOV2_GRID = Encoder(f"{DINOV2.signature},grid-1", 140, lambda device: dinov2_grid(load_dinov2(device)), crop=False)
 VGG19_GRID = Encoder(f"{VGG19.signature},grid-1", 224, _vgg19_grid, crop=False)
-DINOV2_SUMMARY = Encoder(f"{DINOV2.signature},summary-1", 224, _dinov2_summary)
+DINOV2_SUMMARY = Encoder(f"{DINOV2.signature},summary-1", 224, lambda device: dinov2_summary(load_dinov2(device)))
 PIXELS = Encoder("pixels-1", 32, lambda device: lambda pixels: pixels)

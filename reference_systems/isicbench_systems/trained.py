@@ -10,13 +10,11 @@ from typing import Any, TypeVar
 from torch import Tensor
 
 from isicbench import Context, InputError, System, console, files, workers
-from isicbench.devices import describe_hardware, resolve_device
+from isicbench.devices import describe_hardware, full_precision, resolve_device
 from isicbench.tasks import Item
 from isicbench_systems import checkpoints
 
 ItemT = TypeVar("ItemT", bound=Item)
-
-_SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 
 
 class TrainedSystem(System[ItemT]):
@@ -26,6 +24,8 @@ class TrainedSystem(System[ItemT]):
         super().__init__(context)
         self.device = resolve_device(context.device)
         self._recipe = {"model": model, **recipe, "seed": context.seed}
+        if self._recipe.get("precision") == "auto":  # weights from before this setting keep their names
+            del self._recipe["precision"]
         self._name = f"{model}-{files.digest(self._recipe)[:12]}"
 
     @abstractmethod
@@ -34,21 +34,22 @@ class TrainedSystem(System[ItemT]):
 
     @property
     def weights_path(self) -> Path:
-        shipped = _SHIPPED_WEIGHTS / self.context.checkpoints.name / f"{self._name}.safetensors"
+        shipped = checkpoints.SHIPPED / self.context.checkpoints.name / f"{self._name}.safetensors"
         return shipped if shipped.exists() else self.context.checkpoints / shipped.name
 
     def is_trained(self) -> bool:
         return self.weights_path.exists()
 
     def train(self, train: Any, val: Any) -> None:
-        folder = self.context.checkpoints / f"{self._name}.unfinished"
+        folder = self.context.checkpoints / f"{self._name}{checkpoints.UNFINISHED}"
         with workers.locked(folder):
             if workers.from_first(self.is_trained):  # by the process that we waited for
                 return
             workers.from_first(lambda: folder.mkdir(exist_ok=True))
             if not all(workers.gather(folder.exists())):
                 raise InputError("To train on several machines, set ISICBENCH_HOME to a folder that they share.")
-            weights, record = self.learn(train, val, folder)
+            with full_precision():
+                weights, record = self.learn(train, val, folder)
             record["training"] |= {"hardware": describe_hardware(self.context.device)}
             workers.gather(None)  # until every worker has read what is in the folder
             workers.from_first(lambda: self._finish(weights, record, folder))

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import torch
 from pydantic import Field
@@ -22,10 +22,13 @@ from isicbench_systems import checkpoints
 
 Example = TypeVar("Example")
 Share = Annotated[float, Field(ge=0, lt=1)]  # the type of a setting such as dropout
+Precision = Literal["auto", "float32", "bfloat16", "float16"]
 
 SECONDS_BETWEEN_SAVES = 20.0
 _SHARE_OF_TIME_FOR_SAVING = 0.03  # a large model saves less often
 _BATCHES_PER_BUCKET = 20
+_FIRST_LOSS_SCALE = 1024.0  # at torch's default, float16 overflows and a short training loses its first steps
+_SEED_STRIDE = 1_000_003  # odd, so that seeds differ in the low 32 bits, which are all that the CPU's generator keeps
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Schedule:
     decay: bool = False  # linearly, to zero at the last step
     max_gradient_norm: float = 1.0
     mixed_on_cpu: bool = False  # where the processor has bfloat16; it pays for wide layers only
+    precision: Precision = "auto"
 
 
 @dataclass(frozen=True)
@@ -87,13 +91,14 @@ def fit(
 ) -> Progress:
     """Train, keeping the state in `folder`, and leave the best epoch's weights in `model`."""
     device = next(model.parameters()).device
-    precision = _precision(device, schedule)
-    scaler = torch.GradScaler(device.type, enabled=precision == torch.float16)
+    chosen = default_precision(device, schedule.mixed_on_cpu) if schedule.precision == "auto" else schedule.precision
+    precision: torch.dtype = getattr(torch, chosen)
+    scaler = torch.GradScaler(device.type, _FIRST_LOSS_SCALE, enabled=precision == torch.float16)
     peak_rates = [group["lr"] for group in optimizer.param_groups]
     state = _SavedState(folder / "state.safetensors", model, optimizer, scaler)
     progress = state.restore()
     loss_of = _shared_loss(model, objective.loss)
-    progress.precision = str(precision).removeprefix("torch.")
+    progress.precision = chosen
     steps_per_epoch = math.ceil(len(objective.examples) / schedule.batch_size)
     steps = schedule.epochs * steps_per_epoch
     if progress.step:
@@ -105,7 +110,7 @@ def fit(
             batches = bucketed(objective.examples, objective.length, schedule.batch_size, f"{seed}/{epoch}")
             for batch in batches[progress.step - epoch * steps_per_epoch :]:
                 # So that no random state needs saving.
-                torch.manual_seed(seed << 32 | progress.step * workers.count() + workers.rank())
+                torch.manual_seed(seed * _SEED_STRIDE + progress.step * workers.count() + workers.rank())
                 for group, peak in zip(optimizer.param_groups, peak_rates, strict=True):
                     group["lr"] = peak * _rate_factor(progress.step, steps, schedule)
                 with nullcontext() if precision == torch.float32 else torch.autocast(device.type, precision):
@@ -161,10 +166,10 @@ def _shared_loss(model: nn.Module, loss: Callable[[Sequence[Example]], Tensor]) 
     return nn.parallel.DistributedDataParallel(_Loss(model, loss), find_unused_parameters=True)
 
 
-def _precision(device: torch.device, schedule: Schedule) -> torch.dtype:
+def default_precision(device: torch.device, mixed_on_cpu: bool) -> Precision:
     if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float16
-    return torch.bfloat16 if device.type == "cpu" and schedule.mixed_on_cpu and cpu_has_bfloat16() else torch.float32
+        return "bfloat16" if torch.cuda.is_bf16_supported(False) else "float16"
+    return "bfloat16" if device.type == "cpu" and mixed_on_cpu and cpu_has_bfloat16() else "float32"
 
 
 def _rate_factor(step: int, steps: int, schedule: Schedule) -> float:

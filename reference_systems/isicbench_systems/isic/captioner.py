@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from isicbench_systems.recurrent import LSTM
 from isicbench_systems.vocabulary import PAD
 
 LstmState = tuple[Tensor, Tensor]
@@ -39,8 +40,8 @@ class Captioner(nn.Module):
             nn.Dropout(config.feature_dropout), nn.Linear(config.feature_size, config.word_width), nn.ReLU()
         )
         self.embedding = nn.Embedding(config.vocabulary_size, config.word_width, padding_idx=PAD)
-        self.word_lstm = nn.LSTM(config.word_width, config.word_width, batch_first=True)
-        self.fusion_lstm = nn.LSTM(2 * config.word_width, config.width, batch_first=True)
+        self.word_lstm = LSTM(config.word_width, config.word_width, batch_first=True)
+        self.fusion_lstm = LSTM(2 * config.word_width, config.width, batch_first=True)
         self.output = nn.Linear(config.width, config.vocabulary_size)
         self.dropout = nn.Dropout(config.dropout)
 

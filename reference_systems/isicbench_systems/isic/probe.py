@@ -11,6 +11,7 @@ from torch import Tensor
 
 from isicbench import Context
 from isicbench.data.pictures import Picture
+from isicbench.devices import full_precision
 from isicbench.tasks.isic.split import IsicItem, IsicSplit
 from isicbench_systems import checkpoints
 from isicbench_systems.isic.s0 import ENCODERS, default_recipe, load_s0
@@ -67,6 +68,7 @@ class ProbeTemplate(TrainedSystem[IsicItem]):
         training = {"penalty": penalty, "labelled_images": len(features)}
         return candidates[penalty], {"issues": issues, "sentences": sentences, "training": training}
 
+    @full_precision()
     def load(self, items: Sequence[IsicItem]) -> None:
         weights, record = checkpoints.load(self.weights_path)
         pictures = list(dict.fromkeys(item.image for item in items if item.image))

@@ -16,7 +16,7 @@ from isicbench.tasks.isic.split import IsicSplit
 from isicbench_systems import checkpoints
 from isicbench_systems.encoders import DINOV2_SUMMARY, PIXELS
 from isicbench_systems.isic.captioner import Captioner, CaptionerConfig
-from isicbench_systems.training import Objective, Schedule, Share, bucketed, fit
+from isicbench_systems.training import Objective, Precision, Progress, Schedule, Share, bucketed, fit
 from isicbench_systems.vocabulary import END, PAD, START, Vocabulary
 
 ENCODERS = {"dinov2": DINOV2_SUMMARY, "cnn": PIXELS}
@@ -88,7 +88,13 @@ def tokenise(caption: str) -> list[str]:
 
 
 def train_s0(
-    recipe: Recipe, train: IsicSplit, val: IsicSplit, folder: Path, device: torch.device, seed: int
+    recipe: Recipe,
+    train: IsicSplit,
+    val: IsicSplit,
+    folder: Path,
+    device: torch.device,
+    seed: int,
+    precision: Precision = "auto",
 ) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """The weights of the epoch with the lowest loss on val, and the record that `load_s0` needs."""
     captions = [
@@ -111,6 +117,23 @@ def train_s0(
     model = Captioner(CaptionerConfig(*sizes, recipe.dropout, recipe.feature_dropout, from_pixels)).to(device)
     if not from_pixels:
         model.standardise_on(images[:first_val])
+    trained_on = [example for example in examples if example[0] < first_val]
+    progress = fit_s0(model, recipe, images, trained_on, examples[len(trained_on) :], folder, seed, precision)
+    record = {"config": asdict(model.config), "vocabulary": vocabulary.words, "training": progress.summary()}
+    return checkpoints.weights_of(model), record
+
+
+def fit_s0(
+    model: Captioner,
+    recipe: Recipe,
+    images: Tensor,
+    train: Sequence[_Example],
+    val: Sequence[_Example],
+    folder: Path,
+    seed: int,
+    precision: Precision,
+) -> Progress:
+    device = images.device
 
     def loss(batch: Sequence[_Example], smoothing: float = recipe.label_smoothing) -> Tensor:
         words = pad_sequence([caption for _, caption in batch], batch_first=True, padding_value=PAD).to(device)
@@ -121,21 +144,13 @@ def train_s0(
         return len(example[1]) - 1
 
     def validate() -> float:
-        held_out = [example for example in examples if example[0] >= first_val]
-        batches = bucketed(held_out, predicted_words, 128, "val")
+        batches = bucketed(val, predicted_words, 128, "val")
         total = sum(float(loss(batch, 0.0)) * sum(map(predicted_words, batch)) for batch in batches)
-        return total / sum(map(predicted_words, held_out))
+        return total / sum(map(predicted_words, val))
 
-    progress = fit(
-        model,
-        torch.optim.Adam(model.parameters(), recipe.learning_rate, fused=device.type != "mps"),
-        Objective([example for example in examples if example[0] < first_val], predicted_words, loss, validate),
-        Schedule(recipe.epochs, recipe.batch_size, warmup_steps=50 if recipe.decay else 0, decay=recipe.decay),
-        folder,
-        seed,
-    )
-    record = {"config": asdict(model.config), "vocabulary": vocabulary.words, "training": progress.summary()}
-    return checkpoints.weights_of(model), record
+    optimizer = torch.optim.Adam(model.parameters(), recipe.learning_rate, fused=device.type != "mps")
+    schedule = Schedule(recipe.epochs, recipe.batch_size, 50 if recipe.decay else 0, recipe.decay, precision=precision)
+    return fit(model, optimizer, Objective(train, predicted_words, loss, validate), schedule, folder, seed)
 
 
 def load_s0(path: Path, device: torch.device) -> tuple[Captioner, Vocabulary]:

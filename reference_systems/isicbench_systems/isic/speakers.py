@@ -12,6 +12,7 @@ from torch import Tensor
 
 from isicbench import Context, InputError
 from isicbench.data.pictures import Picture
+from isicbench.devices import full_precision
 from isicbench.running.tracing import Trace
 from isicbench.tasks.isic.split import IsicItem, IsicSplit, Pool
 from isicbench_systems.isic.beam_decoder import decode_beams
@@ -21,6 +22,7 @@ from isicbench_systems.isic.plain_decoder import decode_plain
 from isicbench_systems.isic.s0 import ENCODERS, Recipe, default_recipe, load_s0, train_s0
 from isicbench_systems.isic.tracing import candidates
 from isicbench_systems.trained import TrainedSystem
+from isicbench_systems.training import Precision
 from isicbench_systems.vocabulary import END, START
 
 
@@ -33,18 +35,21 @@ class Settings(Recipe):
     decoder: Literal["fast", "plain"] = "fast"  # for one beam
     beams: PositiveInt = 1
     max_words: PositiveInt = 20
+    precision: Precision = "auto"  # of the training; decoding is in float32
 
 
 class Speaker(TrainedSystem[IsicItem]):
     def __init__(self, context: Context) -> None:
         self.settings = context.parse_settings(Settings, default_recipe(context.task, context.profile))
-        super().__init__(context, "s0", {field.name: getattr(self.settings, field.name) for field in fields(Recipe)})
+        recipe = {field.name: getattr(self.settings, field.name) for field in fields(Recipe)}
+        super().__init__(context, "s0", {**recipe, "precision": self.settings.precision})
         if self.settings.cell == "average" and self.settings.alpha:
             raise InputError("cell=average is a literal speaker, so alpha must be 0.")
 
     def learn(self, train: IsicSplit, val: IsicSplit, folder: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
-        return train_s0(self.settings, train, val, folder, self.device, self.context.seed)
+        return train_s0(self.settings, train, val, folder, self.device, self.context.seed, self.settings.precision)
 
+    @full_precision()
     def load(self, items: Sequence[IsicItem]) -> None:
         if (self.settings.alpha or self.settings.cell == "average") and not all(item.pool for item in items):
             raise InputError("This speaker needs a partition. Add mention-partition or value-partition to `uses`.")
@@ -54,6 +59,7 @@ class Speaker(TrainedSystem[IsicItem]):
         images = ENCODERS[self.settings.encoder].features(pictures, self.device)
         self._features = torch.cat([self.model.encode(part.float().to(self.device)) for part in images.split(512)])
 
+    @full_precision()
     def predict(self, items: Sequence[IsicItem]) -> list[str]:
         by_pool: dict[Pool | None, list[IsicItem]] = defaultdict(list)
         for item in items:
@@ -68,6 +74,7 @@ class Speaker(TrainedSystem[IsicItem]):
         return [captions[item.id] for item in items]
 
     @torch.inference_mode()
+    @full_precision()
     def trace(self, item: IsicItem) -> Trace:
         settings, (caption,) = self.settings, self.predict([item])
         scene, pool = self.scene(item.pool, [item]), item.pool or Pool("", (), ())

@@ -70,7 +70,7 @@ class BartExplainer(Explainer[BartSettings]):
         super().__init__(context, settings, sources)
 
     def build(self, record: Mapping[str, Any]) -> BartText:
-        folder = Path(self.settings.bart_folder).expanduser() if self.settings.bart_folder else BART.folder()
+        folder = Path(self.settings.bart_folder).expanduser() if self.settings.bart_folder else BART.verified_folder()
         return MODELS[self.settings.model](folder, self.grid_channels, new_head=self.settings.trained == "released")
 
     def learn(self, train: MuseSplit, val: MuseSplit, folder: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -41,17 +41,16 @@ class BaselineSettings(Settings):
     min_word_count: PositiveInt
 
 
-def _defaults(context: Context) -> dict[str, Any]:
-    model = context.settings.get("model")
+def default_settings(model: str | None, task: str, profile: str) -> dict[str, Any]:
     recurrent = model in ("pointer_generator", "mffg_rnn")
-    if context.profile == "paper":
+    if profile == "paper":
         # The paper gives no settings for its baselines: these are ExMore's, with each model's usual size.
         size = {"width": 256 if recurrent else 512, "layers": 1 if recurrent else 6, "heads": 8, "dropout": 0.1}
         steps = {"epochs": 125, "batch_size": 16, "learning_rate": 3e-4, "warmup_steps": 1000, "decay": False}
         return {"encoder": "vgg19", "label_smoothing": 0.1, "min_word_count": 2, **size, **steps}
     size = {"width": 128, "layers": 1 if recurrent else 2, "heads": 4, "dropout": 0.2}
     steps = {"epochs": 12, "batch_size": 32, "learning_rate": 3e-3, "warmup_steps": 90, "decay": True}
-    if context.task == "muse-mini":
+    if task == "muse-mini":
         steps |= {"epochs": 30, "batch_size": 8, "warmup_steps": 10}
     return {"encoder": "dinov2", "label_smoothing": 0.1, "min_word_count": 4, **size, **steps}
 
@@ -63,7 +62,8 @@ class Baseline(Explainer[BaselineSettings]):
     )
 
     def __init__(self, context: Context) -> None:
-        super().__init__(context, context.parse_settings(BaselineSettings, _defaults(context)), {})
+        defaults = default_settings(context.settings.get("model"), context.task, context.profile)
+        super().__init__(context, context.parse_settings(BaselineSettings, defaults), {})
         if self.settings.width % 2 or self.settings.width % self.settings.heads:
             raise InputError("The setting width must be even, and a multiple of heads.")
 

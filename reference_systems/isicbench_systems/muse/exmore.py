@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from transformers import BartForConditionalGeneration, GenerationConfig
 from transformers.modeling_outputs import BaseModelOutput
 
-from isicbench.data.hub import quiet_transformers
+from isicbench.data.hub import load_pretrained
 from isicbench_systems.muse.blocks import EncoderLayer
 from isicbench_systems.muse.model import Example, ExplanationModel, masked_mean
 
@@ -45,8 +45,7 @@ class BartText(ExplanationModel):
 
     def __init__(self, folder: Path, grid_channels: int, new_head: bool) -> None:
         super().__init__()
-        quiet_transformers()
-        self.bart: Any = BartForConditionalGeneration.from_pretrained(folder, dtype=torch.float32)
+        self.bart: Any = load_pretrained(BartForConditionalGeneration, folder, dtype=torch.float32)
         self.width: int = self.bart.lm_head.in_features
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.no_padding()

@@ -11,13 +11,14 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from isicbench import Context, InputError
+from isicbench.devices import full_precision
 from isicbench.tasks.muse.split import MuseItem, MuseSplit
 from isicbench_systems import checkpoints
 from isicbench_systems.encoders import DINOV2_GRID, VGG19_GRID
 from isicbench_systems.muse import ocr
 from isicbench_systems.muse.model import Example, ExplanationModel
 from isicbench_systems.trained import TrainedSystem
-from isicbench_systems.training import Objective, Progress, Schedule, bucketed, fit
+from isicbench_systems.training import Objective, Precision, Progress, Schedule, bucketed, fit
 
 _ENCODERS = {"dinov2": (DINOV2_GRID, 384), "vgg19": (VGG19_GRID, 512)}  # with their channels
 _DECODING = ("beams", "max_tokens", "posts_at_once")  # the settings that the weights do not depend on
@@ -35,6 +36,7 @@ class Settings:
     beams: PositiveInt = 4
     max_tokens: PositiveInt = 64
     posts_at_once: PositiveInt = 16
+    precision: Precision = "auto"  # of the training; decoding is in float32
 
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
@@ -69,21 +71,13 @@ class Explainer(TrainedSystem[MuseItem], Generic[SettingsT]):
         val: MuseSplit,
         folder: Path,
     ) -> Progress:
-        """Train the parameter `groups`, and keep the epoch with the lowest loss on val."""
-        train_examples, val_examples = (self._with_explanations(split) for split in (train, val))
-
-        def validate() -> float:
-            losses = [model.loss(batch) for batch in bucketed(val_examples, model.length, 16, "val")]
-            return sum(float(loss) * tokens for loss, tokens in losses) / sum(tokens for _, tokens in losses)
-
-        settings = self.settings
-        optimizer = torch.optim.AdamW(list(map(dict, groups)), settings.learning_rate, fused=self.device.type != "mps")
-        objective = Objective(train_examples, model.length, lambda batch: model.loss(batch)[0], validate)
-        return fit(model, optimizer, objective, self.schedule(settings.epochs), folder, self.context.seed)
+        examples = self._with_explanations(train), self._with_explanations(val)
+        schedule = self.schedule(self.settings.epochs)
+        return fit_explainer(model, groups, self.settings.learning_rate, *examples, schedule, folder, self.context.seed)
 
     def schedule(self, epochs: int) -> Schedule:
         steps = self.settings.batch_size, self.settings.warmup_steps, self.settings.decay
-        return Schedule(epochs, *steps, mixed_on_cpu=self.mixed_on_cpu)
+        return Schedule(epochs, *steps, mixed_on_cpu=self.mixed_on_cpu, precision=self.settings.precision)
 
     def examples(self, items: Sequence[MuseItem]) -> list[Example]:
         pictures = [item.image for item in items if item.image]
@@ -104,6 +98,7 @@ class Explainer(TrainedSystem[MuseItem], Generic[SettingsT]):
         self.model.to(self.device).eval()
 
     @torch.inference_mode()
+    @full_precision()
     def predict(self, items: Sequence[MuseItem]) -> list[str]:
         settings = self.settings
         order = sorted((item.id for item in items), key=lambda post: self.model.length(self._examples[post]))
@@ -123,3 +118,24 @@ class Explainer(TrainedSystem[MuseItem], Generic[SettingsT]):
             replace(example, explanation=post.explanation)
             for example, post in zip(examples, split.posts.values(), strict=True)
         ]
+
+
+def fit_explainer(
+    model: ExplanationModel,
+    groups: Sequence[Mapping[str, Any]],
+    learning_rate: float,
+    train: Sequence[Example],
+    val: Sequence[Example],
+    schedule: Schedule,
+    folder: Path,
+    seed: int,
+) -> Progress:
+    """Train the parameter `groups`, and keep the epoch with the lowest loss on val."""
+
+    def validate() -> float:
+        losses = [model.loss(batch) for batch in bucketed(val, model.length, 16, "val")]
+        return sum(float(loss) * tokens for loss, tokens in losses) / sum(tokens for _, tokens in losses)
+
+    optimizer = torch.optim.AdamW(list(map(dict, groups)), learning_rate, fused=model.device.type != "mps")
+    objective = Objective(train, model.length, lambda batch: model.loss(batch)[0], validate)
+    return fit(model, optimizer, objective, schedule, folder, seed)

@@ -19,6 +19,7 @@ from isicbench_systems.muse.blocks import (
 )
 from isicbench_systems.muse.model import masked_mean
 from isicbench_systems.muse.word_model import WordConfig, WordModel, grid_projection
+from isicbench_systems.recurrent import GRU, LSTM
 from isicbench_systems.vocabulary import Vocabulary
 
 
@@ -53,10 +54,10 @@ class MffgRnn(Mffg):
     def __init__(self, config: WordConfig, vocabulary: Vocabulary) -> None:
         super().__init__(config, vocabulary)
         width = config.width
-        self.text_encoder = nn.GRU(width, width // 2, config.layers, batch_first=True, bidirectional=True)
-        self.image_encoder = nn.LSTM(width, width // 2, batch_first=True, bidirectional=True)
+        self.text_encoder = GRU(width, width // 2, config.layers, batch_first=True, bidirectional=True)
+        self.image_encoder = LSTM(width, width // 2, batch_first=True, bidirectional=True)
         self.bridge = nn.Linear(2 * width, width)
-        self.decoder = nn.GRU(width, width, batch_first=True)
+        self.decoder = GRU(width, width, batch_first=True)
         self.attention = StreamAttention(width, config.heads, streams=2)
         self.readout = nn.Sequential(nn.Dropout(config.dropout), nn.Linear(2 * width, width), nn.LayerNorm(width))
 
@@ -67,7 +68,7 @@ class MffgRnn(Mffg):
         return {"hidden": self.bridge(summary).tanh(), **self.attention.prepare(streams, "streams")}
 
     def decode(self, words: Tensor, state: State) -> Tensor:
-        states, last = self.decoder(self.embed(words), state["hidden"][None].float())
+        states, last = self.decoder(self.embed(words), state["hidden"][None])
         state["hidden"] = last[0]
         return self.word_log_p(self.readout(torch.cat([states, self.attention(states, state, "streams")], dim=-1)))
 

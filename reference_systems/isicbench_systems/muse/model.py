@@ -40,7 +40,8 @@ class ExplanationModel(nn.Module, ABC):
 
     def grids(self, examples: Sequence[Example]) -> Tensor:
         """(B, regions, channels)."""
-        return torch.stack([example.grid for example in examples if example.grid is not None]).to(self.device).float()
+        # Grids are cached in float16, which the CPU's autocast cannot stack.
+        return torch.stack([example.grid.float() for example in examples if example.grid is not None]).to(self.device)
 
 
 def masked_mean(states: Tensor, mask: Tensor) -> Tensor:

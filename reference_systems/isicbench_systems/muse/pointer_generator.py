@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from isicbench_systems.beam_search import State
 from isicbench_systems.muse.blocks import run_recurrent
 from isicbench_systems.muse.word_model import WordConfig, WordModel
+from isicbench_systems.recurrent import LSTM
 from isicbench_systems.vocabulary import Vocabulary
 
 _COVERAGE_WEIGHT = 1.0
@@ -21,7 +22,7 @@ class PointerGenerator(WordModel):
     def __init__(self, config: WordConfig, vocabulary: Vocabulary) -> None:
         super().__init__(config, vocabulary)
         width = config.width
-        self.encoder = nn.LSTM(width, width, config.layers, batch_first=True, bidirectional=True)
+        self.encoder = LSTM(width, width, config.layers, batch_first=True, bidirectional=True)
         self.bridge = nn.Linear(2 * width, 2 * width)
         self.decoder = nn.LSTMCell(3 * width, width)
         # e_i = v · tanh(W_h h_i + W_s s_t + w_c c_i + b)
