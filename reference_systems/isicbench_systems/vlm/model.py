@@ -1,6 +1,7 @@
 """An image-to-text model behind one call, with its vision encoder remembering what it has seen."""
 
 import hashlib
+import importlib.util
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,8 +13,9 @@ from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map
 
 from isicbench import MissingResource, files
-from isicbench.data.hub import quiet_transformers
+from isicbench.data.hub import load_pretrained
 from isicbench.data.pictures import Picture
+from isicbench.devices import full_precision
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 _DEFAULT_REVISION = "d039ab0d4b9311b617e8ffec1d06c8464364aeb3"
@@ -23,32 +25,22 @@ _REMEMBERED_BYTES = 1 << 30
 class ImageToText:
     def __init__(self, name: str, revision: str, device: torch.device, dtype: str, cache: bool) -> None:
         """`name` is on the hub, or a folder. Only safetensors are loaded, and none of a model's own code."""
-        quiet_transformers()
         folder = Path(name).expanduser()
         source = str(folder) if folder.is_dir() else name
         options: dict[str, Any] = {"revision": revision or (_DEFAULT_REVISION if name == DEFAULT_MODEL else "main")}
-        options["trust_remote_code"] = False
         try:
-            self.model: Any = transformers.AutoModelForImageTextToText.from_pretrained(
-                source, use_safetensors=True, dtype=dtype, **options
-            )
+            self.model: Any = load_pretrained(transformers.AutoModelForImageTextToText, source, dtype=dtype, **options)
+            options["trust_remote_code"] = False
             self.processor: Any = transformers.AutoProcessor.from_pretrained(source, **options)
             self.tokenizer: Any = getattr(self.processor, "tokenizer", None)
             if not hasattr(self.processor, "image_processor"):  # an encoder and a decoder, each with its own
                 self.processor = transformers.AutoImageProcessor.from_pretrained(source, **options)
                 self.tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
         except (OSError, ValueError, ImportError) as error:
-            raise MissingResource(
-                f"The model {name} cannot be loaded: {str(error).strip().splitlines()[0]} The setting model names an "
-                "image-to-text model with safetensors, on the hub or in a folder."
-            ) from error
+            raise MissingResource(f"The model {name} cannot be loaded: {_advice(error)}") from error
         self.model.to(device).eval()
         self.tokenizer.padding_side = "left"
-        images: Any = getattr(self.processor, "image_processor", None)
-        if getattr(images, "do_image_splitting", False) and hasattr(images, "max_image_size"):
-            # One tile, where 17 would cost as many times as much; so there is no need to enlarge first.
-            images.do_image_splitting = False
-            images.size = type(images.size)(**images.max_image_size)
+        self._image_options = _turn_off_tiling(self.processor, self.model.config)
 
         self._cache = cache
         encoder = self.model.get_encoder(modality="image")
@@ -67,45 +59,74 @@ class ImageToText:
         """A model without a chat template takes no prompt, and just captions."""
         images = [picture.open() for picture in pictures]
         if self.takes_prompts:
-            parts = ([{"type": "image"}, {"type": "text", "text": self._plain(prompt)}] for prompt in prompts)
-            texts = [
-                self.processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
-                for content in parts
-            ]
+            texts = [self._prompt_text(self._plain(prompt)) for prompt in prompts]
             started = bool(self.tokenizer.bos_token) and texts[0].startswith(self.tokenizer.bos_token)
             options = {"padding": True, "add_special_tokens": not started, "return_tensors": "pt"}
-            inputs = self.processor(text=texts, images=[[one] for one in images], **options)
+            inputs = self.processor(text=texts, images=[[one] for one in images], **options, **self._image_options)
+            inputs.pop("labels", None)  # PaliGemma's processor adds them
         else:
             inputs = self.processor(images=images, return_tensors="pt")
         return inputs.to(self.model.device, self.model.dtype)
 
     @property
     def takes_prompts(self) -> bool:
-        return bool(getattr(self.processor, "chat_template", None))
+        return bool(getattr(self.processor, "chat_template", None)) or self.model.config.model_type == "paligemma"
 
     @torch.inference_mode()
+    @full_precision()
     def generate(self, inputs: Any, beams: int, max_tokens: int, steer: Any = None) -> list[list[int]]:
         """Each row's new tokens. `steer` is a logits processor."""
+        lengths = []  # of the rows before each step; a model such as BLIP-2 makes up a prompt of its own
+
+        def watch(tokens: Tensor, logits: Tensor) -> Tensor:
+            lengths.append(tokens.shape[1])
+            return logits
+
         output = self.model.generate(
             **inputs,
             do_sample=False,
             num_beams=beams,
             max_new_tokens=max_tokens,
             use_cache=self._cache,
-            logits_processor=transformers.LogitsProcessorList([steer] if steer else []),
+            logits_processor=transformers.LogitsProcessorList([watch, steer] if steer else [watch]),
         )
-        prompted = "input_ids" in inputs and not self.model.config.is_encoder_decoder
-        tokens: list[list[int]] = output[:, inputs["input_ids"].shape[1] if prompted else 1 :].tolist()
+        tokens: list[list[int]] = output[:, lengths[0] :].tolist()
         return tokens
 
     def text(self, tokens: Sequence[int]) -> str:
         return " ".join(self.tokenizer.decode(tokens, skip_special_tokens=True).split())
+
+    def _prompt_text(self, prompt: str) -> str:
+        if not self.processor.chat_template:
+            return f"{self.processor.image_token}{prompt}"
+        message = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": prompt}]}
+        return str(self.processor.apply_chat_template([message], add_generation_prompt=True))
 
     def _plain(self, prompt: str) -> str:
         """A post's text must not pass for one of the model's own marks, such as <image>."""
         for mark in self.tokenizer.all_special_tokens:
             prompt = prompt.replace(mark, " ".join(mark))
         return prompt
+
+
+def _advice(error: Exception) -> str:
+    if "torchvision" in str(error).lower() and not importlib.util.find_spec("torchvision"):
+        return 'its processor needs torchvision. In a clone, run `pip install ".[vlm]"`.'
+    cause = " ".join(str(error).strip().partition("\n\n")[0].split()).rstrip(".")
+    return f"{cause}. The setting model names an image-to-text model with safetensors, on the hub or in a folder."
+
+
+def _turn_off_tiling(processor: Any, config: Any) -> dict[str, Any]:
+    """One tile per image, where 17 would cost as many times as much. Gives options for each call of the processor."""
+    images: Any = getattr(processor, "image_processor", None)
+    if getattr(images, "do_image_splitting", False):  # Idefics and SmolVLM
+        images.do_image_splitting = False
+        if hasattr(images, "max_image_size"):  # so there is no need to enlarge first
+            images.size = type(images.size)(**images.max_image_size)
+    if getattr(images, "image_grid_pinpoints", None):  # LLaVA-NeXT and OneVision add their tiles to an overview
+        side = config.vision_config.image_size
+        images.image_grid_pinpoints = config.image_grid_pinpoints = [[side, side]]
+    return {"crop_to_patches": False} if hasattr(images, "crop_to_patches") else {}  # InternVL
 
 
 class _Remembering:
