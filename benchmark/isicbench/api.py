@@ -13,6 +13,7 @@ from isicbench.scoring.comparison import Comparison, check_pair, compare_submiss
 from isicbench.scoring.results import FORMAT, Result
 from isicbench.scoring.scorer import score_submission
 from isicbench.submissions.matching import match
+from isicbench.submissions.outputs import check_submission_output
 from isicbench.submissions.reading import name_of, read_file
 from isicbench.submissions.records import Reading
 from isicbench.submissions.submission import Submission
@@ -115,11 +116,17 @@ def run(
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
     metrics: str | Sequence[str] | None = "all",
+    force: bool = False,
+    resume: bool = False,
 ) -> Run:
-    """Predict a split, write the submission, and score that file (unless `metrics` is None)."""
+    """Predict a split, write the submission, and score that file (unless `metrics` is None).
+
+    `force` replaces whatever file `out` names. `resume` keeps the finished work of a system that was edited since.
+    """
     from isicbench.running.launch import launch
     from isicbench.running.runner import choose_items, run_system
 
+    start = Path.cwd()  # a system may change it
     launched = launch(Path(system), task, profile, device, seed, settings or {})
     frozen = launched.task.split(split)
     # Runs that differ get different default names, so that none replaces another's predictions.
@@ -129,11 +136,14 @@ def run(
     variant |= {"split": not launched.task.spec.pinned and frozen.digest}
     suffix = f".{files.digest(variant)[:6]}" if any(variant.values()) else ""
     path = Path(out) if out else Path("runs", launched.task.name, f"{launched.folder.name}.{split}{suffix}.jsonl")
-    files.check_writable(path)
+    target = start / path
+    if not workers.rank():
+        check_submission_output(target, frozen, launched.folder.name, force=force, quiet=True)
     items = choose_items(launched, frozen, limit)
     selection = None if metrics is None or workers.rank() else select(frozen, metrics, device)
 
-    seconds = run_system(launched, frozen, items, path)
+    seconds = run_system(launched, frozen, items, target, force=force, resume=resume)
+    path = path if start == Path.cwd() else target
     if not workers.rank():
         console.note(f"Wrote {len(items):,} predictions to {path} ({seconds:.1f} s of prediction).")
     result = score_submission(validate(path, partial=True), selection) if selection else None

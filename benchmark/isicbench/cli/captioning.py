@@ -20,12 +20,13 @@ if TYPE_CHECKING:
 @click.option("--system", default="vlm_s1_c_h", show_default=True, help="A speaker's folder or name.")
 @click.option("--task", help="Whose weights a trained speaker uses. Default: its first task.")
 @click.option("--explain", "page", type=Path, help="Also write a page that shows how each word was chosen.")
+@options.force
 @options.profile
 @options.device
 @options.seed
 @options.settings
 def caption(
-    target: Path, cell: Path, others: Path, system: str, task: str | None, page: Path | None, **chosen: Any
+    target: Path, cell: Path, others: Path, system: str, task: str | None, page: Path | None, force: bool, **chosen: Any
 ) -> None:
     """Caption your own picture, by what sets its cell apart from the others.
 
@@ -35,7 +36,7 @@ def caption(
     from isicbench.running.captioning import own_item
 
     launched, item = own_item(target, cell, others, system, task, chosen)
-    _speak(launched, item, page)
+    _speak(launched, item, page, force)
 
 
 @click.command()
@@ -44,11 +45,14 @@ def caption(
 @options.system_task
 @options.split
 @click.option("--out", type=Path, default="explanation.html", show_default=True)
+@options.force
 @options.profile
 @options.device
 @options.seed
 @options.settings
-def explain(item_id: str | None, system: str, task: str | None, split: str, out: Path, **chosen: Any) -> None:
+def explain(
+    item_id: str | None, system: str, task: str | None, split: str, out: Path, force: bool, **chosen: Any
+) -> None:
     """Write one page that shows how S0, U1 and U2 chose each word for an item (by default, the first).
 
     \b
@@ -57,15 +61,15 @@ def explain(item_id: str | None, system: str, task: str | None, split: str, out:
     from isicbench.running.captioning import launch_speaker, task_item
 
     launched = launch_speaker(system, task, chosen)
-    _speak(launched, task_item(launched, split, item_id), out)
+    _speak(launched, task_item(launched, split, item_id), out, force)
 
 
-def _speak(launched: "Launched", item: "Item", page: Path | None) -> None:
-    from isicbench.files import check_writable
-    from isicbench.site.explanation import write_explanation
+def _speak(launched: "Launched", item: "Item", page: Path | None, force: bool) -> None:
+    from isicbench.files import check_output
+    from isicbench.site.explanation import is_explanation, write_explanation
 
     if page:
-        check_writable(page)
+        check_output(page, "an earlier explanation", is_explanation, force=force)
     launched.load([item])
     with launched.guarded("predicting"):
         trace = launched.system.trace(item) if page else None

@@ -52,21 +52,23 @@ def prepare(task_name: str, origin: Path | None, no_images: bool, metrics: str, 
 @click.argument("task_name", metavar="TASK")
 @options.split
 @click.option("--out", type=Path, required=True, help="The JSON Lines file to write.")
-def export(task_name: str, split: str, out: Path) -> None:
+@options.force
+def export(task_name: str, split: str, out: Path, force: bool) -> None:
     """Write a split's inputs, without gold, for a system that runs elsewhere.
 
     \b
       isicbench data export muse --split test --out inputs.jsonl
     """
     from isicbench.errors import MissingResource
-    from isicbench.files import check_writable
+    from isicbench.submissions.outputs import check_export_output
     from isicbench.submissions.submission import write_lines
     from isicbench.tasks import load_task
 
     task = load_task(task_name)
     frozen = task.split(split)
-    check_writable(out)
-    write_lines(out, frozen.export())
+    records = list(frozen.export())
+    check_export_output(out, {field for record in records for field in record}, force=force)
+    write_lines(out, records)
     console.note(f"Wrote {len(frozen.ids):,} items to {out}.")
     try:
         task.require_pictures(frozen.pictures(), download=False)

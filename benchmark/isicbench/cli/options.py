@@ -43,6 +43,7 @@ settings = click.option(
     callback=_parse_settings,
     help="Change a setting.",
 )
+force = click.option("--force", is_flag=True, help="Replace the output file, whatever it holds.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 table_format = click.option(
     "--format",

@@ -2,7 +2,6 @@
 
 import shlex
 import signal
-import sys
 import threading
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ import click
 from isicbench import console
 from isicbench.cli import options
 from isicbench.cli.scoring import echo_result
+from isicbench.errors import Terminated
 
 
 @click.command()
@@ -37,6 +37,8 @@ def train(**arguments: Any) -> None:
 @options.system_task
 @options.split
 @click.option("--out", type=Path, help="The submission to write. Default: a file under runs/.")
+@options.force
+@click.option("--resume", is_flag=True, help="Keep the finished items, even if the system was edited since.")
 @click.option("--limit", type=click.IntRange(1), help="Take whole posts or images until there are this many items.")
 @options.profile
 @options.device
@@ -55,7 +57,7 @@ def run(metrics: str, no_score: bool, as_json: bool, **arguments: Any) -> None:
     from isicbench import api, workers
 
     if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that a system's own processes are stopped too
+        signal.signal(signal.SIGTERM, _terminate)  # so that a system's own processes are stopped too
     finished = api.run(metrics=None if no_score else metrics, **arguments)
     if as_json and not workers.rank():
         options.echo_json(finished.to_json())
@@ -63,11 +65,16 @@ def run(metrics: str, no_score: bool, as_json: bool, **arguments: Any) -> None:
         echo_result(finished.result, "text")
 
 
+def _terminate(*_: object) -> None:
+    raise Terminated(143)
+
+
 @click.command()
 @click.argument("name")
 @click.option("--task", "task_name", required=True)
 @options.split
 @click.option("--out", type=Path, help="Also write its texts as a submission, say for `isicbench compare`.")
+@options.force
 @options.metrics
 @options.device
 @click.option("--no-score", is_flag=True, help="Only write the submission.")
@@ -77,6 +84,7 @@ def control(
     task_name: str,
     split: str,
     out: Path | None,
+    force: bool,
     metrics: str,
     device: str,
     no_score: bool,
@@ -88,15 +96,15 @@ def control(
       isicbench control blind_template --task isic-cub50
       isicbench control copy --task muse --out copy.jsonl --no-score
     """
-    from isicbench.files import check_writable
     from isicbench.scoring.controls import control_submission, score_control
+    from isicbench.submissions.outputs import check_submission_output
     from isicbench.tasks import load_task
 
     if no_score and not out:
         raise click.UsageError("With --no-score, name a file to write with --out.")
     submission = control_submission(load_task(task_name).split(split), name)
     if out:
-        check_writable(out)
+        check_submission_output(out, submission.split, submission.system, force=force)
         submission.write(out)
         console.note(f"Wrote {len(submission.texts):,} texts to {out}.")
     if not no_score:

@@ -43,6 +43,8 @@ class Settings:
 
 
 class Chat(StreamingSystem[Item]):
+    operational_settings = ("key_variable", "concurrency", "timeout", "retries")
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.settings = settings = context.parse_settings(Settings)

@@ -1,26 +1,38 @@
 """Starting a system on a task, and training it if it needs that."""
 
+import errno
 import os
-import pkgutil
 import re
 import sys
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass
-from importlib.machinery import PathFinder
+from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from isicbench import console, files, paths, workers
 from isicbench.data.catalogue import task_specs
 from isicbench.devices import DEVICES
-from isicbench.errors import InputError, IsicbenchError, MissingResource, SystemFailure, unknown
+from isicbench.errors import (
+    InputError,
+    IsicbenchError,
+    MissingResource,
+    SystemFailure,
+    Terminated,
+    explained,
+    is_out_of_memory,
+    unknown,
+)
+from isicbench.running import sources
 from isicbench.running.command import CommandSystem
+from isicbench.running.entries import entry_class
 from isicbench.running.registry import SystemFolder, find_system
 from isicbench.running.system import PROFILES, Context, System
 from isicbench.tasks import Item, Task, load_task
+
+_TYPO_SIMILARITY = 0.85  # top_k is no typo for top_p
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,7 @@ class Launched:
     folder: SystemFolder
     task: Task[Any]
     system: System[Any]
+    fingerprints: Mapping[str, str] = field(default_factory=dict)  # of its files and settings, as it was started
 
     @property
     def uses(self) -> list[str]:
@@ -75,33 +88,27 @@ def launch(
         raise InputError(f"{folder.name} is for {', '.join(folder.manifest.tasks)}, not {chosen.name}.")
     manifest, checkpoints = folder.manifest, paths.home() / "checkpoints" / f"{chosen.name}.v{chosen.spec.version}"
     context = Context(chosen.name, profile, device, seed, {**manifest.settings, **settings}, checkpoints)
+    started: System[Any]
     if manifest.command:
-        return Launched(folder, chosen, CommandSystem(context, manifest.command, folder.path, manifest.timeout))
-    with _guarded(folder.name, "starting"):
-        return Launched(folder, chosen, _entry_class(folder)(context))
+        started = CommandSystem(context, manifest.command, folder.path, manifest.timeout)
+    else:
+        with _guarded(folder.name, "starting"):
+            started = entry_class(folder)(context)
+    _check_set(folder, settings.keys() - context._parsed - manifest.settings.keys())
+    tracked = {
+        name: repr(value) for name, value in context.settings.items() if name not in started.operational_settings
+    }
+    return Launched(folder, chosen, started, {"its settings": files.digest(tracked), **sources.fingerprints(folder)})
 
 
-def _entry_class(folder: SystemFolder) -> type[System[Any]]:
-    """From the system's own folder, or else from what is installed."""
-    name, place = folder.manifest.entry or "", folder.path.resolve()
-    top = re.split("[.:]", name)[0]
-    if PathFinder.find_spec(top, [str(place)]):
-        if str(place) not in sys.path:
-            sys.path.append(str(place))  # for its neighbours; last, so that none hides a library
-        # Under a package of its own, so that two systems may both have a system.py.
-        package = f"_isicbench_system_{files.digest(str(place))[:12]}"
-        sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(place)]
-        name = f"{package}.{name}"
-    try:
-        entry = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError) as error:
-        raise InputError(
-            f"{folder.path / 'system.toml'}: the entry {folder.manifest.entry} cannot be imported ({error}). "
-            "Put its module in that folder, and install what it imports."
-        ) from error
-    if not (isinstance(entry, type) and issubclass(entry, System)):
-        raise InputError(f"{folder.path / 'system.toml'}: the entry must be a subclass of isicbench.System.")
-    return entry
+def _check_set(folder: SystemFolder, undeclared: Collection[str]) -> None:
+    """A system may pass its settings on to a library, so only a likely typo is refused."""
+    declared = list(folder.manifest.settings)
+    for name in sorted(name for name in undeclared if not sources.mentions(folder, name)):
+        close = get_close_matches(name, declared, 1, _TYPO_SIMILARITY)
+        if close and re.sub(r"\d", "", name) != re.sub(r"\d", "", close[0]):
+            raise InputError(f"{unknown('setting', name, declared)} A new one goes under [settings] in system.toml.")
+        console.warn(f"Neither the system.toml nor the code of {folder.name} names the setting {name}. Is it a typo?")
 
 
 def _runnable(task: Task[Any], folder: SystemFolder) -> bool:
@@ -126,13 +133,31 @@ def _guarded(name: str, doing: str) -> Iterator[None]:
     try:
         with redirect_stdout(sys.stderr):
             yield
-    except IsicbenchError:
+    except (IsicbenchError, KeyboardInterrupt, Terminated):
         raise
-    except Exception as error:
-        if os.environ.get("ISICBENCH_TRACEBACK"):
+    except BaseException as error:  # also sys.exit, which would end the run as if it had worked
+        if os.environ.get("ISICBENCH_TRACEBACK") and not isinstance(error, SystemExit):
             raise
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        raise SystemFailure(
-            f"{name} failed while {doing}: {type(error).__name__}: {error} ({place.filename}:{place.lineno}). "
-            "Finished work is kept, and the same command resumes. ISICBENCH_TRACEBACK=1 shows the traceback."
-        ) from error
+        raise _failure(name, doing, error) from error
+
+
+def _failure(name: str, doing: str, error: BaseException) -> IsicbenchError:
+    if is_out_of_memory(error):
+        return SystemFailure(
+            f"{name} ran out of memory while {doing}. Close other programs, use smaller batches or a smaller model, "
+            "or try another --device. Finished work is kept."
+        )
+    if isinstance(error, OSError) and _concerns_the_cache(error):
+        return explained(error)
+    what = f"it called exit({error.code!r})" if isinstance(error, SystemExit) else f"{type(error).__name__}: {error}"
+    after_an_edit = "; after an edit, add --resume" if doing == "predicting" else ""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return SystemFailure(
+        f"{name} failed while {doing}: {what} ({place.filename}:{place.lineno}). Finished work is kept, and the same "
+        f"command resumes{after_an_edit}. ISICBENCH_TRACEBACK=1 shows the traceback."
+    )
+
+
+def _concerns_the_cache(error: OSError) -> bool:
+    unwritable = error.errno in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC, errno.EDQUOT)
+    return unwritable and Path(str(error.filename)).is_relative_to(paths.home())

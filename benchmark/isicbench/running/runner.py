@@ -1,6 +1,8 @@
 """Predicting a split in batches, each saved as it ends, and writing the submission."""
 
+import datetime
 import json
+import os
 import platform
 import signal
 import threading
@@ -18,6 +20,7 @@ from isicbench.errors import InputError, MissingResource, SystemFailure
 from isicbench.running import journal
 from isicbench.running.launch import Launched
 from isicbench.running.system import System
+from isicbench.submissions.outputs import check_submission_output
 from isicbench.submissions.submission import Header, Submission
 from isicbench.tasks import Item, Split
 
@@ -44,14 +47,16 @@ def choose_items(launched: Launched, split: Split, limit: int | None) -> list[It
     return items
 
 
-def run_system(launched: Launched, split: Split, items: Sequence[Item], out: Path) -> float:
+def run_system(
+    launched: Launched, split: Split, items: Sequence[Item], out: Path, *, force: bool = False, resume: bool = False
+) -> float:
     """Write the submission to `out`, and give the seconds spent on prediction alone."""
     system, context, name = launched.system, launched.system.context, launched.folder.name
     work = batches(items, system.batch_items)
     share = work[workers.rank() :: workers.count()]
     launched.load([item for batch in share or work[:1] for item in batch])
     with launched.guarded("loading"):
-        configuration = json.loads(json.dumps(system.configuration()))
+        configuration = json.loads(json.dumps(system.configuration(), default=_as_text))
     record: dict[str, Any] = {
         "entry": launched.folder.manifest.entry,
         "profile": context.profile,
@@ -65,20 +70,38 @@ def run_system(launched: Launched, split: Split, items: Sequence[Item], out: Pat
     key = files.digest([journal.FORMAT, name, record, launched.uses, ids])
     if len(set(workers.gather(key))) > 1:
         raise InputError("The workers differ in their weights, images or packages. Give every machine the same.")
-    log = journal.Journal(paths.home() / "runs" / key[:24])
+    place = None if launched.folder.is_shipped else str(launched.folder.place)
+    log = journal.Journal(paths.home() / "runs" / files.digest([key, place])[:24], launched.fingerprints)
     with workers.locked(log.folder):
-        if done := _finished(log):
-            console.note(f"Resuming: {len(done):,} of {len(ids):,} items are done.")
+        done = _resume(log, name, len(ids), resume)
         _predict(launched, [left for batch in share if (left := [item for item in batch if item.id not in done])], log)
-        done = _finished(log)
+        done |= {item: one for item, one in _finished(log).items() if not one.edited}
         if missing := [item for item in ids if item not in done]:
             raise SystemFailure(f"{name} gave no text for {len(missing):,} items, such as {missing[0]}. Run it again.")
-        seconds = sum(done[item][1] for item in ids)
+        seconds = sum(done[item].seconds for item in ids)
         record |= {"device": describe_hardware(context.device), "seconds": round(seconds, 3)}
+        if earlier := sum(bool(done[item].edited) for item in ids):
+            record["items_from_before_an_edit"] = earlier
         header = Header(uses=launched.uses, description=launched.folder.manifest.description, run=record)
-        workers.from_first(lambda: Submission(split, name, header, {item: done[item][0] for item in ids}).write(out))
+        submission = Submission(split, name, header, {item: done[item].text for item in ids})
+
+        def write() -> None:
+            check_submission_output(out, split, name, force=force)  # again, since hours may have passed
+            submission.write(out)
+
+        workers.from_first(write)
         log.remove()
     return seconds
+
+
+def _as_text(value: Any) -> str:
+    """TOML has dates and Python has paths, but JSON has neither."""
+    if isinstance(value, datetime.date | datetime.time | os.PathLike):
+        return str(value)
+    raise InputError(
+        f"A setting, or a value of `configuration()`, is a {type(value).__name__}, which cannot be recorded. "
+        "Use texts, numbers, lists and dicts."
+    )
 
 
 def image_fingerprint(items: Sequence[Item]) -> str | None:
@@ -99,15 +122,31 @@ def batches(items: Sequence[Item], size: int = System.batch_items) -> list[list[
     return result
 
 
-def _finished(log: journal.Journal) -> dict[str, tuple[str, float]]:
-    """From every machine, since they need not share a disk."""
-    return {item: done for part in workers.gather(log.read()) for item, done in part.items()}
+def _finished(log: journal.Journal) -> dict[str, journal.Finished]:
+    """From every machine, since they need not share a disk. A text of the system as it is now wins."""
+    found = [pair for part in workers.gather(log.read()) for pair in part]
+    return dict(sorted(found, key=lambda pair: not pair[1].edited))
+
+
+def _resume(log: journal.Journal, name: str, total: int, across_edits: bool) -> dict[str, journal.Finished]:
+    """The finished work that this run keeps."""
+    done = _finished(log)
+    if not across_edits and (earlier := [one for one in done.values() if one.edited]):
+        console.note(
+            f"{name} has changed ({earlier[0].edited[0]}) since it finished {len(earlier):,} items, so they are "
+            "predicted again. To keep them, stop and add --resume."
+        )
+        done = {item: one for item, one in done.items() if not one.edited}
+    if done:
+        console.note(f"Resuming: {len(done):,} of {total:,} items are done.")
+    return done
 
 
 def _predict(launched: Launched, work: Sequence[Sequence[Item]], log: journal.Journal) -> None:
     if not work:
         return
-    stream = launched.system.stream(work)
+    with launched.guarded("predicting"):
+        stream = iter(launched.system.stream(work))
     with console.progress("Predicting", sum(map(len, work))) as advance:
         while True:
             start = time.perf_counter()

@@ -1,8 +1,8 @@
 """What a system implements, and what it is given."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -26,9 +26,11 @@ class Context:
     seed: int
     settings: Mapping[str, Any]  # `[settings]` of its system.toml, then `--set`
     checkpoints: Path  # the task's folder in the cache, for whatever training makes
+    _parsed: set[str] = field(default_factory=set, repr=False, compare=False)  # the settings that were checked
 
     def parse_settings(self, kind: type[SettingsT], defaults: Mapping[str, Any] | None = None) -> SettingsT:
         """The settings as the dataclass `kind`, converted and checked by its annotations."""
+        self._parsed.update(self.settings)
         return parse_settings(kind, self.settings, defaults)
 
 
@@ -36,6 +38,7 @@ class System(ABC, Generic[ItemT]):
     """The class that `entry` in a system.toml names. Only `predict` is required."""
 
     batch_items: ClassVar[int] = 256  # a batch is saved, and given to a worker, as a whole
+    operational_settings: ClassVar[tuple[str, ...]] = ()  # they change no text, so a run resumes across them
 
     def __init__(self, context: Context) -> None:
         """Check the settings here, and leave slow work to `load`."""
@@ -61,7 +64,13 @@ class System(ABC, Generic[ItemT]):
     def stream(self, work: Sequence[Sequence[ItemT]]) -> Iterator[Mapping[str, str]]:
         """Texts by id, as they are finished. Each is saved before the next is asked for."""
         for batch in work:
-            texts = list(self.predict(batch))
+            returned = self.predict(batch)
+            if isinstance(returned, str | Mapping | Set) or not isinstance(returned, Iterable):
+                raise SystemFailure(
+                    f"{type(self).__name__} returned a value of type {type(returned).__name__}. "
+                    "`predict` must give a list with one string per item. Finished batches are kept."
+                )
+            texts = list(returned)
             strings = sum(isinstance(text, str) for text in texts)
             if not len(texts) == strings == len(batch):
                 raise SystemFailure(

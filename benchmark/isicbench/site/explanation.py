@@ -8,6 +8,11 @@ from isicbench.running.tracing import Trace
 from isicbench.site.rendering import STATIC, templates
 
 
+def is_explanation(path: Path) -> bool:
+    with path.open("rb") as file:
+        return "· isicbench explain</title>".encode() in file.read(4096)
+
+
 def write_explanation(trace: Trace, title: str, system: str, out: Path) -> None:
     steps = []
     for candidates in trace.steps:

@@ -1,0 +1,61 @@
+"""Importing the class that a system.toml names."""
+
+import pkgutil
+import re
+import sys
+from importlib import invalidate_caches
+from importlib.machinery import PathFinder
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from isicbench import files
+from isicbench.errors import InputError
+from isicbench.running import sources
+from isicbench.running.registry import SystemFolder
+from isicbench.running.system import System
+
+_added_to_path: dict[Path, str] = {}  # the last system's folder, with the package that it was imported under
+
+
+def entry_class(folder: SystemFolder) -> type[System[Any]]:
+    """From the system's own folder, or else from what is installed."""
+    name, place = folder.manifest.entry or "", folder.place
+    invalidate_caches()
+    if PathFinder.find_spec(re.split("[.:]", name)[0], [str(place)]):
+        name = f"{_package_for(folder)}.{name}"
+    try:
+        entry = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError) as error:
+        raise InputError(
+            f"{folder.path / 'system.toml'}: the entry {folder.manifest.entry} cannot be imported ({error}). "
+            "Put its module in that folder, and install what it imports."
+        ) from error
+    if not (isinstance(entry, type) and issubclass(entry, System)):
+        raise InputError(f"{folder.path / 'system.toml'}: the entry must be a subclass of isicbench.System.")
+    return entry
+
+
+def _package_for(folder: SystemFolder) -> str:
+    """A package of its own, so that two systems may both have a system.py, and a notebook sees an edit."""
+    place = folder.place
+    code = {name: digest for name, digest in sources.fingerprints(folder).items() if name.endswith(".py")}
+    package = f"_isicbench_system_{files.digest([str(place), code])[:12]}"
+    sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(place)]
+    if _added_to_path.get(place) != package:
+        _forget_neighbours()
+        if str(place) not in sys.path:
+            sys.path.append(str(place))  # for its neighbours; last, so that none hides a library
+            _added_to_path[place] = package
+    return package
+
+
+def _forget_neighbours() -> None:
+    """Or `import utils` would give the last system's module."""
+    while _added_to_path:
+        place, _ = _added_to_path.popitem()
+        sys.path[:] = [entry for entry in sys.path if entry != str(place)]
+        for name, module in list(sys.modules.items()):
+            file, top = getattr(module, "__dict__", {}).get("__file__"), place / name.partition(".")[0]
+            if isinstance(file, str) and (file == f"{top}.py" or Path(file).is_relative_to(top)):
+                del sys.modules[name]
