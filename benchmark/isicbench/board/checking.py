@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 
 from isicbench import cache, console, paths
+from isicbench.board.filings import FOLDER as SUBMISSIONS
+from isicbench.board.filings import filed_names
+from isicbench.board.names import Names
 from isicbench.board.reruns import rerun
 from isicbench.board.state import Board
 from isicbench.board.stored import FOLDER as RESULTS
@@ -54,7 +57,9 @@ def check(root: Path, only: Collection[str] = (), *, full: bool = False, device:
     if findings.failed:
         return findings  # every score on a changed split would move
     board = Board(root)
-    findings.failed += [*board.unreadable, *incomparable(board)]
+    if not filed_names(root):
+        findings.unchecked.append(f"{root / SUBMISSIONS} holds no submission, so only the controls are recomputed.")
+    findings.failed += [*board.unreadable, *incomparable(board), *Names(board).problems]
     findings.failed += [f"{message} {_REBUILD}" for message in board.broken.values()]
     findings.failed += [f"{filing.file} is stale: {why}. {_REBUILD}" for filing, why in board.stale_filings]
     for task, name, why in board.stale_controls:
@@ -64,13 +69,14 @@ def check(root: Path, only: Collection[str] = (), *, full: bool = False, device:
     for name in ready:
         with cache.bypassed():
             _recompute(board, board.tasks[name], findings, full, device)
-        _rerun_systems(board, board.tasks[name], findings)
+            _rerun_systems(board, board.tasks[name], findings)
     return findings
 
 
 def _verify_splits(task: Task[Any]) -> None:
     needs_images = bool(task.spec.check.systems)
-    if (task.built_in or paths.mirror()) and not (task.can_run() if needs_images else task.can_score()):
+    # Built-in images are drawn again, since the cached ones would hide a change to the code that draws them.
+    if task.built_in or (paths.mirror() and not (task.can_run() if needs_images else task.can_score())):
         task.configure(task.spec.check.settings)
         task.prepare(images=needs_images)
     if not task.can_score():

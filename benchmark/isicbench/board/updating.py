@@ -7,13 +7,13 @@ from typing import Any
 from isicbench import console
 from isicbench.board.filings import Filing
 from isicbench.board.item_scores import score_items
+from isicbench.board.names import Names
 from isicbench.board.state import Board, Entry
 from isicbench.board.stored import Stored
 from isicbench.errors import InputError, IsicbenchError, MissingResource
 from isicbench.metrics import select
 from isicbench.scoring.controls import control_submission, score_control
 from isicbench.scoring.scorer import score_submission
-from isicbench.submissions.records import shorten
 from isicbench.submissions.submission import Submission
 from isicbench.tasks import Task
 
@@ -43,13 +43,17 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
         except (InputError, MissingResource) as error:
             failures.append(error if label in str(error) else type(error)(f"{label}: {error}"))
 
-    names = {_place(e.result.task, e.result.split, e.result.system): file for file, e in board.entries.items()}
+    names = Names(board)
+    failures += map(InputError, names.problems)
     valid = []
     for filing, reason in board.stale_filings:
         with attempt(filing.file):
             submission = filing.submission()
             _check_digest(submission, filing.file)
-            _claim_name(submission, filing.file, names)
+            if problem := names.claim(
+                filing.file, submission.split.task.name, submission.split.name, submission.system
+            ):
+                raise InputError(problem)
             valid.append((filing, submission, reason))
     _raise_all(failures)  # before minutes of scoring
 
@@ -88,24 +92,10 @@ def incomparable(board: Board) -> Iterator[str]:
             )
 
 
-def _place(task: str, split: str, system: str) -> tuple[str, str, str]:
-    return task, split, " ".join(system.casefold().split())
-
-
 def _check_digest(submission: Submission, file: str) -> None:
     split, made_on = submission.split, (submission.header.run or {}).get("split_digest")
     if not split.task.spec.pinned and made_on not in (None, split.digest):
         raise InputError(f"{file} is for another digest of {split.task.name}. Prepare that task from the same files.")
-
-
-def _claim_name(submission: Submission, file: str, names: dict[tuple[str, str, str], str]) -> None:
-    task = submission.split.task
-    place = _place(task.name, submission.split.name, submission.system)
-    holder = "a control" if place[2] in task.spec.controls else names.setdefault(place, file)
-    if holder != file:
-        raise InputError(
-            f"{file}: the name {shorten(submission.system)} is taken by {holder}. Set `system` in its header."
-        )
 
 
 def _raise_all(failures: list[IsicbenchError]) -> None:

@@ -7,7 +7,7 @@ import click
 
 from isicbench import console
 from isicbench.cli import options
-from isicbench.errors import MissingResource, Regression
+from isicbench.errors import InputError, MissingResource, Regression
 
 _root = click.option("--root", type=Path, default=".", help="The folder that holds submissions/. Default: this one.")
 
@@ -61,8 +61,13 @@ def check(root: Path, tasks: tuple[str, ...], full: bool, strict: bool, device: 
       isicbench check
       isicbench check --full --strict
     """
-    from isicbench.board import checking
+    from isicbench.board import checking, filings
 
+    if strict and not filings.filed_names(root.expanduser()):
+        raise InputError(
+            f"{root / filings.FOLDER} holds no submission, so --strict would pass with no entry checked. "
+            "Run it in a checkout, or name one with --root."
+        )
     findings = checking.check(root.expanduser(), tasks, full=full, device=device)
     unchecked = [*findings.unchecked, *findings.elsewhere]
     for verdict, lines in (("ok", findings.passed), ("not checked", unchecked), ("FAILED", findings.failed)):

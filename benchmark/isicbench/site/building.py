@@ -1,9 +1,11 @@
 """Rendering the pages, and putting the finished site in place of the old one."""
 
+import glob
 import json
 import re
 import shlex
 import shutil
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -21,21 +23,35 @@ from isicbench.site.views import View, views_of
 from isicbench.submissions.submission import Header
 
 _MARKER = ".isicbench-site"
+_HOSTING_FILES = {".git", ".gitignore", ".nojekyll", "CNAME", ".DS_Store"}  # a folder with only these counts as empty
 
 
 def check_replaceable(out: Path) -> None:
-    """The site takes the place of the whole folder, which therefore must hold nothing else."""
-    if out.exists() and not (out.is_dir() and ((out / _MARKER).exists() or not any(out.iterdir()))):
+    """The site's pages replace those of the same names, so the folder must be its own."""
+    if out.is_dir() and ((out / _MARKER).exists() or {path.name for path in out.iterdir()} <= _HOSTING_FILES):
+        return
+    if out.exists():
         raise InputError(f"{out} exists and is not a site that isicbench built. Name a new or empty folder with --out.")
 
 
 def build_site(board: Board, out: Path, *, with_data: bool = False) -> None:
+    """What else `out` holds beside the site's own pages and folders, such as .git and CNAME, stays."""
     check_replaceable(out)
     out = out.resolve()
-    with files.atomic(out) as scratch:
-        _Site(board, scratch, with_data).write()
-        if out.exists():
-            shutil.rmtree(out)
+    for left in out.parent.glob(f".{glob.escape(out.name)}.*.part"):  # by a killed build
+        shutil.rmtree(left, ignore_errors=True)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(".part", f".{out.name}.", out.parent) as scratch:
+        files.hide_from_git(Path(scratch))
+        new = Path(scratch, "site")
+        _Site(board, new, with_data).write()
+        out.mkdir(exist_ok=True)
+        (out / _MARKER).touch()
+        for name in {*board.tasks, *(path.name for path in new.iterdir())}:
+            if (out / name).exists():  # moved, so that no private file is ever without its .gitignore
+                (out / name).rename(Path(scratch, f"old-{name}"))
+            if (new / name).exists():
+                (new / name).rename(out / name)
 
 
 class _Site:
@@ -53,7 +69,6 @@ class _Site:
 
     def write(self) -> None:
         shutil.copytree(STATIC, self._folder / "static", copy_function=shutil.copyfile)
-        (self._folder / _MARKER).touch()
         leaders = [summary for task in self._views for summary in self._write_task(task)]
         for entry in self._board.entries.values():
             self._write_entry(entry)
@@ -74,8 +89,8 @@ class _Site:
             details["home"] = views[0].page
             self._page(f"{name}/entries/{control.slug}.html", "entry.html", task=task, stored=control, **details)
         if ranked:
-            write_examples(task, ranked, self._folder / name / "data", self._with_data)
-            self._page(f"{name}/examples.html", "examples.html", task=task, entries=ranked)
+            items_script = write_examples(task, ranked, self._folder / name / "data", self._with_data)
+            self._page(f"{name}/examples.html", "examples.html", task=task, entries=ranked, items_script=items_script)
         self._write_downloads(name, whole)
         return whole
 

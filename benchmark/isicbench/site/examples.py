@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from isicbench import console
+from isicbench import console, files
 from isicbench.board.item_scores import word_credit
 from isicbench.board.state import Entry
 from isicbench.errors import MissingResource
@@ -14,13 +14,17 @@ from isicbench.metrics import select
 from isicbench.scoring.items import unit_of
 from isicbench.tasks import Split, Task
 
+_PRIVATE = "private"  # a folder that no public site has, so that git tracks none of its files
 
-def write_examples(task: Task[Any], entries: Sequence[Entry], folder: Path, with_data: bool) -> None:
+
+def write_examples(task: Task[Any], entries: Sequence[Entry], folder: Path, with_data: bool) -> str:
+    """Gives the name of the script that lists the items."""
     ids = list(entries[0].texts)
     split = task.split("test") if with_data and task.can_score() else None
     if with_data and not split:
         console.warn(f"{task.name} is shown without its data. To add it, run `isicbench data prepare {task.name}`.")
-    _write_script(folder, "items", {"ids": ids, "units": _copy_data(split, folder) if split else None})
+    items_script = f"{_PRIVATE}/items" if split else "items"
+    _write_script(folder, items_script, {"ids": ids, "units": _copy_data(split, folder / _PRIVATE) if split else None})
     marking = {name: select(split, name).metrics[0] for name in task.spec.ranking.values()} if split else {}
     with console.progress(f"Writing the examples of {task.name}", len(entries)) as advance:
         for entry in entries:
@@ -31,6 +35,7 @@ def write_examples(task: Task[Any], entries: Sequence[Entry], folder: Path, with
             credit = {name: word_credit(metric, name, texts) for name, metric in marking.items()}
             _write_script(folder, f"entry-{entry.stored.slug}", {**content, "credit": credit})
             advance(1)
+    return items_script
 
 
 def _copy_data(split: Split, folder: Path) -> dict[str, dict[str, Any]]:
@@ -40,10 +45,11 @@ def _copy_data(split: Split, folder: Path) -> dict[str, dict[str, Any]]:
     except MissingResource as error:
         console.warn(f"{error} The browser shows those that are there.")
     images = {}
-    (folder / "images").mkdir(parents=True)
+    files.hide_from_git(folder)
+    (folder / "images").mkdir()
     for number, unit in enumerate(split.units):
         if (path := split.picture_of(unit).path).exists():
-            images[unit] = f"data/images/{number}{path.suffix}"
+            images[unit] = f"data/{_PRIVATE}/images/{number}{path.suffix}"
             shutil.copyfile(path, folder / "images" / f"{number}{path.suffix}")
     return {item: {"image": images.get(unit_of(item)), "gold": split.gold(item)} for item in split.ids}
 

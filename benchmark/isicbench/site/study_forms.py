@@ -28,6 +28,8 @@ def write_study(key: Key, split: Split, out: Path, key_path: Path) -> None:
         split.task.require_pictures(map(split.picture_of, items))
 
     with files.atomic(out.resolve()) as folder:
+        if not (key.choices or split.task.built_in):  # the forms show private people's posts
+            files.hide_from_git(folder)
         shown: dict[str, dict[str, Any]] = {}
         inline = {}
         for number, item in enumerate(items, 1):

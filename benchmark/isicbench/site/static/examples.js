@@ -18,12 +18,13 @@ function receive(name, content) {
 function load(name) {
   if (!loading.has(name)) {
     const script = document.createElement("script");
-    script.src = `data/${name}.js`;
+    const address = `data/${name}.js`;
+    script.src = address;
     loading.set(name, new Promise((resolve, reject) => {
       script.onload = () => resolve(arrived.get(name));
       script.onerror = () => {
         loading.delete(name);
-        reject(new Error(`data/${name}.js could not be loaded. Reload the page.`));
+        reject(new Error(`${address} could not be loaded. Reload the page.`));
       };
     }));
     document.head.append(script);
@@ -65,7 +66,8 @@ function example(id, position, known, sides, score) {
 async function show() {
   const request = ++latestRequest;
   const choice = Object.fromEntries(new FormData(form));
-  const [items, ...loaded] = await Promise.all(["items", `entry-${choice.first}`, `entry-${choice.second}`].map(load));
+  const names = [form.dataset.items, `entry-${choice.first}`, `entry-${choice.second}`];
+  const [items, ...loaded] = await Promise.all(scripts.map(load));
   if (request !== latestRequest) return;
   const names = [form.elements.first, form.elements.second].map((select) => select.selectedOptions[0].text);
   const sides = loaded.map((side, place) => ({ ...side, name: names[place] }));
