@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
-import errno
 import gc
 import io
 import os
@@ -10,8 +9,8 @@ from typing import Any
 import click
 
 from isicbench import __version__, console
-from isicbench.cli import board, captioning, data, listing, running, scoring, study
-from isicbench.errors import InputError, IsicbenchError
+from isicbench.cli import board, captioning, data, listing, running, scoring, selftest, study
+from isicbench.errors import IsicbenchError, explained, is_out_of_memory
 
 
 class _Commands(click.Group):
@@ -26,20 +25,21 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             console.note("Interrupted. The same command carries on from the finished work.")
             ctx.exit(130)
-        except (IsicbenchError, OSError) as error:
-            if os.environ.get("ISICBENCH_TRACEBACK") or isinstance(error, BrokenPipeError):
+        except Exception as error:
+            if os.environ.get("ISICBENCH_TRACEBACK") or not (failure := _foreseen(error)):
                 raise
-            failure = _explained(error) if isinstance(error, OSError) else error
             console.note(f"error: {failure}")
             ctx.exit(failure.exit_status)
 
 
-def _explained(error: OSError) -> InputError:
-    step = "Free some space" if error.errno == errno.ENOSPC else "Check that path and its permissions"
-    place = f"{error.filename}: " if error.filename else ""
-    return InputError(
-        f"{place}{error.strerror or error}. {step} (ISICBENCH_HOME moves the cache), then run the command again."
-    )
+def _foreseen(error: Exception) -> IsicbenchError | None:
+    if is_out_of_memory(error):
+        return IsicbenchError(
+            "Out of memory. Close other programs, or try --device cpu or --metrics lexical. Finished work is kept."
+        )
+    if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
+        return explained(error)
+    return error if isinstance(error, IsicbenchError) else None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -70,6 +70,7 @@ for _command in (
     scoring.compare,
     board.leaderboard,
     board.check,
+    selftest.selftest,
     study.study,
 ):
     main.add_command(_command)

@@ -1,0 +1,76 @@
+"""The frozen image encoders, and RSA over SmolVLM's architecture."""
+
+from functools import partial
+from typing import Any
+
+import torch
+import transformers
+
+from isicbench.data.hub import load_pretrained
+from isicbench.running.launch import launch
+from isicbench.selftest.case import Case, Outcome, Setup, sketch
+from isicbench.selftest.random_models import END, PAD, START, noise, saved_model, word_tokenizer
+from isicbench_systems import encoders
+from isicbench_systems.selftest.steps import randomised
+
+_VLM_WORDS = 300
+_CHAT_TEMPLATE = "{% for part in messages[0].content %}{{ part.text or '<image>' }}{% endfor %}"
+
+
+def _dinov2(setup: Setup) -> Outcome:
+    width, layers = (384, 12) if setup.paper else (48, 6)
+    sizes: dict[str, Any] = {"hidden_size": width, "num_hidden_layers": layers, "num_attention_heads": 6}
+    config = transformers.Dinov2Config(image_size=518, patch_size=14, **sizes)
+    folder = saved_model(setup.folder / "dinov2", partial(transformers.Dinov2Model, config))
+    model = load_pretrained(transformers.Dinov2Model, folder).to(setup.device).eval()
+    return {
+        "the summary": _features(encoders.dinov2_summary(model), encoders.DINOV2_SUMMARY.side, setup),
+        "the grid": _features(encoders.dinov2_grid(model), encoders.DINOV2_GRID.side, setup),
+    }
+
+
+def _vgg19(setup: Setup) -> Outcome:
+    model = randomised(encoders.vgg19_convolutions()).to(setup.device).eval()
+    return {"the grid": _features(model, encoders.VGG19_GRID.side if setup.paper else 32, setup)}
+
+
+@torch.inference_mode()
+def _features(network: encoders.Network, side: int, setup: Setup) -> list[float]:
+    pixels = noise("pixels", 2, side, side, 3).permute(0, 3, 1, 2)  # the strides of real images
+    return sketch([network(pixels.to(setup.device))])
+
+
+def _smolvlm(setup: Setup) -> str:
+    """Small in both profiles, since the paper has no such model."""
+    folder = setup.folder / "smolvlm"
+    if not folder.exists():
+        special = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
+        tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=word_tokenizer(_VLM_WORDS), **special)
+        tile = {"longest_edge": 32}
+        images = transformers.Idefics3ImageProcessorPil(size=tile, max_image_size=tile)
+        processor = transformers.Idefics3Processor(images, tokenizer, image_seq_len=4, chat_template=_CHAT_TEMPLATE)
+        sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+        marks = {"bos_token_id": START, "pad_token_id": PAD, "eos_token_id": END}
+        options: dict[str, Any] = {
+            "vision_config": {**sizes, "image_size": 32, "patch_size": 8},
+            "text_config": {**sizes, **marks, "num_key_value_heads": 2, "vocab_size": len(tokenizer)},
+            "pad_token_id": PAD,
+        }
+        config = transformers.Idefics3Config(image_token_id=processor.image_token_id, **options)
+        saved_model(folder, partial(transformers.Idefics3ForConditionalGeneration, config))
+        processor.save_pretrained(folder)
+    return str(folder)
+
+
+def _vlm_speaker(setup: Setup) -> Outcome:
+    settings = {"model": _smolvlm(setup), "max_tokens": 6}
+    launched = launch("vlm_s1_c_h", "isic-shapes", "cpu", setup.device_name, 0, settings)
+    items = launched.task.split().items(launched.uses)[:6]
+    launched.task.require_pictures(picture for item in items for picture in item.pictures())
+    launched.system.load(items)
+    chosen = [word for step in launched.system.trace(items[0]).steps for word in step if word.chosen]
+    scores = torch.tensor([[word.literal, word.score] for word in chosen])
+    return {"the captions": list(launched.system.predict(items)), "the scores": sketch([scores])}
+
+
+CASES = [Case("DINOv2", _dinov2), Case("VGG-19", _vgg19), Case("vlm_s1_c_h", _vlm_speaker)]
