@@ -11,6 +11,7 @@ concurrency: publish
 
 jobs:
   build:
+    if: github.ref == 'refs/heads/main' # a manual start can name any branch
     runs-on: ubuntu-latest
     timeout-minutes: 120
     permissions:

@@ -1,9 +1,9 @@
 name: Score a submission
 
-# pull_request_target takes this file and all code from the base branch. The pull request is never checked
-# out: its predictions are read from git as data, by a job with no secret and no right to write.
+# All code comes from the base branch. The pull request is never checked out: its predictions are read from git as
+# data, by a job with no secret and no right to write. What counts is scored again on main, by publish.yml.
 on:
-  pull_request_target:
+  pull_request:
     paths: ["submissions/**", "!submissions/reference/**", "!submissions/README*"]
 
 permissions:
@@ -20,6 +20,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
+          ref: ${{ github.event.pull_request.base.sha }}
           fetch-depth: 0
       - run: git fetch --no-tags origin "pull/$NUMBER/head"
         env:

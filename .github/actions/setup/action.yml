@@ -20,8 +20,12 @@ runs:
           ~/.cache/isicbench/data
           ~/.cache/isicbench/resources
         key: labels-${{ hashFiles('tasks.toml', 'benchmark/isicbench/data/*.py', 'benchmark/isicbench/metrics/muse/*.py') }}
+    # The default build of torch for Linux brings several gigabytes of CUDA libraries.
     - shell: bash
-      run: make resources
+      run: |
+        python -m venv .venv
+        pipx run uv pip install --python .venv/bin/python --torch-backend cpu --constraint requirements.lock torch
+        make resources
     # Where CUB's captions cannot be downloaded, this warns, and only CIDEr is left out.
     - if: steps.cache.outputs.cache-hit != 'true'
       shell: bash
