@@ -5,11 +5,13 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
-from helpers import fetch_from
-from isicbench import load_task, paths
+from helpers import cli, fetch_from
+from isicbench import load_task, paths, train
 from isicbench.data import download
+from upstream import serving_upstream
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -87,33 +89,51 @@ def open_page(_browser):
 
 
 @pytest.fixture(scope="session")
-def _prepared_home(mirror, tmp_path_factory):
-    folder = new_home(tmp_path_factory.mktemp("real"))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ISICBENCH_HOME", str(folder))
-        load_task("isic-cub50").prepare(mirror)
-        load_task("muse").prepare(mirror, images=False)
-    return folder
+def shared_home(tmp_path_factory, worker_id):
+    """Gives a cache by name. The first worker to ask fills it, and the others wait for that."""
+
+    def filled(name, fill):
+        base = tmp_path_factory.getbasetemp()
+        folder = (base if worker_id == "master" else base.parent) / name
+        with FileLock(f"{folder}.lock"), pytest.MonkeyPatch.context() as patch:
+            if not (folder / "filled").exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                patch.setenv("ISICBENCH_HOME", str(new_home(folder)))
+                patch.delenv("ISICBENCH_MIRROR", raising=False)
+                fill()
+                (folder / "filled").touch()
+        return folder
+
+    return filled
 
 
 @pytest.fixture
-def real_data(_prepared_home, home, monkeypatch):
-    """A shared cache with CUB (the images of 50 species) and MORE's texts."""
-    monkeypatch.setenv("ISICBENCH_HOME", str(_prepared_home))
+def real_data(mirror, shared_home, home, monkeypatch):
+    """A shared cache with CUB (the images of 50 species) and MORE's texts, downloaded in upstream's layouts."""
 
+    def download_all():
+        with serving_upstream(mirror):
+            cli("data", "prepare", "isic-cub50")
+            cli("data", "prepare", "muse", "--no-images", "--metrics", "none")
 
-@pytest.fixture(scope="session")
-def _shapes_home(tmp_path_factory):
-    import isicbench
-
-    folder = new_home(tmp_path_factory.mktemp("shapes"))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ISICBENCH_HOME", str(folder))
-        isicbench.train("s0", "isic-shapes", device="cpu")
-    return folder
+    monkeypatch.setenv("ISICBENCH_HOME", str(shared_home("real", download_all)))
 
 
 @pytest.fixture
-def trained_shapes(_shapes_home, home, monkeypatch):
+def shapes_drawn(shared_home, home):
+    """The test's own cache gets a link to the images of isic-shapes, so the test must not change them."""
+    (drawn,) = (shared_home("drawn", lambda: load_task("isic-shapes").prepare()) / "data").iterdir()
+    (home / "data").mkdir(exist_ok=True)
+    (home / "data" / drawn.name).symlink_to(drawn)
+
+
+@pytest.fixture
+def trained_shapes(shared_home, home, monkeypatch):
     """A shared cache with the shapes drawn and S0 trained on them."""
-    monkeypatch.setenv("ISICBENCH_HOME", str(_shapes_home))
+    monkeypatch.setenv("ISICBENCH_HOME", str(shared_home("trained", lambda: train("s0", "isic-shapes", device="cpu"))))
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"mirror", "trained_shapes", "open_page"} & set(item.fixturenames):
+            item.add_marker("slow")

@@ -1,5 +1,8 @@
+import io
 import json
+import subprocess
 import threading
+import zipfile
 from contextlib import contextmanager
 from functools import partial
 from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -12,6 +15,7 @@ from click.testing import CliRunner
 
 from isicbench import load_task
 from isicbench.cli import main
+from isicbench_systems import checkpoints
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE = ROOT / "examples" / "muse-mini.jsonl"
@@ -23,6 +27,11 @@ def cli(*arguments, status=0):
     result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result
+
+
+def git(*arguments):
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    return subprocess.check_output(["git", *author, *arguments], text=True)
 
 
 def write_jsonl(path, texts, **header):
@@ -57,6 +66,14 @@ def values(result):
     return {name: estimate.value for name, estimate in result.scores.items()}
 
 
+def trained_afresh(launched):
+    """The weights of a training, which are then taken out of the cache."""
+    launched.train()
+    weights = {name: tensor.clone() for name, tensor in checkpoints.load(launched.system.weights_path)[0].items()}
+    launched.system.weights_path.unlink()
+    return weights
+
+
 def fetch_from(prefix, fetch):
     """A download function for which every other address is out of reach, so that no test asks upstream."""
 
@@ -68,12 +85,32 @@ def fetch_from(prefix, fetch):
     return guarded
 
 
+def zipped(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+    return buffer.getvalue()
+
+
+def confirmation_page(action, file):
+    """What Google Drive sends in place of a large file."""
+    fields = {"id": file, "confirm": "t", "uuid": "a-b"}
+    inputs = "".join(f'<input type="hidden" name="{name}" value="{value}">' for name, value in fields.items())
+    return f'<!DOCTYPE html><form id="download-form" action="{action}" method="get">{inputs}</form>'.encode()
+
+
+class QuietHandler(BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+
 @contextmanager
 def serving(reply):
     """A local server. `reply(path, earlier_requests)` gives the status, the body and the announced length."""
     seen = []
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_GET(self):
             status, body, length = reply(self.path, len(seen))
             seen.append(self.path)
@@ -81,9 +118,6 @@ def serving(reply):
             self.send_header("Content-Length", str(length or len(body)))
             self.end_headers()
             self.wfile.write(body)
-
-        def log_message(self, *arguments):
-            pass
 
     with listening(Handler) as address:
         yield address, seen

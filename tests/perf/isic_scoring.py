@@ -1,3 +1,4 @@
+import random
 import tempfile
 from pathlib import Path
 
@@ -20,3 +21,11 @@ def main():
             Submission(split, "human", Header("isic-cub", "test"), texts).write(path)
             seconds = command("score", path).seconds
         report(f"isicbench score, {len(texts):,} items, {len(set(texts.values())):,} distinct", seconds, "s", under=10)
+
+    split = ready_task("isic-cub50").split()
+    words = [word for image in split.images for word in split.captions(image)[0].split()]
+    longest = {item: " ".join(random.Random(item).choices(words, k=2_500))[:10_000] for item in split.ids}
+    with tempfile.TemporaryDirectory() as folder:
+        Submission(split, "long", Header("isic-cub50", "test"), longest).write(path := Path(folder, "long.jsonl"))
+        gigabytes = command("score", path, "--metrics", "cider").gigabytes
+    report(f"peak memory of CIDEr, {len(longest):,} texts of 10,000 characters", gigabytes, "GB", under=1)

@@ -1,6 +1,7 @@
 """The eight MuSE systems at tiny sizes, through the same training and prediction as at full size."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -10,13 +11,13 @@ from tokenizers import ByteLevelBPETokenizer, processors
 from transformers import BartConfig, BartForConditionalGeneration
 
 import isicbench
-from helpers import cli, needs_cuda
+from helpers import ROOT, cli, needs_cuda, trained_afresh
 from isicbench import InputError, load_task
 from isicbench.data.hub import HubModel
 from isicbench.running.launch import launch
 from isicbench_systems import checkpoints, encoders, training
 from isicbench_systems.beam_search import beam_search
-from isicbench_systems.muse import ocr
+from isicbench_systems.muse import explainer, ocr
 from isicbench_systems.muse.model import Example
 from isicbench_systems.muse.pretraining import read_detection_data
 from isicbench_systems.muse.word_model import detokenise, tokenise
@@ -135,7 +136,7 @@ def cheap_inputs(monkeypatch):
     monkeypatch.setattr(
         encoders.Encoder,
         "features",
-        lambda self, pictures, device: torch.stack([grid(int(p.digest[:4], 16)) for p in pictures]),
+        lambda self, pictures, device: torch.stack([grid(int(p.digest[:4], 16)) for p in pictures]).half(),
     )
     monkeypatch.setattr(ocr, "read_texts", lambda pictures: [picture.digest[:3] for picture in pictures])
 
@@ -167,6 +168,23 @@ def test_a_killed_training_ends_with_the_same_weights(name, tiny, cheap_inputs, 
     assert steps == sorted(steps)
 
 
+@pytest.mark.parametrize("precision", ["float32", "bfloat16", "float16"])
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_a_system_learns_and_decodes_in_each_precision(name, precision, tiny, cheap_inputs):
+    settings = tiny(name) | {"epochs": 2, "precision": precision, "learning_rate": 3e-3, "warmup_steps": 0}
+    run = isicbench.run(name, "muse-mini", device="cpu", settings=settings | {"max_tokens": 4}, metrics=None)
+    record = isicbench.validate(run.out).header.run["configuration"]["training"]
+    assert record["precision"] == precision
+    assert record["val_by_epoch"][1] < record["val_by_epoch"][0]
+
+
+def test_no_model_is_loaded_with_kernels_from_the_hub(tiny):
+    assert launched("exmore", tiny("exmore")).system.build({}).bart.use_kernels is False
+    sources = [path for folder in ("benchmark", "reference_systems") for path in (ROOT / folder).rglob("*.py")]
+    calls = [call for path in sources for call in re.findall(r"(\w+)\.from_pretrained\(", path.read_text())]
+    assert sorted(calls) == ["AutoImageProcessor", "AutoProcessor", "AutoTokenizer", "loader"]
+
+
 def test_the_released_way_trains_only_the_cross_modal_layer_and_a_new_head(tiny, cheap_inputs):
     def changed(way):
         started = launched("exmore", tiny("exmore") | {"trained": way, "epochs": 1})
@@ -195,15 +213,43 @@ def test_exmore_ocr_runs_with_the_real_encoder_and_ocr_engine_and_caches_both(ti
     assert ocr.read_texts(load_task("muse-mini").split().pictures()[:2]) == ["", "SUNNY ALL WEEK"]
 
 
-def test_vgg19_gives_the_papers_grid(tmp_path, monkeypatch):
-    weights = {f"features.{name}": tensor for name, tensor in encoders.vgg19_convolutions().state_dict().items()}
-    assert sum(tensor.numel() for tensor in weights.values()) == 20_024_384
-    save_file(weights, tmp_path / "model.safetensors")
-    monkeypatch.setattr(HubModel, "folder", lambda self: tmp_path)
+# The convolutions in the published weights, by their number in `features`, with their channels. One list per pooling.
+VGG19_BLOCKS = [
+    {0: 64, 2: 64},
+    {5: 128, 7: 128},
+    dict.fromkeys((10, 12, 14, 16), 256),
+    dict.fromkeys((19, 21, 23, 25), 512),
+    dict.fromkeys((28, 30, 32, 34), 512),
+]
+
+
+def test_vgg19_reads_the_published_keys_and_gives_the_papers_grid(tmp_path, monkeypatch):
     started = launched("m_transf", {}, profile="paper")
     started.task.prepare()
-    (example,) = started.system.examples(started.task.split().items(["caption", "image"])[:1])
+    (item,) = started.task.split().items(["caption", "image"])[:1]
+    expected, weights = encoders.VGG19_GRID.pixels([item.image]), {"head.fc.bias": torch.zeros(1000)}
+    for block in VGG19_BLOCKS:
+        for number, channels in block.items():
+            kernel = torch.nn.init.kaiming_normal_(torch.empty(channels, expected.shape[1], 3, 3))
+            weights |= {
+                f"features.{number}.weight": kernel,
+                f"features.{number}.bias": (bias := torch.randn(channels) / 10),
+            }
+            expected = torch.conv2d(expected, kernel, bias, padding=1).relu()
+        expected = torch.max_pool2d(expected, 2)
+    save_file(weights, tmp_path / "model.safetensors")
+    monkeypatch.setattr(HubModel, "folder", lambda self: tmp_path)
+    (example,) = started.system.examples([item])
     assert example.grid.shape == (49, 512)
+    torch.testing.assert_close(example.grid.float(), expected[0].flatten(1).T, rtol=1e-3, atol=1e-3)
+
+
+def test_vgg19s_keys_are_torchvisions():
+    models = pytest.importorskip("torchvision.models", reason="needs the vlm extra")
+    with torch.device("meta"):
+        both = models.vgg19().features, encoders.vgg19_convolutions()
+    theirs, ours = ({name: weight.shape for name, weight in model.state_dict().items()} for model in both)
+    assert ours == theirs
 
 
 @pytest.fixture
@@ -226,6 +272,16 @@ def test_pretraining_drops_val_and_test_and_changes_the_encoder(tiny, cheap_inpu
     assert record["training"]["pretraining"]["posts"] == 24
     moved = {side: f"bart.model.{side}.layers.0.fc1.weight" for side in ("encoder", "decoder")}
     assert [torch.equal(before[name], after[name]) for name in moved.values()] == [False, True]
+
+
+def test_pretraining_does_not_depend_on_whether_the_features_were_cached(tiny, detection_data, monkeypatch):
+    def random_encoder(device):
+        torch.rand(1)  # as building any model does
+        return lambda pixels: pixels.flatten(1)[:, : 49 * 384].unflatten(1, (384, 49)).mT
+
+    monkeypatch.setitem(explainer._ENCODERS, "dinov2", (encoders.Encoder("made up", 140, random_encoder), 384))
+    cold, warm = (trained_afresh(launched("exmore", tiny("exmore") | detection_data | {"epochs": 1})) for _ in range(2))
+    torch.testing.assert_close(warm, cold, rtol=0, atol=0)
 
 
 def test_detection_data_is_read_exactly_or_refused(tmp_path):

@@ -1,7 +1,8 @@
 import pytest
+import torch
 
 import isicbench
-from helpers import ROOT, cli, needs_cuda, values
+from helpers import ROOT, cli, needs_cuda, trained_afresh, values
 from isicbench import files, load_task
 from isicbench.running.launch import launch
 from isicbench_systems.isic import fast_decoder
@@ -61,6 +62,19 @@ def test_a_run_trains_first_and_records_what_it_did():
     assert (header.run["configuration"]["alpha"], header.run["configuration"]["beta"]) == (10, 0.4)
     assert {"seed", "device", "packages", "seconds", "image_fingerprint"} <= header.run.keys()
     assert "needs no training" in cli("train", "--system", "s0", "--set", "epochs=1").stderr
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_a_cold_and_a_warm_feature_cache_give_the_same_weights(shapes_drawn, precision):
+    settings = {"epochs": 1, "captions_per_image": 1, "width": 8, "word_width": 8, "precision": precision}
+    cold, warm = (trained_afresh(launch("s0", "isic-shapes", "cpu", "cpu", 0, settings)) for _ in range(2))
+    torch.testing.assert_close(warm, cold, rtol=0, atol=0)
+
+
+def test_the_callers_autocast_changes_no_caption(shapes_drawn):
+    with torch.autocast("cpu", torch.bfloat16):
+        inside = captions("s1_c_h", seed=1, limit=200)
+    assert inside == captions("s1_c_h", seed=1, limit=200)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,13 @@
+import shutil
+from pathlib import Path
+
 import pytest
 import torch
 from torch import nn
+from torch.utils._pytree import tree_map
 
 from isicbench import MissingResource, SystemFailure
-from isicbench_systems import checkpoints, training
+from isicbench_systems import checkpoints, recurrent, training
 from isicbench_systems.training import Objective, Schedule, bucketed, fit
 
 
@@ -27,9 +31,8 @@ def train(folder, kill_at=None, validation=(3.0, 2.0, 1.0)):
         return validation[len(by_epoch) - 1]
 
     schedule = Schedule(epochs=3, batch_size=4, warmup_steps=2, decay=True)
-    fit(
-        model, torch.optim.AdamW(model.parameters(), 0.1), Objective(examples, len, loss, validate), schedule, folder, 7
-    )
+    optimizer = torch.optim.AdamW(model.parameters(), 0.1)
+    fit(model, optimizer, Objective(examples, len, loss, validate), schedule, folder, 7)
     return model, len(calls), by_epoch
 
 
@@ -60,8 +63,71 @@ def test_batches_hold_every_example_once_and_like_lengths():
     assert batches != sorted(batches)
 
 
-def test_a_damaged_checkpoint_is_named(tmp_path):
-    checkpoints.save(tmp_path / "w.safetensors", {"w": torch.ones(100)}, {})
-    (tmp_path / "w.safetensors").write_bytes((tmp_path / "w.safetensors").read_bytes()[:-8])
-    with pytest.raises(MissingResource, match=r"w\.safetensors is damaged"):
-        checkpoints.load(tmp_path / "w.safetensors")
+def test_each_seed_has_its_own_dropout_and_seed_0_keeps_the_released_one(tmp_path):
+    def draws(seed):
+        model, drawn = nn.Linear(1, 1), []
+
+        def loss(batch):
+            drawn.append(float(torch.rand(())))
+            return model.weight.sum()
+
+        objective = Objective(range(3), int, loss, lambda: 0.0)
+        fit(model, torch.optim.SGD(model.parameters()), objective, Schedule(1, 1), tmp_path / str(seed), seed)
+        return drawn
+
+    assert draws(0) == [float(torch.rand((), generator=torch.Generator().manual_seed(step))) for step in range(3)]
+    assert len({value for seed in (0, 1, 2, 2**31) for value in draws(seed)}) == 12
+
+
+@pytest.mark.parametrize(
+    ("device", "has_bfloat16", "wide", "expected"),
+    [
+        ("cpu", True, True, "bfloat16"),
+        ("cpu", True, False, "float32"),
+        ("cpu", False, True, "float32"),
+        ("cuda", True, False, "bfloat16"),
+        ("cuda", False, False, "float16"),
+        ("mps", True, True, "float32"),
+    ],
+)
+def test_the_precision_follows_the_device(device, has_bfloat16, wide, expected, monkeypatch):
+    monkeypatch.setattr(training, "cpu_has_bfloat16", lambda: has_bfloat16)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda emulated: has_bfloat16)
+    assert training.default_precision(torch.device(device), wide) == expected
+
+
+@pytest.mark.parametrize("kind", [recurrent.LSTM, recurrent.GRU])
+def test_recurrent_layers_run_outside_autocast(kind):
+    layer, sequence = kind(8, 8), torch.randn(5, 2, 8).bfloat16()
+    expected, state = layer(sequence.float())
+    with torch.autocast("cpu", torch.bfloat16):
+        torch.testing.assert_close(layer(sequence)[0], expected, rtol=0, atol=0)
+        assert layer(sequence, tree_map(torch.Tensor.bfloat16, state))[0].dtype == torch.float32
+
+
+def zero_the_second_half(content):
+    return content[: len(content) // 2].ljust(len(content), b"\0")
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda content: content[:-8], zero_the_second_half, lambda content: content.replace(b"wren", b"wrem")]
+)
+@pytest.mark.parametrize(
+    ("name", "doomed"), [("w.safetensors",) * 2, ("a.unfinished/best.safetensors", "a.unfinished")]
+)
+def test_a_damaged_checkpoint_is_refused_with_the_remedy(damage, name, doomed):
+    checkpoints.save(path := Path(name), {"w": torch.ones(1000)}, {"vocabulary": ["wren"]})
+    assert checkpoints.load(path)[1] == {"vocabulary": ["wren"]}
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(MissingResource, match=f"is damaged.* Delete {doomed}, and train again"):
+        checkpoints.load(path)
+
+
+@pytest.mark.parametrize("shipped", sorted(checkpoints.SHIPPED.glob("*/*.safetensors")), ids=lambda path: path.name)
+def test_damaged_shipped_weights_are_refused(shipped, tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints, "SHIPPED", shutil.copytree(shipped.parent, tmp_path / "weights"))
+    path = checkpoints.SHIPPED / shipped.name
+    checkpoints.load(path)
+    path.write_bytes(zero_the_second_half(path.read_bytes()))
+    with pytest.raises(MissingResource, match=r"checksum\. Install isicbench again"):
+        checkpoints.load(path)

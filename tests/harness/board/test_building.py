@@ -2,15 +2,19 @@ import csv
 import gzip
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import isicbench
-from helpers import EXAMPLE, ROOT, cli, file_entry, partly_right
+from helpers import EXAMPLE, ROOT, cli, file_entry, git, partly_right
 from isicbench import load_task
 from isicbench.board import updating
+from isicbench.board.filings import Filing
 from isicbench.board.item_scores import word_credit
+from isicbench.board.names import appearance
 from isicbench.board.ranks import Ranking
 from isicbench.board.state import Board
 from isicbench.metrics import select
@@ -65,6 +69,70 @@ def test_a_folder_with_other_files_is_never_replaced():
     Path("thesis/draft.tex").touch()
     assert "not a site that isicbench built" in build("--out", "thesis", status=2)
     assert Path("thesis/draft.tex").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("   ", "is blank"),
+        ("\u3164\u200d", "is blank"),
+        ("oracle\u200b", "taken by a control"),
+        ("\u043eracle", "taken by a control"),
+        ("ｇｏ\u00adｏｄ", "taken by submissions/good"),
+    ],
+)
+def test_a_blank_or_look_alike_name_is_refused(name, cause):
+    file_entry(HERE, "good", partly_right(0.5))
+    file_entry(HERE, "sly", partly_right(0.1), system=name)
+    assert cause in build(status=2)
+
+
+def test_a_bad_name_that_has_a_stored_result_is_refused_too():
+    file_entry(HERE, "sly", partly_right(0.1), system="oracle\u200b")
+    filing = Filing.read(HERE, "submissions/sly.jsonl")
+    updating.score_filing(filing, filing.submission()).save(HERE)
+    assert "taken by a control" in build(status=2)
+    assert "taken by a control" in cli("check", "--task", "muse-mini", status=1).stdout
+
+
+def test_distinct_names_in_any_script_stay_distinct():
+    names = ["модель", "модели", "α-RSA", "a-RSA", "模型", "ไม้", "ไม่", "team 👩\u200d🔬", "résumé", "resume"]
+    assert len(set(map(appearance, names)) - {""}) == len(names)
+
+
+def would_be_added(folder):
+    git("-C", folder, "add", "--all")
+    return [Path(folder, name) for name in git("-C", folder, "diff", "--cached", "--name-only").split()]
+
+
+def test_a_killed_private_build_leaves_nothing_for_git_and_the_next_build_clears_it(shapes_drawn):
+    file_entry(Path("board"), "mine", partly_right(0.5))
+    git("init", "--quiet", "board")
+    dying = "from isicbench.site import examples; examples.word_credit = lambda *_: __import__('os')._exit(9)"
+    command = ["leaderboard", "build", "--root", "board", "--with-data"]
+    assert subprocess.run([sys.executable, "-c", f"{dying}; import isicbench.__main__", *command]).returncode == 9
+    assert list(Path("board").rglob("*.png"))
+    assert not [path for path in would_be_added("board") if ".part" in str(path)]
+    build("--root", "board")
+    assert not list(Path("board").rglob("*.png"))
+
+
+def test_a_rebuild_keeps_the_hosts_files_and_git_never_sees_private_data(shapes_drawn):
+    path = file_entry(HERE, "mine", partly_right(0.5))
+    git("init", "--quiet", "pages")
+    Path("pages/CNAME").write_text("board.example")
+    build("--out", "pages")
+    assert Path("pages/isic-shapes/data/items.js") in would_be_added("pages")
+    build("--out", "pages", "--with-data")
+    assert list(Path("pages").rglob("*.png"))
+    assert not [
+        path for path in would_be_added("pages") if path.suffix == ".png" or b"true values" in path.read_bytes()
+    ]
+    path.unlink()
+    build("--out", "pages")
+    assert Path("pages/CNAME").read_text() == "board.example"
+    assert Path("pages/.git/HEAD").exists()
+    assert not list(Path("pages").rglob("*mine*"))
 
 
 def test_files_in_other_formats_and_for_other_splits_are_on_the_site():

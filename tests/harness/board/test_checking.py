@@ -10,6 +10,7 @@ from isicbench.board import reruns
 from isicbench.board.stored import Stored
 from isicbench.metrics.muse import sentbert
 from isicbench.tasks.isic import shapes, split
+from isicbench_systems import encoders
 from isicbench_systems.isic import fast_decoder
 
 RESULT = Path("leaderboard/results/isic-shapes/entries/mine.json")
@@ -98,3 +99,14 @@ def test_a_broken_decoder_fails(speaker, same_images, monkeypatch):
     (failure,) = (line for line in check(status=1).splitlines() if line.startswith("FAILED"))
     assert "s1_c_h on isic-shapes" in failure
     assert expected in failure
+
+
+def test_changed_image_features_are_not_hidden_by_the_cache(speaker, monkeypatch):
+    cli("run", "--system", "s1_c_h", "--task", "isic-shapes", "--seed", 1, "--no-score")
+    monkeypatch.setattr(encoders, "_IMAGENET_MEAN", (0.2, 0.456, 0.406))
+    assert "FAILED: s1_c_h on isic-shapes" in check(status=1)
+
+
+def test_strict_needs_submissions():
+    assert "holds no submission" in cli("check", "--strict", status=2).stderr
+    assert "not checked: submissions holds no submission" in check(task="muse-mini")

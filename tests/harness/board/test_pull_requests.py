@@ -4,11 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import ROOT, file_entry, partly_right
-
-
-def git(*arguments):
-    subprocess.run(["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", *arguments], check=True)
+from helpers import ROOT, file_entry, git, partly_right
 
 
 @pytest.fixture

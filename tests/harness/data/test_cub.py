@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import isicbench
-from helpers import cli, control_texts
+from helpers import cli, control_texts, zipped
 from isicbench import InputError, MissingResource, files, load_task
 from isicbench.data import catalogue, cub
 from isicbench.data.catalogue import SplitPins, task_specs
@@ -71,6 +71,19 @@ def pack_parts(folder):
     shutil.rmtree(folder / "text_c10")
 
 
+def nest_captions(folder):
+    """As upstream's birds.zip has them."""
+    texts = {f"text/{path.parent.name}/{path.name}": path.read_bytes() for path in folder.glob("text_c10/*/*")}
+    members = {"birds/text.zip": zipped(texts), "birds/train/filenames.pickle": b"no pickle"}
+    (folder / "birds.zip").write_bytes(zipped(members | {"__MACOSX/birds/._text.zip": b"no archive"}))
+    shutil.rmtree(folder / "text_c10")
+
+
+def nest_everything(folder):
+    nest_captions(folder)
+    return shutil.make_archive(folder, "gztar", folder)
+
+
 def save_as_on_windows(folder):
     for path in [*folder.rglob("*.txt"), *folder.rglob("*.json")]:
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
@@ -81,12 +94,14 @@ def save_as_on_windows(folder):
     [
         lambda folder: None,
         pack_parts,
+        nest_captions,
+        nest_everything,
         save_as_on_windows,
         lambda folder: shutil.make_archive(folder, "zip", folder),
         lambda folder: edit(folder / LABELS, "3 1 1 3 1.5", "3 1 1 1 0  1.509"),
         lambda folder: (folder / "CUB_200_2011/images/001.Wren/Thumbs.jpg").write_text("stray") and None,
     ],
-    ids=["unpacked", "packed", "windows", "one archive", "six fields", "stray file"],
+    ids=["unpacked", "packed", "nested", "nested twice", "windows", "one archive", "six fields", "stray file"],
 )
 def test_every_usual_copy_gives_the_pinned_split(copy, change):
     origin = change(copy) or copy

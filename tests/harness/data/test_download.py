@@ -1,16 +1,15 @@
 import hashlib
-import io
+import random
 import tarfile
-import zipfile
-from dataclasses import replace
 
 import pytest
 
-from helpers import cli, serving
+from helpers import QuietHandler, cli, confirmation_page, listening, serving, zipped
 from isicbench import InputError, MissingResource, load_task
-from isicbench.data import archives, catalogue
+from isicbench.data import archives
 from isicbench.data.catalogue import Source
 from isicbench.data.download import download
+from upstream import serving_upstream
 
 BODY = b"0123456789" * 1000
 SHA256 = hashlib.sha256(BODY).hexdigest()
@@ -18,14 +17,6 @@ SHA256 = hashlib.sha256(BODY).hexdigest()
 
 def source(address, file="list.txt", sha256=SHA256):
     return Source(file, f"{address}/{file}", "MIT", "a test", sha256)
-
-
-def zipped(members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 def test_a_download_is_kept_and_verified_again():
@@ -53,11 +44,80 @@ def test_server_errors_and_short_bodies_are_retried():
         ((404, b"", None), "list.txt", SHA256, "answered 404", 1),
     ],
 )
-def test_a_bad_download_is_refused_and_leaves_nothing(home, reply, file, sha256, cause, requests):
+def test_a_bad_download_is_refused_and_leaves_no_bytes(home, reply, file, sha256, cause, requests):
     with serving(lambda path, earlier: reply) as (address, seen), pytest.raises(MissingResource, match=cause):
         download(source(address, file, sha256))
     assert len(seen) == requests
-    assert [path for path in (home / "downloads").iterdir() if path.suffix != ".lock"] == []
+    assert not any(path.read_bytes() for path in (home / "downloads").iterdir() if path.suffix != ".lock")
+
+
+class Flaky:
+    """A server with ranges, which breaks off after `at_most` bytes of each reply."""
+
+    def __init__(self, body, at_most):
+        self.body, self.at_most, self.starts = body, at_most, []
+
+    def handler(server):
+        class Handler(QuietHandler):
+            def do_GET(self):
+                etag, size = f'"{hashlib.sha256(server.body).hexdigest()}"', len(server.body)
+                ranged = "Range" in self.headers and self.headers["If-Range"] == etag
+                server.starts.append(start := int(self.headers["Range"][6:-1]) if ranged else 0)
+                at_most = server.at_most.pop(0) if server.at_most else size
+                self.send_response(404 if at_most is None else 206 if ranged else 200)
+                self.send_header("ETag", etag)
+                self.send_header("Content-Length", str(size - start))
+                if ranged:
+                    self.send_header("Content-Range", f"bytes {start}-{size - 1}/{size}")
+                self.end_headers()
+                self.wfile.write(server.body[start:][: at_most or 0])
+
+        return Handler
+
+
+CHUNK = 1 << 16
+LARGE = random.Random(0).randbytes(8 * CHUNK)
+
+
+def test_a_download_resumes_as_often_as_it_breaks_off():
+    server = Flaky(LARGE, [CHUNK] * 6)
+    with listening(server.handler()) as address:
+        assert download(source(address, sha256=hashlib.sha256(LARGE).hexdigest())).read_bytes() == LARGE
+    assert server.starts == [number * CHUNK for number in range(7)]
+
+
+@pytest.mark.parametrize(("later", "start"), [(LARGE, 3 * CHUNK), (LARGE[::-1], 0)], ids=["same", "changed"])
+def test_the_next_command_resumes_unless_the_file_has_changed(later, start):
+    server = Flaky(LARGE, [3 * CHUNK, None])
+    with listening(server.handler()) as address:
+        with pytest.raises(MissingResource, match="resumes after the 196,608 bytes"):
+            download(source(address, sha256=None))
+        server.body = later
+        assert download(source(address, sha256=None)).read_bytes() == later
+    assert server.starts[-1] == start
+
+
+@pytest.mark.parametrize("action", ["/download", "http://127.0.0.1:1/download"])
+def test_google_drives_confirmation_is_followed_on_its_own_host(action):
+    def reply(path, earlier):
+        return 200, BODY if "uuid=a-b" in path else confirmation_page(action, "list.txt"), None
+
+    with serving(reply) as (address, seen):
+        if action.startswith("/"):
+            assert download(source(address)).read_bytes() == BODY
+            assert seen[1] == "/download?id=list.txt&confirm=t&uuid=a-b"
+        else:
+            with pytest.raises(MissingResource, match="web page"):
+                download(source(address))
+
+
+def test_an_archive_that_is_nested_without_end_is_refused(tmp_path):
+    content = b"x"
+    for _ in range(12):
+        content = zipped({"a.zip": content})
+    (tmp_path / "a.zip").write_bytes(content)
+    with pytest.raises(InputError, match="nested too deeply"):
+        archives.unpack_nested(tmp_path, "a.zip")
 
 
 @pytest.mark.parametrize("name", ["../escaped.txt", "/escaped.txt", "a/../../escaped.txt", "..\\escaped.txt"])
@@ -82,18 +142,13 @@ def test_links_in_an_archive_are_not_unpacked(tmp_path):
     assert not (tmp_path / "file").exists()
 
 
-def test_muse_fetches_its_texts_on_first_use_and_its_images_on_need(mirror, monkeypatch):
-    files = {path.name: path for path in mirror.rglob("*") if path.is_file()}
-    with serving(lambda path, earlier: (200, files[path[1:]].read_bytes(), None)) as (address, seen):
-        monkeypatch.setattr(
-            "isicbench.tasks.muse.more.source",
-            lambda name: replace(found := catalogue.source(name), url=f"{address}/{found.file}"),
-        )
+def test_muse_fetches_its_texts_on_first_use_and_its_images_on_need(mirror):
+    with serving_upstream(mirror) as seen:
         cli("data", "export", "muse", "--out", "inputs.jsonl")
         assert len(seen) == 5
         assert all(path.endswith("_df.tsv") for path in seen)
         task = load_task("muse")
         assert not task.can_run()
         task.require_pictures(task.split("val").pictures())
-        assert seen[5:] == ["/images.zip"]
+        assert seen[5:] == ["images.zip"]
         assert task.can_run()

@@ -1,5 +1,6 @@
 import errno
 import os
+import sqlite3
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import pytest
 from PIL import Image
 
 from helpers import cli
-from isicbench import MissingResource, files, load_task
+from isicbench import InputError, MissingResource, files, load_task
 from isicbench.cache import ArrayCache
 from isicbench.data.pictures import Picture
 
@@ -42,7 +43,9 @@ def test_a_full_disk_keeps_the_old_file_and_is_explained(tmp_path, monkeypatch):
 
     files.write_bytes(tmp_path / "out" / "copy.jsonl", b"old")
     monkeypatch.setattr(os, "fsync", full)
-    failure = cli("control", "copy", "--task", "muse-mini", "--out", "out/copy.jsonl", "--no-score", status=2)
+    failure = cli(
+        "control", "copy", "--task", "muse-mini", "--out", "out/copy.jsonl", "--no-score", "--force", status=2
+    )
     assert "Free some space" in failure.stderr
     assert [path.read_bytes() for path in (tmp_path / "out").iterdir()] == [b"old"]
 
@@ -80,3 +83,24 @@ def test_a_damaged_cache_says_what_to_delete(home):
     files.write_bytes(home / "cache" / "test.v1.sqlite", b"not a database" * 100)
     with pytest.raises(MissingResource, match="delete that file"):
         ArrayCache("test", "v1").get(["a"])
+
+
+def test_a_read_only_cache_says_so(monkeypatch):
+    ArrayCache("test", "v1").get(["a"])
+    connect = sqlite3.connect  # root may write anywhere, so SQLite itself is told to refuse
+    monkeypatch.setattr(sqlite3, "connect", lambda path, **options: connect(f"file:{path}?mode=ro", uri=True))
+    with pytest.raises(MissingResource, match=r"read-only\. Set ISICBENCH_HOME"):
+        ArrayCache("test", "v1").put([("a", np.zeros(1))])
+
+
+@pytest.mark.parametrize("name", ["isic-shapes", "muse-mini"])
+def test_the_advice_for_an_emptied_built_in_image_mends_it(name):
+    task = load_task(name)
+    task.prepare()
+    picture = task.split().pictures()[0]
+    before = picture.path.read_bytes()
+    picture.path.write_bytes(b"")
+    with pytest.raises(InputError, match="isicbench data prepare"):
+        picture.open()
+    cli("data", "prepare", name, "--metrics", "none")
+    assert picture.path.read_bytes() == before

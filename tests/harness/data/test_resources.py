@@ -1,5 +1,8 @@
+import hashlib
+import os
 import shutil
 
+import numpy as np
 import pytest
 
 import isicbench
@@ -8,6 +11,7 @@ from isicbench.data import resources
 from isicbench.data.hub import HubModel
 from isicbench.metrics import select
 from isicbench.metrics.muse.bleu import SentenceBleu
+from isicbench.metrics.muse.meteor import Meteor
 
 
 @pytest.fixture
@@ -55,3 +59,39 @@ def test_a_missing_model_says_how_to_get_it_and_a_cached_one_needs_no_network(mo
     assert "bert-base-nli-mean-tokens@c3e299ba" in isicbench.score(EXAMPLE, metrics="sentbert").signature
     with pytest.raises(isicbench.MissingResource, match="hf download some/model"):
         HubModel("some/model", "0" * 40).folder()
+
+
+@pytest.mark.parametrize("made_by", ["this release", "a release that stored no checksum"])
+def test_a_damaged_wordnet_is_refused_and_no_score_of_it_is_cached(bare_machine, home, made_by):
+    folder = resources.wordnet_folder(bare_machine[0])
+    if made_by != "this release":
+        (folder / ".sha256").unlink()
+    whole = {path: path.read_bytes() for path in folder.glob("index.*")}
+    for path in whole:
+        path.write_bytes(b"")
+    assert f"{folder}" in cli("score", EXAMPLE, "--metrics", "meteor", status=3).stderr
+    assert not (home / "cache").exists()
+    shutil.copytree(folder, "damaged")
+    shutil.rmtree(folder)
+    assert "Install WordNet 3.0 again" in cli("data", "prepare", "muse-mini", "--from", "damaged", status=2).stderr
+
+
+def test_a_score_is_cached_under_its_resources_checksum(bare_machine):
+    folder, metric = resources.wordnet_folder(bare_machine[0]), Meteor(isicbench.load_task("muse-mini").split())
+    metric.cache("scores").put([("pair", np.zeros(1))])
+    assert metric.cache("scores").get(["pair"])
+    (folder / ".sha256").unlink()
+    (folder / "adv.exc").write_text("other words\n" * 7)
+    assert not metric.cache("scores").get(["pair"])
+
+
+def test_damaged_weights_in_the_hubs_cache_are_refused(tmp_path, monkeypatch):
+    blob = tmp_path / hashlib.sha256(b"weights").hexdigest()
+    (tmp_path / "model.safetensors").symlink_to(blob)
+    monkeypatch.setattr(HubModel, "folder", lambda self: tmp_path)
+    blob.write_bytes(b"weig\0\0\0")
+    with pytest.raises(isicbench.MissingResource, match=f"Delete {blob}"):
+        HubModel("some/model", "0" * 40).verified_folder()
+    blob.write_bytes(b"weights")
+    os.utime(blob, (0, 0))
+    assert HubModel("some/model", "0" * 40).verified_folder() == tmp_path

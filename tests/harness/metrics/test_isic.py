@@ -7,6 +7,7 @@ from pycocoevalcap.cider.cider import Cider as CocoCider
 import isicbench
 from helpers import control_texts, values
 from isicbench import load_task
+from isicbench.metrics.isic import cider
 from isicbench.metrics.isic.cider import Cider, tokenise
 from isicbench.scoring.controls import control_submission, score_control
 from isicbench.scoring.results import stored_controls
@@ -57,6 +58,16 @@ def test_cider_equals_the_coco_code_and_ignores_the_other_items():
     _, expected = CocoCider().compute_score(references, {image: [text] for image, text in captions.items()})
     assert Cider(split).rows(split.images, texts)[:, 0] == pytest.approx(expected, abs=1e-9)
     assert Cider(split).rows(split.images[5:6], texts)[0, 0] == pytest.approx(expected[5], abs=1e-9)
+
+
+def test_cider_is_the_same_in_chunks_and_no_chunk_holds_many_texts(monkeypatch):
+    split, held, tf_idf = load_task("isic-shapes").split("val"), [], cider._tf_idf
+    texts = {item: f"{text} {item[4:]} " * 3 for item, text in control_texts("isic-shapes", "human", "val").items()}
+    whole = Cider(split).rows(split.images, texts)
+    monkeypatch.setattr(cider, "_CHARACTERS_AT_ONCE", sum(map(len, texts.values())) // 4)
+    monkeypatch.setattr(cider, "_tf_idf", lambda all_, of: held.append(len(all_) - len(of)) or tf_idf(all_, of))
+    assert Cider(split).rows(split.images, texts) == pytest.approx(whole, abs=1e-12)
+    assert max(held) < 0.3 * len(texts)
 
 
 def check_controls(task_name):

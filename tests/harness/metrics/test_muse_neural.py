@@ -16,6 +16,8 @@ from isicbench.metrics.muse.sentbert import SentBert
 from isicbench.scoring.results import stored_controls
 from perf.stock import stock_bertscore
 
+pytestmark = pytest.mark.slow
+
 AWKWARD = {
     "mini-test-01": "  Café owners  love it 😀 <user>\n#blessed ",
     "mini-test-02": "the forecast was wrong, it promised sun and it is raining.",  # the reference itself
@@ -74,9 +76,10 @@ def test_nli_equals_the_cross_encoder(split, texts):
 
 
 @pytest.mark.parametrize("kind", [BertScore, SentBert, Inference])
-def test_a_score_depends_on_neither_batch_mates_nor_the_callers_autocast(split, texts, kind, tmp_path, monkeypatch):
+def test_a_score_depends_on_neither_batch_mates_nor_the_callers_precision(split, texts, kind, tmp_path, monkeypatch):
     together = scores_by_item(kind(split, "cpu"), texts)
     monkeypatch.setenv("ISICBENCH_HOME", str(tmp_path / "cold"))
+    monkeypatch.setattr(torch.backends, "fp32_precision", "tf32")  # as Trainer(tf32=True) does
     with torch.autocast("cpu"):
         alone = scores_by_item(kind(split, "cpu"), {"mini-test-06": texts["mini-test-06"]})
     assert alone[0] == pytest.approx(together[5], abs=1e-5)
@@ -104,19 +107,21 @@ def test_references_are_embedded_once_and_a_cached_file_loads_no_model(monkeypat
     assert isicbench.score(EXAMPLE, metrics="sentbert") == first
 
 
-@pytest.mark.parametrize("name", ["muse_val_system.jsonl", "copy"])
-def test_the_gold_scores(real_data, gold, name):
-    expected = json.loads((gold / "expected.json").read_text())[name]
-    result = isicbench.score(
-        control_texts("muse", name) if name == "copy" else gold / name, metrics=list(expected["scores"])
-    )
+def assert_gold(result, expected):
     assert (result.task, result.split) == (expected["task"], expected["split"])
-    wholes = [(result, expected["scores"])]
-    for ours, theirs in wholes + [(result.subsets[key], scores) for key, scores in expected.get("subsets", {}).items()]:
-        assert {score: ours.scores[score].value for score in theirs} == pytest.approx(theirs, abs=expected["tolerance"])
-    if name == "copy":
-        stored = values(stored_controls("muse")["copy"])
-        assert values(result) == pytest.approx({score: stored[score] for score in result.scores}, abs=1e-3)
+    for subset, theirs in {"all": expected["scores"], **expected.get("subsets", {})}.items():
+        ours = result.by_subset()[subset]
+        assert {score: ours[score].value for score in theirs} == pytest.approx(theirs, abs=expected["tolerance"])
+
+
+def test_the_gold_scores(real_data, gold):
+    expected = json.loads((gold / "expected.json").read_text())["muse_val_system.jsonl"]
+    assert_gold(isicbench.score(gold / "muse_val_system.jsonl", metrics=list(expected["scores"])), expected)
+
+
+def test_the_stored_copy_control_has_the_gold_scores(gold):
+    """The weekly `isicbench check --full` computes the stored ones again."""
+    assert_gold(stored_controls("muse")["copy"], json.loads((gold / "expected.json").read_text())["copy"])
 
 
 @needs_cuda

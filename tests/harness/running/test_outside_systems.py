@@ -3,13 +3,12 @@ import json
 import threading
 import time
 from email.utils import formatdate
-from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
 
 import isicbench
-from helpers import cli, listening
+from helpers import QuietHandler, cli, listening
 from isicbench import load_task
 from isicbench.running import chat
 
@@ -98,9 +97,10 @@ class Endpoint:
     def __init__(self):
         self.script, self.requests, self.times, self.busy, self.most_busy = [], [], [], 0, 0
         self.lock, self.error = threading.Lock(), f"bad {KEY}"
+        self.together = threading.Barrier(1)  # no request is answered until so many wait
 
     def handler(endpoint):
-        class Handler(BaseHTTPRequestHandler):
+        class Handler(QuietHandler):
             def do_POST(self):
                 body = self.rfile.read(int(self.headers["Content-Length"])).decode()
                 with endpoint.lock:
@@ -109,6 +109,7 @@ class Endpoint:
                     endpoint.busy += 1
                     endpoint.most_busy = max(endpoint.most_busy, endpoint.busy)
                     step = endpoint.script.pop(0) if endpoint.script else (200, {})
+                endpoint.together.wait(timeout=20)
                 time.sleep(step if isinstance(step, float) else 0.02)
                 with endpoint.lock:
                     endpoint.busy -= 1
@@ -121,9 +122,6 @@ class Endpoint:
                     self.send_header(*header)
                 self.end_headers()
                 self.wfile.write(json.dumps(reply).encode())
-
-            def log_message(self, *arguments):
-                pass
 
         return Handler
 
@@ -141,10 +139,11 @@ def endpoint(monkeypatch):
 
 
 def test_chat_sends_images_without_names_stores_no_key_and_bounds_its_requests(endpoint, home):
-    run("--set", "concurrency=3")
+    endpoint.together = threading.Barrier(3)
+    run("--set", "concurrency=3", "--set", "retries=0")
     posts = load_task("muse-mini").split().posts.values()
     assert all(post.caption in text for post, text in zip(posts, written(), strict=True))
-    assert endpoint.most_busy <= 3
+    assert endpoint.most_busy == 3
     for path, authorisation, body in endpoint.requests:
         assert (path, authorisation) == ("/v1/chat/completions", f"Bearer {KEY}")
         address = json.loads(body)["messages"][0]["content"][0]["image_url"]["url"]

@@ -3,12 +3,18 @@
 import os
 import subprocess
 import sys
+from copy import deepcopy
+from itertools import product
 from pathlib import Path
 
+import pytest
 import torch
 
 import isicbench
 from isicbench_systems import checkpoints
+from isicbench_systems.training import bucketed
+
+pytestmark = pytest.mark.slow
 
 SPEAKER = """
 import os, signal
@@ -31,17 +37,26 @@ from isicbench import workers
 from isicbench_systems import checkpoints
 from isicbench_systems.training import Objective, Schedule, fit
 
-torch.manual_seed(0)
-model, points = torch.nn.Linear(3, 1), list(torch.randn(16, 4))
+exec(Path("models.py").read_text())
+for name, layers in LAYERS.items():
+    model, folder = build(layers), Path(sys.argv[1], name)
+    objective = Objective(POINTS, len, lambda batch: loss(model, batch), lambda: float(loss(model, POINTS)))
+    # Of 16 points, batches of five do not split evenly, and the last leaves a worker with nothing.
+    schedule = Schedule(3, 5) if name == "plain" else Schedule(1, 8)
+    fit(model, torch.optim.SGD(model.parameters(), 0.1), objective, schedule, folder, 0)
+    checkpoints.save(folder / f"{workers.rank()}.safetensors", checkpoints.weights_of(model), {})
+"""
+MODELS = """
+LAYERS = {"plain": [], "noisy": [torch.nn.BatchNorm1d(6), torch.nn.Dropout(0.5)]}
+POINTS = list(torch.randn(16, 4, generator=torch.Generator().manual_seed(0)))
 
-def loss(batch):
+def build(layers):
+    torch.manual_seed(0)
+    return torch.nn.Sequential(torch.nn.Linear(3, 6), *layers, torch.nn.Linear(6, 1))
+
+def loss(model, batch):
     batch = torch.stack(list(batch))
     return (model(batch[:, :3]) - batch[:, 3:]).square().mean()
-
-# Batches of five do not split evenly, and the last leaves a worker with nothing.
-objective = Objective(points, len, loss, lambda: float(loss(points)))
-fit(model, torch.optim.SGD(model.parameters(), 0.1), objective, Schedule(3, 5), Path(sys.argv[1]), 0)
-checkpoints.save(Path(sys.argv[1], f"{workers.rank()}.safetensors"), checkpoints.weights_of(model), {})
 """
 
 
@@ -55,7 +70,7 @@ def texts(path):
     return isicbench.validate(path).texts
 
 
-def test_two_workers_write_what_one_does_also_after_a_kill():
+def test_two_workers_write_what_one_does_also_after_a_kill(shapes_drawn):
     Path("mortal").mkdir()
     Path("mortal/mortal.py").write_text(SPEAKER)
     Path("mortal/system.toml").write_text(
@@ -82,14 +97,29 @@ def test_two_workers_write_what_one_does_also_after_a_kill():
     assert texts("two.jsonl") == expected
 
 
-def test_two_workers_take_the_steps_of_one():
+def test_two_workers_take_the_steps_of_one_and_each_has_its_own_dropout_and_batch_statistics():
+    Path("models.py").write_text(MODELS)
     Path("train.py").write_text(TRAINING)
     subprocess.run([sys.executable, "train.py", "one"], check=True)
     finished = torchrun("train.py", "two")
     assert finished.returncode == 0, finished.stderr
-    expected = checkpoints.load(Path("one/0.safetensors"))[0]
-    for rank in (0, 1):
-        torch.testing.assert_close(checkpoints.load(Path(f"two/{rank}.safetensors"))[0], expected)
+
+    exec(MODELS, defined := {"torch": torch})
+    model = defined["build"](defined["LAYERS"]["noisy"])
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    for step, batch in enumerate(bucketed(defined["POINTS"], len, 8, "0/0")):
+        optimizer.zero_grad()
+        for rank, copy in enumerate([model, deepcopy(model)]):  # the first worker's running statistics are kept
+            torch.manual_seed(2 * step + rank)
+            (defined["loss"](copy, batch[rank::2]) / 2).backward()
+        for own, other in zip(model.parameters(), copy.parameters(), strict=True):
+            own.grad += other.grad
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
+        optimizer.step()
+
+    expected = {"plain": checkpoints.load(Path("one/plain/0.safetensors"))[0], "noisy": checkpoints.weights_of(model)}
+    for name, rank in product(expected, (0, 1)):
+        torch.testing.assert_close(checkpoints.load(Path(f"two/{name}/{rank}.safetensors"))[0], expected[name])
 
 
 def test_run_trains_on_two_workers_first():

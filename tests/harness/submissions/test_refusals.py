@@ -63,7 +63,7 @@ def test_a_bad_line_is_named_with_its_cause(line, cause):
         ('id,text\nmini-test-01,"it is', "a.jsonl:2: a quote opens and never closes"),
         ("id,text\nmini-test-01,well, no\n", "a.jsonl:2: 3 fields where 2 are expected"),
         ("name,answer\nmini-test-01,a\n", "A header names an id column"),
-        (gzip.compress("\n".join(LINES).encode())[:-20], "gzip data is cut off"),
+        (gzip.compress("\n".join(LINES).encode(), mtime=0)[:-20], "gzip data is cut off"),
         (pickle.dumps(example_texts()), "a pickle, which is never opened"),
         (b"PK\x03\x04", "Excel workbook"),
         ('{"id": "a", "text": "é"}\n'.encode() + b'{"id": "\xff"}\n', "a.jsonl:2: the text is not valid utf-8"),
@@ -75,6 +75,14 @@ def test_a_bad_line_is_named_with_its_cause(line, cause):
 )
 def test_a_bad_file_is_refused_with_its_cause(content, cause):
     assert cause in refusal(content)
+
+
+@pytest.mark.parametrize(("version", "cause"), [("1.0", ""), ('"1"', ""), ("2", "Upgrade"), ("true", "must be 1")])
+def test_only_a_newer_format_asks_for_an_upgrade(version, cause):
+    Path("a.jsonl").write_text("\n".join([f'{{"isicbench": {version}}}', *LINES]))
+    printed = cli("validate", "a.jsonl", status=2 if cause else 0).stderr
+    assert cause in printed
+    assert ("Upgrade" in printed) == (version == "2")
 
 
 def test_a_missing_path_and_a_folder():

@@ -1,0 +1,203 @@
+"""No run mixes two systems, ends without a file, or replaces what is not its own."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import isicbench
+from helpers import cli, example_texts, write_jsonl
+
+SYSTEM = """
+import isicbench, os, sys
+
+class System(isicbench.System):
+    batch_items = 4
+
+    def predict(self, items):
+        if items[0].id.endswith("09"):
+            {trouble}
+        return [{text}] * len(items)
+"""
+CRASH = "assert not os.environ.get('CRASH')"
+
+
+def write_system(folder="mine", text="'old'", trouble=CRASH, manifest=""):
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    Path(folder, "system.py").write_text(SYSTEM.format(text=text, trouble=trouble))
+    Path(folder, "system.toml").write_text(f'entry = "system:System"\ntasks = ["muse-mini"]\nuses = []\n{manifest}')
+
+
+def run(*options, system="mine", out="out.jsonl", status=0):
+    return cli(
+        "run", "--system", system, "--no-score", *(["--out", out] if out else []), *options, status=status
+    ).stderr
+
+
+def written():
+    return list(isicbench.validate("out.jsonl").texts.values())
+
+
+@pytest.fixture
+def crash(monkeypatch):
+    def after_eight_items(**options):
+        monkeypatch.setenv("CRASH", "1")
+        run(status=1, **options)
+        monkeypatch.delenv("CRASH")
+
+    return after_eight_items
+
+
+def test_two_systems_of_one_name_share_no_work(crash):
+    write_system("v1/model")
+    write_system("v2/model", "'newer'")
+    crash(system="v1/model")
+    assert "Resuming" not in run(system="v2/model")
+    assert written() == ["newer"] * 12
+    assert "Resuming: 8 of 12" in run(system="v1/model")
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("system.py", None),
+        ("words.py", "__import__('words').WORD"),
+        ("prompts/a.txt", "open('mine/prompts/a.txt').read()"),
+    ],
+)
+@pytest.mark.parametrize("resume", [False, True])
+def test_an_edited_system_starts_afresh_unless_asked(crash, file, text, resume):
+    def say(word):
+        write_system(text=text or repr(word))
+        if text:
+            Path("mine", file).parent.mkdir(exist_ok=True)
+            Path("mine", file).write_text(f"WORD = {word!r}" if file.endswith(".py") else word)
+
+    say("old")
+    crash()
+    say("newer")
+    if resume:
+        run("--resume")
+        assert written() == ["old"] * 8 + ["newer"] * 4
+        assert isicbench.validate("out.jsonl").header.run["items_from_before_an_edit"] == 8
+    else:
+        assert f"mine has changed ({file}) since it finished 8 items" in run()
+        assert written() == ["newer"] * 12
+
+
+def test_logs_new_files_and_a_longer_timeout_are_no_edit(crash):
+    write_system()
+    Path("mine/run.log").write_text("started")
+    crash()
+    write_system(manifest="timeout = 100")
+    Path("mine/run.log").write_text("crashed")
+    Path("mine/notes.txt").write_text("new")
+    assert "Resuming: 8 of 12" in run()
+
+
+def test_other_settings_start_afresh_even_where_the_configuration_leaves_them_out(crash):
+    write_system(text="self.context.settings['word']", manifest="settings.word = 'old'")
+    with Path("mine/system.py").open("a") as file:
+        file.write("System.configuration = lambda self: {}\n")
+    crash()
+    assert "its settings" in run("--set", "word=newer")
+    assert written() == ["newer"] * 12
+
+
+@pytest.mark.parametrize(
+    ("trouble", "cause"),
+    [
+        ("sys.exit(0)", "it called exit(0)"),
+        ("raise __import__('asyncio').CancelledError", "CancelledError"),
+        ("return 'text'", "a value of type str"),  # as long as the batch
+        ("return {item.id: 'text' for item in items}", "a value of type dict"),
+        ("return", "a value of type NoneType"),
+        ("bytearray(1 << 60)", "ran out of memory"),
+        ("__import__('torch').empty(1 << 58)", "ran out of memory"),
+    ],
+)
+def test_however_a_system_ends_early_it_is_a_failure_and_its_work_is_kept(trouble, cause):
+    write_system(trouble=f"if os.path.exists('trouble'): {trouble}")
+    Path("trouble").touch()
+    assert cause in run(status=1)
+    assert not Path("out.jsonl").exists()
+    Path("trouble").unlink()
+    assert "Resuming: 8 of 12" in run()
+
+
+def test_sigterm_is_no_failure_of_the_system():
+    write_system(trouble=f"os.kill(os.getpid(), {signal.SIGTERM:d})")
+    assert subprocess.run([sys.executable, "-m", "isicbench", "run", "--system", "mine"]).returncode == 143
+
+
+def test_a_system_that_changes_the_working_directory_moves_no_output(tmp_path):
+    write_system(trouble="os.chdir('mine')")
+    assert isicbench.run("mine", out="out.jsonl", metrics="rouge").out == tmp_path / "out.jsonl"
+
+
+def test_dates_are_settings_like_any_other_and_what_cannot_be_recorded_is_named():
+    write_system(manifest="[settings]\nday = 2024-01-01\nhours = [07:30:00]")
+    run()
+    assert isicbench.validate("out.jsonl").header.run["configuration"] == {"day": "2024-01-01", "hours": ["07:30:00"]}
+    with pytest.raises(isicbench.InputError, match="is a set, which cannot be recorded"):
+        isicbench.run("mine", settings={"day": {1}})
+
+
+@pytest.mark.parametrize("kind", ["python", "command"])
+def test_a_setting_that_an_own_system_does_not_know_is_named(kind):
+    cli("new-system", "mine", "--kind", kind)
+    assert "Did you mean opening?" in run("--set", "openign=b", status=2)
+    assert "names the setting mood" in run("--set", "mood=b")
+    with Path("mine/system.py").open("a") as file:
+        file.write("\n# It reads 'openings' and 'mood'.\n")
+    assert "warning" not in run("--set", "mood=b", "--set", "openings=b")
+
+
+def test_a_read_only_cache_is_named_also_inside_a_system(home):
+    write_system(trouble=f"raise OSError({errno.EROFS}, {os.strerror(errno.EROFS)!r}, {str(home / 'weights')!r})")
+    assert "ISICBENCH_HOME" in run(status=2)
+
+
+WRITERS = {
+    "run": ["run", "--system", "mine", "--no-score"],
+    "control": ["control", "copy", "--task", "muse-mini", "--no-score"],
+    "export": ["data", "export", "muse-mini"],
+    "explain": ["explain", "--task", "isic-shapes", "--seed", 1],
+}
+
+
+@pytest.mark.parametrize("command", WRITERS.values(), ids=WRITERS)
+def test_only_an_empty_file_or_an_earlier_output_is_replaced(command, shapes_drawn):
+    write_system()
+    Path("thesis.tex").write_bytes(b"\\chapter{Caf\xe9s}")
+    Path("cut.jsonl.gz").write_bytes(b"\x1f\x8b\x08")
+    Path("answered.jsonl").write_text('{"id": "mini-test-01", "caption": "a", "image": "a.jpg", "response": "b"}')
+    write_jsonl("plain.jsonl", example_texts())
+    write_jsonl("theirs.jsonl", example_texts(), task="muse-mini", split="test", system="theirs")
+    for name in ("mine/system.py", "thesis.tex", "cut.jsonl.gz", "answered.jsonl", "plain.jsonl", "theirs.jsonl"):
+        before = Path(name).read_bytes()
+        assert "add --force" in cli(*command, "--out", name, status=2).stderr
+        assert Path(name).read_bytes() == before
+    Path("empty").touch()
+    assert "Replacing" not in cli(*command, "--out", "empty").stderr
+    assert ", an earlier " in cli(*command, "--out", "empty").stderr
+    cli(*command, "--out", "thesis.tex", "--force")
+    assert b"chapter" not in Path("thesis.tex").read_bytes()
+
+
+def test_a_default_file_is_replaced_with_a_note():
+    write_system()
+    run(out=None)
+    write_system(text="'newer'")
+    assert "mine.test.jsonl, an earlier output of mine" in run(out=None)
+
+
+def test_a_file_that_appears_during_the_run_is_kept_and_so_is_the_work():
+    write_system(trouble="open('out.jsonl', 'w').write('notes')")
+    assert "add --force" in run(status=2)
+    assert Path("out.jsonl").read_text() == "notes"
+    assert "Resuming: 12 of 12" in run(out="other.jsonl")

@@ -1,0 +1,123 @@
+"""What users stored with a release opens whole. `freeze.py` wrote each folder here, with that release."""
+
+import json
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import isicbench
+from helpers import cli
+from isicbench import load_task, paths
+from isicbench.board.stored import Stored
+from isicbench.running.launch import launch
+from isicbench.scoring import results
+from isicbench.study.key import Key
+from isicbench.tasks import Task
+
+
+@pytest.fixture(
+    autouse=True,
+    params=[path.parent for path in Path(__file__).parent.glob("*/expected.json")],
+    ids=lambda path: path.name,
+)
+def expected(request, tmp_path):
+    """The release's files are copied into the working folder, and its cache into the test's."""
+    shutil.copytree(request.param, tmp_path, dirs_exist_ok=True)
+    return read("expected.json")
+
+
+def read(path):
+    return json.loads(Path(path).read_text())
+
+
+def holds(today, released):
+    """Whether all of the released value is there. A later release may add keys."""
+    if isinstance(released, dict):
+        return all(key in today and holds(today[key], value) for key, value in released.items())
+    if isinstance(released, list):
+        return len(today) == len(released) and all(map(holds, today, released))
+    return today == released
+
+
+@pytest.mark.parametrize(("name", "items"), [("muse.jsonl", 12), ("shapes.jsonl.gz", 1600)])
+def test_submissions(name, items):
+    submission = isicbench.validate(f"board/submissions/{name}")
+    assert (submission.system, len(submission.texts)) == ("python", items)
+    assert submission.header.run["configuration"] == {"opening": "it is not true that"}
+
+
+@pytest.mark.parametrize("name", ["result.json", "run.json"])
+def test_results(name):
+    released = {key: value for key, value in read(name).items() if key not in ("out", "seconds")}
+    assert holds(isicbench.Result.load(name).to_json(), released)
+
+
+def test_a_boards_stored_results():
+    for task in ("isic-shapes", "muse-mini"):
+        path = Path(f"board/leaderboard/results/{task}/entries/python.json")
+        stored = Stored.load(path)
+        assert holds(stored.result.to_json()["scores"], read(path)["scores"])
+        assert {len(values) for values in stored.items.values.values()} == ({1600} if task == "isic-shapes" else set())
+
+
+@pytest.mark.parametrize("kind", ["python", "command"])
+def test_systems(kind):
+    out = isicbench.run(f"systems/{kind}", "muse-mini", metrics=None).out
+    assert isicbench.validate(out).texts == isicbench.validate("board/submissions/muse.jsonl").texts
+
+
+def test_a_chat_system():
+    settings = launch("systems/chat", "muse-mini", "cpu", "cpu", 0, {}).system.settings
+    assert holds(vars(settings), tomllib.loads(Path("systems/chat/system.toml").read_text())["settings"])
+
+
+def test_published_rows(monkeypatch):
+    monkeypatch.setattr(paths, "shipped", lambda relative: Path("published.toml"))
+    for paper in tomllib.loads(Path("published.toml").read_text())["papers"]:
+        for task in paper["notes"]:
+            found = {row.system: row.scores for row in results.reported_rows(task, paper["split"])}
+            assert holds(found, {row["system"]: row["scores"] for row in paper["rows"]})
+
+
+@pytest.mark.parametrize("name", ["muse", "isic"])
+def test_studies(name):
+    printed = cli("study", "analyse", f"studies/{name}.key.json", f"studies/{name}", "--metrics", "lexical", "--json")
+    assert holds(json.loads(printed.stdout), read(f"studies/{name}.analysis.json"))
+
+
+@pytest.mark.parametrize("task", ["isic-cub50", "muse", "isic-vqa"])
+def test_prepared_data(task, expected, monkeypatch):
+    monkeypatch.setattr(Task, "_verify", lambda *arguments, **options: None)  # made-up data does not fit the pins
+    assert {split: load_task(task).split(split).digest for split in expected["digests"][task]} == expected["digests"][
+        task
+    ]
+
+
+@pytest.mark.parametrize("system", ["s0", "transformer"])
+def test_weights(system, expected, shapes_drawn):
+    released = expected["weights"][system]
+    assert launch(system, released["task"], "cpu", "cpu", 0, released["settings"]).is_trained()
+    out = isicbench.run(system, released["task"], limit=8, settings=released["settings"], metrics=None).out
+    assert isicbench.validate(out, partial=True).texts == released["texts"]
+
+
+def test_an_unfinished_training(expected):
+    settings = [
+        word
+        for pair in expected["weights"]["transformer"]["settings"].items()
+        for word in ("--set", "{}={}".format(*pair))
+    ]
+    printed = cli("train", "--system", "transformer", "--task", "muse-mini", "--seed", 2, *settings).stderr
+    assert "Resuming the training at step 4 of 12" in printed
+
+
+def test_a_field_with_a_default_may_be_missing_and_an_unknown_one_is_ignored():
+    optional = ("subsets", "labelled_units", "left_out", "controls")
+    for path in ("result.json", "studies/isic.key.json"):
+        kept = {key: value for key, value in read(path).items() if key not in optional}
+        Path(f"{path}.edited").write_text(json.dumps({**kept, "added later": 1}))
+    assert isicbench.Result.load("result.json.edited") == isicbench.Result.load("result.json")
+    key = Key.load(Path("studies/isic.key.json.edited"))
+    assert (key.controls, key.study) == ([], read("studies/isic.key.json")["study"])
