@@ -66,7 +66,7 @@ function example(id, position, known, sides, score) {
 async function show() {
   const request = ++latestRequest;
   const choice = Object.fromEntries(new FormData(form));
-  const names = [form.dataset.items, `entry-${choice.first}`, `entry-${choice.second}`];
+  const scripts = [form.dataset.items, `entry-${choice.first}`, `entry-${choice.second}`];
   const [items, ...loaded] = await Promise.all(scripts.map(load));
   if (request !== latestRequest) return;
   const names = [form.elements.first, form.elements.second].map((select) => select.selectedOptions[0].text);
