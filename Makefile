@@ -7,20 +7,34 @@ READY := $(ENV)/.installed
 REAL := $(if $(wildcard ../shared/data),ISICBENCH_MIRROR="$${ISICBENCH_MIRROR:-$(abspath ../shared/data)}") \
         $(if $(wildcard ../shared/gold),ISICBENCH_GOLD="$${ISICBENCH_GOLD:-$(abspath ../shared/gold)}")
 
-.PHONY: run test lint bench install resources check site lock
+# Python would otherwise compile our code, and the tests, again in every process.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run quick test lint workflows bench install resources check site lock
 
 run: $(READY)
 	$(BIN)/isicbench run --system reference_systems/s1_c_h --task isic-shapes
 
 # A process per core is faster than torch's threads on these small inputs.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+quick: lint resources
+	$(PYTEST) -m "not slow and not full" --quiet $(ARGS)
+
 test: resources
-	$(REAL) OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(REAL) $(PYTEST) $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+workflows: $(BIN)/actionlint
+	$(BIN)/actionlint
+
+$(BIN)/actionlint: | $(READY)
+	scripts/install_actionlint.sh $@
 
 bench: resources
 	$(REAL) PYTHONPATH=tests $(BIN)/python -m perf $(ARGS)

@@ -9,7 +9,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from helpers import cli, fetch_from
-from isicbench import load_task, paths, train
+from isicbench import load_task, paths
 from isicbench.data import download
 from upstream import serving_upstream
 
@@ -127,13 +127,7 @@ def shapes_drawn(shared_home, home):
     (home / "data" / drawn.name).symlink_to(drawn)
 
 
-@pytest.fixture
-def trained_shapes(shared_home, home, monkeypatch):
-    """A shared cache with the shapes drawn and S0 trained on them."""
-    monkeypatch.setenv("ISICBENCH_HOME", str(shared_home("trained", lambda: train("s0", "isic-shapes", device="cpu"))))
-
-
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"mirror", "trained_shapes", "open_page"} & set(item.fixturenames):
+        if {"mirror", "open_page"} & set(item.fixturenames):
             item.add_marker("slow")

@@ -14,6 +14,7 @@ from pathlib import Path
 import click
 import pytest
 
+import isicbench
 from helpers import EXAMPLE, ROOT, cli
 from isicbench.cli import main
 
@@ -23,7 +24,8 @@ def commands_in(page):
     return [words for line in lines if (words := shlex.split(line, comments=True))]
 
 
-def test_the_readmes_commands_run(trained_shapes):
+@pytest.mark.slow
+def test_the_readmes_commands_run():
     for folder in ("examples", "submissions", "leaderboard/results"):
         shutil.copytree(ROOT / folder, folder)
     commands = commands_in(ROOT / "README.md")
@@ -32,6 +34,8 @@ def test_the_readmes_commands_run(trained_shapes):
     for program, *arguments in [shlex.split(subprocess.check_output(recipe, text=True)), *commands[2:]]:
         assert Path(program).name == "isicbench"
         assert cli(*arguments).stdout
+    (trained_and_run,) = Path("runs/isic-shapes").iterdir()
+    assert isicbench.score(trained_and_run).scores["alignment_f1"].value > 80
 
 
 @pytest.mark.parametrize(
@@ -51,8 +55,9 @@ def test_a_pages_commands_parse_and_its_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_works_outside_the_checkout(source, trained_shapes, tmp_path):
+def test_an_install_works_outside_the_checkout(source, shapes_drawn, tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet"]
     if source == "wheel":
         subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", "dist", ROOT], check=True)
@@ -71,9 +76,11 @@ def test_an_install_works_outside_the_checkout(source, trained_shapes, tmp_path)
     def installed(*arguments):
         return subprocess.check_output(["env/bin/isicbench", *arguments], env=environment, text=True)
 
-    assert json.loads(installed("run", "--system", "s1_c_h", "--json"))["scores"]["alignment_f1"]["value"] > 80
+    printed = installed("run", "--system", "s1_c_h", "--seed", "1", "--limit", "100", "--json")
+    assert json.loads(printed)["scores"]["alignment_f1"]["value"] > 80
     assert "rules (control)" in installed("score", EXAMPLE, "--metrics", "rewrite")
     assert "system.py" in installed("new-system", "mine")
     installed("leaderboard", "build")
     assert "ExMore" in Path("leaderboard/site/muse/index.html").read_text()
-    assert list(packages.glob("isicbench_systems/weights/isic-cub50.v1/*.safetensors"))
+    for carried in ("*/weights/isic-cub50.v1/*.safetensors", "*/weights/*/*.sha256", "*/selftest/expected.json"):
+        assert list(packages.glob(carried))

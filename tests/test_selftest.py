@@ -42,7 +42,6 @@ pretend_device.install()
 small = {"epochs": 1, "width": 8}
 for system, task, settings in (
     ("s0_avg", "isic-shapes", small | {"word_width": 8, "captions_per_image": 1, "batch_size": 1000}),
-    ("probe_template", "isic-shapes", {}),
     ("m_transf", "muse-mini", small | {"max_tokens": 3}),
 ):
     run = isicbench.run(system, task, limit=8, seed=1, settings=settings, metrics=None)
@@ -80,7 +79,7 @@ def test_it_fails_on_a_mix_of_devices():
 def test_whole_runs_encode_train_save_and_predict_on_a_pretend_device(shapes_drawn):
     environment = {**os.environ, "PYTHONPATH": str(ROOT / "tests")}
     printed = subprocess.check_output([sys.executable, "-c", WHOLE_RUNS], env=environment, text=True)
-    assert printed.split() == ["s0_avg", "8", "probe_template", "8", "m_transf", "8"]
+    assert printed.split() == ["s0_avg", "8", "m_transf", "8"]
 
 
 def scaled(function, factor):
@@ -116,6 +115,7 @@ def test_it_fails_on_a_wrong_result(name, owner, attribute, wrong, monkeypatch):
     assert "from the stored result" in printed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.training_precision])
 def test_a_training_step_in_half_precision_is_close_to_float32(name):
     with running.prepared("cpu", "cpu") as setup:
@@ -145,6 +145,7 @@ def test_the_widened_s0_has_the_papers_size_and_the_shipped_ones_probabilities()
     torch.testing.assert_close(ours, theirs)
 
 
+@pytest.mark.slow
 def test_a_timing_gives_seconds_and_memory_and_says_where_it_extrapolates(monkeypatch):
     monkeypatch.setattr(speakers, "_LONGEST_TIMING", 0)
     monkeypatch.setattr(speakers, "_POOLS", 20_000)

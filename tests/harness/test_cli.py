@@ -19,6 +19,7 @@ def test_help_imports_nothing_heavy():
     assert not modules_after("run", "--help") & {"torch", "numpy", "pydantic", "rich.console"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [("validate", EXAMPLE), ("score", EXAMPLE, "--metrics", "lexical"), ("systems",)])
 def test_light_commands_import_no_model_library(arguments):
     assert not modules_after(*arguments) & {"torch", "transformers", "spacy"}

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from helpers import EXAMPLE, cli
 from isicbench import api
 
@@ -28,6 +30,7 @@ for setting in (
 """
 
 
+@pytest.mark.slow
 def test_full_precision_holds_under_every_setting_of_a_caller_and_restores_it():
     subprocess.run([sys.executable, "-c", CALLER], check=True)
 

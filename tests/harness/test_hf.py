@@ -13,7 +13,7 @@ def own_hf_caches(tmp_path, monkeypatch):
     monkeypatch.setattr(evaluate.config, "HF_METRICS_CACHE", tmp_path / "metrics")
 
 
-def test_a_task_is_a_dataset_dict_with_images():
+def test_a_task_is_a_dataset_dict_with_images(shapes_drawn):
     shapes = hf.load_dataset("isic-shapes")
     assert shapes.num_rows == {"train": 8000, "val": 800, "test": 1600}
     row = shapes["test"][0]
@@ -21,6 +21,7 @@ def test_a_task_is_a_dataset_dict_with_images():
     assert "image" not in hf.load_dataset("muse-mini", images=False)["test"].column_names
 
 
+@pytest.mark.slow
 def test_evaluate_gives_the_scores_of_score():
     import evaluate
 

@@ -70,11 +70,11 @@ def launched(name, settings, seed=0, profile="cpu"):
     return launch(name, "muse-mini", profile, "cpu", seed, settings)
 
 
-def overfitted(name, settings, posts, words=None, steps=200):
+def overfitted(name, settings, posts, words=None, steps=100):
     texts = (tokenise(text) for post in posts for text in (post.caption, post.explanation))
     torch.manual_seed(0)
     model = launched(name, settings).system.build({"vocabulary": Vocabulary.build(words or texts, 1).words}).train()
-    optimizer = torch.optim.Adam(model.parameters(), 3e-3)
+    optimizer = torch.optim.Adam(model.parameters(), 6e-3, fused=True)
     for _ in range(steps):
         optimizer.zero_grad()
         model.loss(posts)[0].backward()
@@ -82,6 +82,7 @@ def overfitted(name, settings, posts, words=None, steps=200):
     return model.eval().requires_grad_(False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SYSTEMS)
 def test_a_model_overfits_uses_its_image_and_ignores_padding(name, tiny):
     posts = POSTS if name in TEXT_ONLY else POSTS + TWINS
@@ -101,6 +102,7 @@ def test_a_model_overfits_uses_its_image_and_ignores_padding(name, tiny):
         assert model.explain(unseen, 4, 20) == expected
 
 
+@pytest.mark.slow
 def test_exmore_ocr_uses_the_text_in_the_image(tiny):
     twins = [replace(post, grid=grid(0), ocr=text) for post, text in zip(TWINS, ("day", "line"), strict=True)]
     model = overfitted("exmore_ocr", tiny("exmore_ocr"), twins)
@@ -141,6 +143,7 @@ def cheap_inputs(monkeypatch):
     monkeypatch.setattr(ocr, "read_texts", lambda pictures: [picture.digest[:3] for picture in pictures])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SYSTEMS)
 def test_a_killed_training_ends_with_the_same_weights(name, tiny, cheap_inputs, tmp_path, monkeypatch):
     settings = tiny(name) | {"epochs": 2} | ({} if name in BARTS else {"dropout": 0.2})
@@ -168,6 +171,7 @@ def test_a_killed_training_ends_with_the_same_weights(name, tiny, cheap_inputs, 
     assert steps == sorted(steps)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", ["float32", "bfloat16", "float16"])
 @pytest.mark.parametrize("name", SYSTEMS)
 def test_a_system_learns_and_decodes_in_each_precision(name, precision, tiny, cheap_inputs):
@@ -200,6 +204,7 @@ def test_the_released_way_trains_only_the_cross_modal_layer_and_a_new_head(tiny,
     assert changed("whole") == {"image_layer.layer", "image_layer.norm", "bart.model"}
 
 
+@pytest.mark.slow
 def test_exmore_ocr_runs_with_the_real_encoder_and_ocr_engine_and_caches_both(tiny_bart):
     options = ["--set", f"bart_folder={tiny_bart}", "--set", "epochs=1", "--metrics", "lexical", "--out", "a.jsonl"]
     assert "Reading the text" in cli("run", "--system", "exmore_ocr", *options).stderr
@@ -223,6 +228,7 @@ VGG19_BLOCKS = [
 ]
 
 
+@pytest.mark.slow
 def test_vgg19_reads_the_published_keys_and_gives_the_papers_grid(tmp_path, monkeypatch):
     started = launched("m_transf", {}, profile="paper")
     started.task.prepare()

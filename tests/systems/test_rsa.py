@@ -53,6 +53,7 @@ def test_alpha_0_is_the_literal_speaker(pool, beta):
     assert torch.equal(speaker_scores(*pool, 0, beta), pool[0][0])
 
 
+@pytest.mark.slow
 @given(seeds, st.integers(0, 5), st.integers(0, 5), alphas, betas)
 def test_the_fast_decoder_equals_the_plain_one(seed, cell_size, distractors, alpha, beta):
     torch.manual_seed(seed)

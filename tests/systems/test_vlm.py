@@ -15,6 +15,8 @@ from isicbench.running.prompts import DESCRIBE
 from isicbench_systems.isic.rsa import speaker_scores
 from isicbench_systems.vlm.model import DEFAULT_MODEL
 
+pytestmark = pytest.mark.slow
+
 SIZES = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
 SIZES |= {"initializer_range": 0.4}
 
@@ -44,13 +46,9 @@ def models(tmp_path_factory):
     return {name: str(folder) for name, folder in folders.items()}
 
 
-@pytest.fixture(scope="module")
-def items(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ISICBENCH_HOME", str(tmp_path_factory.mktemp("drawn")))
-        task = load_task("isic-shapes")
-        task.prepare()
-        return task.split().items(["image", "value-partition"])[:2]
+@pytest.fixture
+def items(shapes_drawn):
+    return load_task("isic-shapes").split().items(["image", "value-partition"])[:2]
 
 
 def loaded(name, items, device="cpu", **settings):
@@ -112,7 +110,7 @@ def test_alpha_0_is_the_real_models_own_generate(items):
     assert ours == [processor.decode(tokens, skip_special_tokens=True).strip()]
 
 
-def test_the_prompted_model_does_both_tasks_and_ignores_its_batch_mates(models):
+def test_the_prompted_model_does_both_tasks_and_ignores_its_batch_mates(models, shapes_drawn):
     settings = {"model": models["chat"], "max_tokens": 4}
 
     def submission(task, limit):

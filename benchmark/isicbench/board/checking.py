@@ -45,12 +45,13 @@ class Findings:
             self.failed.append(f"{label}: {error}")
 
 
+@cache.bypassed()
 def check(root: Path, only: Collection[str] = (), *, full: bool = False, device: str = "auto") -> Findings:
     findings, ready = Findings(), []
     for task in [load_task(name) for name in only] or all_tasks():
         if not (task.spec.pinned or any((root / RESULTS / task.name).glob("entries/*"))):
             continue  # it has neither pins nor results
-        with findings.about(task.name), cache.bypassed():
+        with findings.about(task.name):
             _verify_splits(task)
             findings.passed.append(f"{task.name}: the splits are {'as pinned' if task.spec.pinned else 'ready'}")
             ready.append(task.name)
@@ -67,16 +68,14 @@ def check(root: Path, only: Collection[str] = (), *, full: bool = False, device:
     if not findings.failed:
         findings.failed += [f"{path} has no submission. {_REBUILD}" for path in board.orphans()]
     for name in ready:
-        with cache.bypassed():
-            _recompute(board, board.tasks[name], findings, full, device)
-            _rerun_systems(board, board.tasks[name], findings)
+        _recompute(board, board.tasks[name], findings, full, device)
+        _rerun_systems(board, board.tasks[name], findings)
     return findings
 
 
 def _verify_splits(task: Task[Any]) -> None:
     needs_images = bool(task.spec.check.systems)
-    # Built-in images are drawn again, since the cached ones would hide a change to the code that draws them.
-    if task.built_in or (paths.mirror() and not (task.can_run() if needs_images else task.can_score())):
+    if paths.mirror() and not (task.can_run() if needs_images else task.can_score()):
         task.configure(task.spec.check.settings)
         task.prepare(images=needs_images)
     if not task.can_score():
@@ -141,9 +140,11 @@ def _movements(stored: Stored, fresh: Stored, lexical: Collection[str]) -> Itera
 def _rerun_systems(board: Board, task: Task[Any], findings: Findings) -> None:
     entries = [entry for entry in board.entries_of(task.name) if entry.filing.file.startswith("submissions/reference/")]
     if (board.root / "submissions" / "reference" / task.name).is_dir():
-        named = {*task.spec.check.systems, *filter(None, [task.spec.check.entry])}
+        named = {*task.spec.check.systems, *filter(None, [task.spec.check.entry])} - {*task.spec.controls}
         for name in sorted(named - {entry.stored.slug for entry in entries}):
             findings.failed.append(f"tasks.toml names {name} for checking {task.name}, but it has no current entry.")
+    if task.built_in and entries:
+        task.prepare()  # draws the images again; the cached ones would hide a change to that code
     for entry in entries:
         if entry.stored.slug in task.spec.check.systems:
             label = f"{entry.result.system} on {task.name}"

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from isicbench import console, files
+from isicbench import console, files, paths
 from isicbench.errors import MissingResource
 
 
@@ -29,7 +29,7 @@ class HubModel:
         folder = self.folder()
         weights = (folder / "model.safetensors").resolve()
         # The hub's cache names a large file by its SHA-256, wherever it can make links.
-        if re.fullmatch("[0-9a-f]{64}", weights.name) and _checksum(weights, weights.stat().st_mtime) != weights.name:
+        if re.fullmatch("[0-9a-f]{64}", weights.name) and not _has_its_checksum(weights, weights.stat().st_mtime_ns):
             raise MissingResource(
                 f"The weights of {self.repository} are damaged: they do not have their checksum. "
                 f"Delete {weights}; it is downloaded again when needed."
@@ -53,8 +53,12 @@ class HubModel:
 
 
 @cache
-def _checksum(path: Path, modified: float) -> str:
-    return files.file_digest(path)
+def _has_its_checksum(path: Path, modified: int) -> bool:
+    """Reading a gigabyte takes seconds, so a file that passed is read again only once it has been written to."""
+    passed = paths.home() / "verified" / files.digest([str(path), modified])
+    if not passed.exists() and files.file_digest(path) == path.name:
+        files.write_bytes(passed, b"")
+    return passed.exists()
 
 
 def load_pretrained(loader: Any, source: str | Path, **options: Any) -> Any:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from isicbench import console, files, paths, workers
+from isicbench.data.pictures import Picture
 from isicbench.devices import describe_hardware
 from isicbench.errors import InputError, MissingResource, SystemFailure
 from isicbench.running import journal
@@ -43,7 +44,7 @@ def choose_items(launched: Launched, split: Split, limit: int | None) -> list[It
         if limit and len(items) >= limit:
             break
         items += [available[item] for item in ids if item in available]
-    launched.task.require_pictures({picture for item in items for picture in item.pictures()})
+    launched.task.require_pictures(pictures_of(items))
     return items
 
 
@@ -104,8 +105,13 @@ def _as_text(value: Any) -> str:
     )
 
 
+def pictures_of(items: Sequence[Item]) -> set[Picture]:
+    # Items share their pools' pictures, and identity is far cheaper to hash than a path.
+    return set({id(picture): picture for item in items for picture in item.pictures()}.values())
+
+
 def image_fingerprint(items: Sequence[Item]) -> str | None:
-    pictures = {picture for item in items for picture in item.pictures()}
+    pictures = pictures_of(items)
     return files.digest(sorted(picture.digest for picture in pictures)) if pictures else None
 
 

@@ -20,6 +20,8 @@ from isicbench.board.state import Board
 from isicbench.metrics import select
 from isicbench.metrics.isic.mentions import Alignment
 
+pytestmark = pytest.mark.slow
+
 HERE = Path()
 VALUE = {"uses": ["image", "value-partition"]}
 
@@ -92,7 +94,7 @@ def test_a_bad_name_that_has_a_stored_result_is_refused_too():
     filing = Filing.read(HERE, "submissions/sly.jsonl")
     updating.score_filing(filing, filing.submission()).save(HERE)
     assert "taken by a control" in build(status=2)
-    assert "taken by a control" in cli("check", "--task", "muse-mini", status=1).stdout
+    assert "taken by a control" in cli("check", "--task", "muse", status=1).stdout
 
 
 def test_distinct_names_in_any_script_stay_distinct():

@@ -93,6 +93,7 @@ def test_a_read_only_cache_says_so(monkeypatch):
         ArrayCache("test", "v1").put([("a", np.zeros(1))])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["isic-shapes", "muse-mini"])
 def test_the_advice_for_an_emptied_built_in_image_mends_it(name):
     task = load_task(name)

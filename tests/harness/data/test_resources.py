@@ -37,6 +37,7 @@ def test_missing_resources_stop_the_work_before_it_starts(bare_machine, monkeypa
     assert "To score without meteor, pos, use `--metrics bleu`" in message
 
 
+@pytest.mark.slow
 def test_resources_are_taken_from_a_folder_as_upstream_packs_them(bare_machine, tmp_path):
     expected_wordnet, expected_model = bare_machine
     shutil.make_archive(tmp_path / "stick/wordnet", "zip", expected_wordnet.parent, expected_wordnet.name)
@@ -49,6 +50,7 @@ def test_resources_are_taken_from_a_folder_as_upstream_packs_them(bare_machine, 
     assert scores["pos_noun_ref"].value > 1
 
 
+@pytest.mark.slow
 def test_a_missing_model_says_how_to_get_it_and_a_cached_one_needs_no_network(monkeypatch):
     select(isicbench.load_task("muse-mini").split(), "sentbert")
 

@@ -9,7 +9,6 @@ from helpers import control_texts, values
 from isicbench import load_task
 from isicbench.metrics.isic import cider
 from isicbench.metrics.isic.cider import Cider, tokenise
-from isicbench.scoring.controls import control_submission, score_control
 from isicbench.scoring.results import stored_controls
 
 
@@ -70,9 +69,9 @@ def test_cider_is_the_same_in_chunks_and_no_chunk_holds_many_texts(monkeypatch):
     assert max(held) < 0.3 * len(texts)
 
 
-def check_controls(task_name):
-    task = load_task(task_name)
-    results = {name: score_control(control_submission(task.split(), name)) for name in task.spec.controls}
+@pytest.mark.parametrize("task", ["isic-shapes", "isic-cub50", "isic-cub"])
+def test_the_controls_show_what_each_metric_rewards(task):
+    results = stored_controls(task)  # which `isicbench check` recomputes
     resolution = {name: result.scores["resolution"].value for name, result in results.items()}
     assert resolution["blind_template"] == resolution["hedge"] == 0
     assert max(resolution, key=resolution.get) == "oracle"
@@ -80,15 +79,6 @@ def check_controls(task_name):
     assert results["describe_all"].scores["false_claims"].value == 0
     assert results["blind_template"].scores["alignment_f1"].value > 90
     assert "cider" not in results["human"].scores
-    assert results == stored_controls(task_name), "stale: run `make site ARGS=--rescore`"
-
-
-def test_the_controls_on_shapes():
-    check_controls("isic-shapes")
-
-
-def test_the_controls_on_cub(real_data):
-    check_controls("isic-cub50")  # `isicbench check` recomputes those of isic-cub
 
 
 def test_a_split_with_some_labels_gives_their_count(real_data):

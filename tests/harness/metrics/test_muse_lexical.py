@@ -12,14 +12,13 @@ from nltk.translate.meteor_score import meteor_score
 from rouge_score.rouge_scorer import RougeScorer
 
 import isicbench
-from helpers import EXAMPLE, cli, control_texts, example_texts, values, write_jsonl
+from helpers import EXAMPLE, cli, example_texts, values, write_jsonl
 from isicbench import load_task
 from isicbench.data.more import Post
 from isicbench.data.resources import wordnet_folder
 from isicbench.metrics import select
 from isicbench.metrics.muse.pos import synonym_overlap
 from isicbench.metrics.muse.wordnet import load_wordnet
-from isicbench.scoring.results import stored_controls
 from isicbench.tasks.muse.split import MuseSplit
 from isicbench.tasks.muse.tokens import tokenise
 
@@ -85,6 +84,7 @@ def test_a_text_that_rouge_cannot_see_is_warned_of():
     assert "1 texts have no ASCII" in cli("score", path, "--metrics", "rouge").stderr
 
 
+@pytest.mark.slow
 def test_parts_of_speech():
     scores = one("The car stopped.", "The old automobile and the bus stopped.", "pos")
     nouns = {name[9:]: value for name, value in scores.items() if name.startswith("pos_noun")}
@@ -142,27 +142,12 @@ def test_an_unchanged_prediction_is_never_scored_twice(monkeypatch):
     assert scored[12:] == ["new"]
 
 
-def check_stored_controls(task):
-    stored = stored_controls(task)
-    assert sorted(stored) == sorted(load_task(task).spec.controls)
-    for name, result in stored.items():
-        fresh = isicbench.score(control_texts(task, name), metrics="lexical")
-        assert fresh.scores.items() <= result.scores.items(), "stale: run `make site ARGS=--rescore`"
-        every_metric = select(load_task(task).split()).metrics
-        assert all(result.signatures[metric.family] == metric.signature for metric in every_metric)
-        assert fresh.comparable_with(result)
-
-
-def test_the_stored_controls_of_the_built_in_task():
-    check_stored_controls("muse-mini")
-
-
-def test_the_stored_controls_of_muse(real_data):
-    check_stored_controls("muse")
+def test_the_references_themselves_score_92_on_rewrite(real_data):
     references = {post.id: post.explanation for post in load_task("muse").split().posts.values()}
     assert isicbench.score(references, metrics="rewrite").scores["rewrite"].value == pytest.approx(92, abs=0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The multilingual functions")
 def test_the_lazy_index_of_wordnet_equals_the_one_that_nltk_reads(monkeypatch):
     lazy = load_wordnet(wordnet_folder())

@@ -41,7 +41,7 @@ def written():
 
 @pytest.mark.parametrize("kind", ["python", "command"])
 @pytest.mark.parametrize("task", ["muse-mini", "isic-shapes"])
-def test_a_new_system_works_as_it_is_written(kind, task):
+def test_a_new_system_works_as_it_is_written(kind, task, shapes_drawn):
     cli("new-system", "my system", "--kind", kind)
     finished = isicbench.run("my system", task, limit=4, metrics=None, settings={"opening": "no:"})
     texts = isicbench.validate(finished.out, partial=True).texts
@@ -67,6 +67,7 @@ def test_a_python_system_that_hangs_is_stopped():
     assert "gave no prediction for 0.2 s" in run(status=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("trouble", "cause"),
     [
@@ -152,6 +153,7 @@ def test_chat_sends_images_without_names_stores_no_key_and_bounds_its_requests(e
     assert not any(KEY.encode() in path.read_bytes() for path in Path().rglob("*") if path.is_file())
 
 
+@pytest.mark.slow
 def test_chat_retries_after_429_500_and_a_time_out_and_waits_as_asked(endpoint):
     endpoint.script = [(429, {"Retry-After": "1"}), (500, {}), 2.0]
     run("--set", "concurrency=1", "--set", "timeout=1", "--limit", 2)

@@ -36,6 +36,7 @@ def counts(random, units):
 SIMULATIONS = [(skewed_scores, mean, 0.2), (counts, f1, 100 * 0.8 / 2.4)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("simulate", "reduce", "truth"), SIMULATIONS)
 def test_intervals_cover_the_truth_95_times_in_100(simulate, reduce, truth):
     random, weights = np.random.RandomState(0), statistics.resampling_weights(352)
@@ -43,6 +44,7 @@ def test_intervals_cover_the_truth_95_times_in_100(simulate, reduce, truth):
     assert 0.93 <= np.mean([low <= truth <= high for low, high in intervals]) <= 0.97
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("simulate", "reduce", "truth"), SIMULATIONS)
 def test_the_paired_test_holds_its_level_under_the_null(simulate, reduce, truth):
     random = np.random.RandomState(0)
@@ -57,6 +59,7 @@ def test_the_paired_test_approaches_the_exact_one():
     assert statistics.randomisation_p(first, second, mean)["score"] == pytest.approx(exact, abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_file_against_itself_gives_p_1():
     shapes = write_jsonl("human.jsonl", control_texts("isic-shapes", "human"))
     for path in (EXAMPLE, shapes):
@@ -95,6 +98,7 @@ def test_a_subset_scores_as_its_items_alone():
     assert isicbench.score(EXAMPLE, metrics="lexical").subsets["ocr"].scores == alone.scores
 
 
+@pytest.mark.slow
 def test_two_processes_print_the_same_bytes(tmp_path):
     path = write_jsonl("human.jsonl", control_texts("isic-shapes", "human"))
     command = [sys.executable, "-m", "isicbench", "score", path, "--json"]

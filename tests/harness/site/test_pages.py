@@ -45,6 +45,7 @@ def gaps(page):
     return [round(first - second, 1) for first, second in zip(figures[::2], figures[1::2], strict=True)]
 
 
+@pytest.mark.slow
 def test_every_link_leads_to_a_file_of_the_site(site):
     for page in site.rglob("*.html"):
         for link in re.findall(r'(?:href|src)="([^"]*)"', page.read_text()):
@@ -134,7 +135,7 @@ def test_markup_stays_text(site, open_page):
     expect(page.locator("img")).to_have_count(0)
 
 
-def test_with_data_adds_images_gold_and_marks_and_a_plain_build_removes_them(open_page):
+def test_with_data_adds_images_gold_and_marks_and_a_plain_build_removes_them(open_page, shapes_drawn):
     split = load_task("isic-shapes").split()
     image = split.images[-1]
     (color,), (size,) = (split.true_values(image, issue) for issue in ("color", "size"))

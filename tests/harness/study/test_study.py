@@ -73,6 +73,7 @@ def speakers(task):
     return [ROOT / f"submissions/reference/{task}/{name}.jsonl.gz" for name in ("s0", "s1", "s1_c", "s1_c_h")]
 
 
+@pytest.mark.slow
 def test_the_latin_square_at_the_papers_sizes_is_seeded():
     conditions = [*speakers("isic-shapes"), "--control", "human"]
     key = design(*conditions)

@@ -87,6 +87,7 @@ def test_an_unquoted_tsv_keeps_its_quotes():
     assert read("id\ttext\n" + "".join(f"{item}\t{text}\n" for item, text in texts.items())).texts == texts
 
 
+@pytest.mark.slow
 @in_one_folder
 @given(
     st.lists(st.text(max_size=30), min_size=12, max_size=12), st.randoms(), st.sampled_from(["lines", "array", "map"])
@@ -107,6 +108,7 @@ def test_any_texts_survive_a_table(strings, delimiter):
     assert read(content).texts == texts
 
 
+@pytest.mark.slow
 @settings(in_one_folder, max_examples=500)
 @given(st.sampled_from(list(VARIANTS)), st.integers(0, 900), st.integers(0, 900), st.binary(max_size=3))
 def test_a_damaged_file_is_read_or_refused_but_never_crashes(variant, start, length, noise):

@@ -56,6 +56,7 @@ def test_cub_pools_follow_their_partitions(real_data):
         assert [issue in split.issues[name_of(picture)] for picture in pool.distractors] == [False] * 40
 
 
+@pytest.mark.slow
 def test_shapes_pools_captions_and_pixels_fit_the_labels():
     task = load_task("isic-shapes")
     split = task.split()
@@ -81,6 +82,7 @@ def test_a_system_gets_only_the_inputs_that_it_declares():
     assert post.image is None
 
 
+@pytest.mark.slow
 def test_an_export_has_the_inputs_and_no_gold(tmp_path):
     cli("data", "export", "isic-shapes", "--split", "val", "--out", "shapes.jsonl")
     cli("data", "export", "muse-mini", "--out", "posts.jsonl")

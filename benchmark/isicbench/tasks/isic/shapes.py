@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -74,7 +74,7 @@ class ShapesTask(IsicTask):
     @cached_property
     def _captions(self) -> dict[str, list[str]]:
         images = [image for name in self.spec.splits for image in self._images(name)]
-        return {image: [_caption(image, number) for number in range(5)] for image in images}
+        return {image: list(_captions_of(image)) for image in images}
 
     def _images(self, split: str) -> list[str]:
         return [f"{split}/{number:04d}.png" for number in range(self.spec.splits[split].size)]
@@ -98,10 +98,14 @@ def _labels(image: str) -> dict[str, list[str]]:
     return {issue: [pick(values, f"shapes/{image}/{issue}")] for issue, values in VALUES.items()}
 
 
-def _caption(image: str, number: int) -> str:
-    key = f"shapes/{image}/caption/{number}"
-    named = shuffled(VALUES, key)[: pick((1, 2), f"{key}/count")]
+@cache
+def _captions_of(image: str) -> tuple[str, ...]:
     labels = _labels(image)
+    return tuple(_caption(labels, f"shapes/{image}/caption/{number}") for number in range(5))
+
+
+def _caption(labels: Mapping[str, Sequence[str]], key: str) -> str:
+    named = shuffled(VALUES, key)[: pick((1, 2), f"{key}/count")]
     caption = f"{pick(_OPENINGS, key)} {_phrase({issue: labels[issue] for issue in named})}"
     return caption.replace("a orange", "an orange")
 
@@ -110,7 +114,7 @@ def _pixels(image: str) -> np.ndarray:
     (color,), (shape,), (size,), (pattern,) = _labels(image).values()
     radius = _RADIUS[size]
     centre_x, centre_y = (pick(range(radius + 1, SIDE - radius - 1), f"shapes/{image}/{axis}") for axis in "xy")
-    rows, columns = np.mgrid[:SIDE, :SIDE]
+    rows, columns = np.indices((SIDE, SIDE))
     x, y = abs(columns - centre_x), rows - centre_y
     in_box = np.maximum(x, abs(y)) <= radius
     inside = {
