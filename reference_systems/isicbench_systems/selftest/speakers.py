@@ -105,7 +105,8 @@ def _widened_s0(device: torch.device) -> Captioner:
 
 
 def _time_full_cub(setup: Setup) -> Timed:
-    model, features = _widened_s0(setup.device), noise("birds", _IMAGES, _FEATURES).to(setup.device)
+    # The time goes by the captions' distinct prefixes. At this spread, noise gives as many as real birds do.
+    model, features = _widened_s0(setup.device), 2 * noise("birds", _IMAGES, _FEATURES).to(setup.device)
     decode_fast(model, Scene(features, [0, 1], [2], [3]), _S1_C_H)  # loads the device's kernels
     seconds, done = 0.0, 0
     for pool in range(_POOLS):
