@@ -54,7 +54,11 @@ def test_commands_and_flags(released):
             now = today[command][name]
             assert set(then["choices"]) <= set(now["choices"]) or not now["choices"], (command, name)
             assert now["required"] <= then["required"], (command, name)
-            assert all(now[fact] == then[fact] for fact in ("flag", "many", "default")), (command, name)
+            # A flag that is off has the default None or False, by click's version.
+            assert all((now[fact] or None) == (then[fact] or None) for fact in ("flag", "many", "default")), (
+                command,
+                name,
+            )
         assert not [name for name in today[command].keys() - parameters.keys() if today[command][name]["required"]]
 
 

@@ -131,7 +131,9 @@ def test_however_a_system_ends_early_it_is_a_failure_and_its_work_is_kept(troubl
 
 def test_sigterm_is_no_failure_of_the_system():
     write_system(trouble=f"os.kill(os.getpid(), {signal.SIGTERM:d})")
-    assert subprocess.run([sys.executable, "-m", "isicbench", "run", "--system", "mine"]).returncode == 143
+    assert (
+        subprocess.run([sys.executable, "-m", "isicbench", "run", "--system", "mine", "--no-score"]).returncode == 143
+    )
 
 
 def test_a_system_that_changes_the_working_directory_moves_no_output(tmp_path):
@@ -144,7 +146,7 @@ def test_dates_are_settings_like_any_other_and_what_cannot_be_recorded_is_named(
     run()
     assert isicbench.validate("out.jsonl").header.run["configuration"] == {"day": "2024-01-01", "hours": ["07:30:00"]}
     with pytest.raises(isicbench.InputError, match="is a set, which cannot be recorded"):
-        isicbench.run("mine", settings={"day": {1}})
+        isicbench.run("mine", settings={"day": {1}}, metrics=None)
 
 
 @pytest.mark.parametrize("kind", ["python", "command"])
