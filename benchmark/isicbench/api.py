@@ -135,7 +135,11 @@ def run(
     variant |= {"settings": str(sorted(given.items())) if given else None}
     variant |= {"split": not launched.task.spec.pinned and frozen.digest}
     suffix = f".{files.digest(variant)[:6]}" if any(variant.values()) else ""
-    path = Path(out) if out else Path("runs", launched.task.name, f"{launched.folder.name}.{split}{suffix}.jsonl")
+    path = (
+        Path(out).expanduser()
+        if out
+        else Path("runs", launched.task.name, f"{launched.folder.name}.{split}{suffix}.jsonl")
+    )
     target = start / path
     if not workers.rank():
         check_submission_output(target, frozen, launched.folder.name, force=force, quiet=True)

@@ -44,7 +44,8 @@ def sync(path: Path) -> None:
 
 def hide_from_git(folder: Path) -> None:
     """Make a folder that git ignores in any repository. Call it before anything private is put there."""
-    write_bytes(folder / ".gitignore", b"# Other people's data, which must not be published.\n*\n")
+    if not (folder / ".gitignore").exists():
+        write_bytes(folder / ".gitignore", b"# Other people's data, which must not be published.\n*\n")
 
 
 def write_json(path: Path, value: Any) -> None:

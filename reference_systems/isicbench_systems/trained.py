@@ -38,7 +38,8 @@ class TrainedSystem(System[ItemT]):
         return shipped if shipped.exists() else self.context.checkpoints / shipped.name
 
     def is_trained(self) -> bool:
-        return self.weights_path.exists()
+        """Damaged weights are an error, and are not trained over unasked."""
+        return self.weights_path.exists() and bool(checkpoints.load(self.weights_path))
 
     def train(self, train: Any, val: Any) -> None:
         folder = self.context.checkpoints / f"{self._name}{checkpoints.UNFINISHED}"

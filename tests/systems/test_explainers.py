@@ -182,6 +182,15 @@ def test_a_system_learns_and_decodes_in_each_precision(name, precision, tiny, ch
     assert record["val_by_epoch"][1] < record["val_by_epoch"][0]
 
 
+def test_train_does_not_call_damaged_weights_ready(tiny):
+    started = launched("transformer", settings := tiny("") | {"epochs": 1})
+    started.train()
+    path = started.system.weights_path
+    path.write_bytes(path.read_bytes()[:-1000] + bytes(1000))
+    with pytest.raises(isicbench.MissingResource, match="checksum"):
+        isicbench.train("transformer", "muse-mini", settings=settings)
+
+
 def test_no_model_is_loaded_with_kernels_from_the_hub(tiny):
     assert launched("exmore", tiny("exmore")).system.build({}).bart.use_kernels is False
     sources = [path for folder in ("benchmark", "reference_systems") for path in (ROOT / folder).rglob("*.py")]

@@ -12,11 +12,16 @@ _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\ufe00-\u
 _LOOK_ALIKES = str.maketrans("АВЕКМНОРСТХІЈЅаеорсухіјѕһԁӏΑΒΕΖΗΙΚΜΝΟΡΤΥΧο", "ABEKMHOPCTXIJSaeopcyxijshdlABEZHIKMNOPTYXo")
 
 
-def appearance(name: str) -> str:
-    """The same for names that a reader cannot tell apart, or only by their case."""
-    plain = _BLANK.sub("", unicodedata.normalize("NFKC", name)).translate(_LOOK_ALIKES)
-    visible = (letter for letter in plain if letter.isspace() or unicodedata.category(letter) not in ("Cf", "Cc"))
-    return " ".join("".join(visible).casefold().split())
+def appearances(name: str) -> set[str]:
+    """Names that share one of these differ only by case, or in nothing that a reader sees. A blank name has none."""
+    plain = _BLANK.sub("", unicodedata.normalize("NFKC", name))
+    visible = "".join(
+        letter for letter in plain if letter.isspace() or unicodedata.category(letter) not in ("Cf", "Cc")
+    )
+    if all(letter.isspace() or unicodedata.category(letter).startswith("M") for letter in visible):
+        return set()
+    latin = visible.translate(_LOOK_ALIKES)
+    return {" ".join(spelling.casefold().split()) for spelling in (visible, latin, latin.replace("I", "l"))}
 
 
 class Names:
@@ -31,10 +36,10 @@ class Names:
 
     def claim(self, file: str, task: str, split: str, name: str) -> str | None:
         """Why the file cannot have that name, if so."""
-        if not (seen := appearance(name)):
+        if not (seen := appearances(name)):
             return f"{file}: the name is blank. Set `system` in its header."
-        is_control = seen in self._tasks[task].spec.controls
-        holder = "a control" if is_control else self._holders.setdefault((task, split, seen), file)
-        if holder != file:
-            return f"{file}: the name {shorten(name)} is taken by {holder}. Set `system` in its header."
+        holders = ["a control"] if not seen.isdisjoint(self._tasks[task].spec.controls) else []
+        holders += [self._holders.setdefault((task, split, spelling), file) for spelling in sorted(seen)]
+        if others := [holder for holder in holders if holder != file]:
+            return f"{file}: the name {shorten(name)} is taken by {others[0]}. Set `system` in its header."
         return None

@@ -66,9 +66,8 @@ def export(task_name: str, split: str, out: Path, force: bool) -> None:
 
     task = load_task(task_name)
     frozen = task.split(split)
-    records = list(frozen.export())
-    check_export_output(out, {field for record in records for field in record}, force=force)
-    write_lines(out, records)
+    check_export_output(out, force=force)
+    write_lines(out, frozen.export())
     console.note(f"Wrote {len(frozen.ids):,} items to {out}.")
     try:
         task.require_pictures(frozen.pictures(), download=False)

@@ -33,6 +33,15 @@ def opens(path: Path) -> bool:
         return False
 
 
+def lists(path: Path, name: str) -> bool:
+    """Whether it is a zip that has a file of that name."""
+    try:
+        with zipfile.ZipFile(path) as zipped:
+            return any(PureWindowsPath(member).name == name for member in zipped.namelist())
+    except (*_DAMAGE, OSError):
+        return False
+
+
 def unpack(archive: Path, folder: Path, label: str | None = None) -> None:
     label = label or str(archive)
     try:
@@ -61,8 +70,14 @@ def unpack_nested(folder: Path, label: str, depth: int = 1) -> None:
             raise InputError(f"{inner_label} is nested too deeply. Unpack it yourself, and use --from.")
         # Named as the archive is, since a species' own archive may hold its images without their folder.
         target = archive.with_name(f"{archive.name}.unpacked") / _stem(archive)
-        if not target.exists():
+        if target.exists():
+            continue
+        try:
             unpack(archive, target, inner_label)
+        except InputError as error:  # it may be of no use to us; if it is needed, its files are reported as missing
+            console.warn(str(error))
+            shutil.rmtree(target, ignore_errors=True)
+        else:
             unpack_nested(target, inner_label, depth + 1)
 
 

@@ -34,6 +34,7 @@ def download(source: Source) -> Path:
     with files.locked(path):
         if path.exists() and _fault(source, path) is None:
             return path
+        files.hide_from_git(path.parent)
         console.note(f"Downloading {source.file} from {source.url}")
         part, pauses = _Part(path), list(RETRY_PAUSES)
         furthest = part.size

@@ -5,6 +5,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from isicbench import files, paths
@@ -42,6 +43,9 @@ class Tree:
 
         return min(matches, key=distance) if len(matches) > 1 else next(iter(matches), None)
 
+    def zips(self) -> list[Path]:
+        return [path for name, found in self._by_name.items() if name.lower().endswith(".zip") for path in found]
+
     def require(self, ending: str, near: Path | None = None) -> Path:
         if path := self.find(ending, near):
             return path
@@ -67,7 +71,10 @@ class Finder:
 
     def file(self, source: Source) -> Path:
         """A source that is a single file."""
-        return next(filter(None, (self._named(source, tree) for tree in self._trees)), None) or download(source)
+        # Such as a repository as GitHub packs it. A zip's listing is cheap to read, and a tar's is not.
+        zips = (path for tree in self._trees for path in tree.zips() if archives.lists(path, source.file))
+        trees = chain(self._trees, map(self._unpack, zips))
+        return next(filter(None, (self._named(source, tree) for tree in trees)), None) or download(source)
 
     def tree(self, source: Source, *markers: str) -> Tree:
         """The contents of a source that is an archive. Any of the `markers` gives away an unpacked copy."""
@@ -112,6 +119,7 @@ def finding(origin: Path | None, target: Path) -> Iterator[Finder]:
             raise InputError(f"{option} names the file {folder}. Name its folder, or a zip or tar archive.")
     scratch = target.with_name(f".{target.name}.unpacked")
     with files.locked(target):
+        files.hide_from_git(target.parent)  # the cache may lie in a repository
         shutil.rmtree(scratch, ignore_errors=True)  # what a killed call left
         try:
             yield Finder(list(dict.fromkeys(filter(None, given.values()))), scratch)

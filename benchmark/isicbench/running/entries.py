@@ -8,6 +8,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from unittest import mock
 
 from isicbench import files
 from isicbench.errors import InputError
@@ -15,7 +16,8 @@ from isicbench.running import sources
 from isicbench.running.registry import SystemFolder
 from isicbench.running.system import System
 
-_added_to_path: dict[Path, str] = {}  # the last system's folder, with the package that it was imported under
+_packages: dict[Path, str] = {}  # by folder, the package that its system was last imported under
+_added_to_path: list[Path] = []
 
 
 def entry_class(folder: SystemFolder) -> type[System[Any]]:
@@ -25,7 +27,9 @@ def entry_class(folder: SystemFolder) -> type[System[Any]]:
     if PathFinder.find_spec(re.split("[.:]", name)[0], [str(place)]):
         name = f"{_package_for(folder)}.{name}"
     try:
-        entry = pkgutil.resolve_name(name)
+        # Python tells stale bytecode by size and second, which misses the edits of a quick sweep.
+        with mock.patch.object(sys, "dont_write_bytecode", sys.dont_write_bytecode or name != folder.manifest.entry):
+            entry = pkgutil.resolve_name(name)
     except (ImportError, AttributeError) as error:
         raise InputError(
             f"{folder.path / 'system.toml'}: the entry {folder.manifest.entry} cannot be imported ({error}). "
@@ -42,20 +46,21 @@ def _package_for(folder: SystemFolder) -> str:
     code = {name: digest for name, digest in sources.fingerprints(folder).items() if name.endswith(".py")}
     package = f"_isicbench_system_{files.digest([str(place), code])[:12]}"
     sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(place)]
-    if _added_to_path.get(place) != package:
-        _forget_neighbours()
-        if str(place) not in sys.path:
-            sys.path.append(str(place))  # for its neighbours; last, so that none hides a library
-            _added_to_path[place] = package
+    if _packages.get(place, package) != package:
+        _forget_modules_in(place)
+    _packages[place] = package
+    if _added_to_path != [place]:
+        while _added_to_path:  # or `import utils` would give the last system's module
+            _forget_modules_in(earlier := _added_to_path.pop())
+            sys.path[:] = [entry for entry in sys.path if entry != str(earlier)]
+    if str(place) not in sys.path:
+        sys.path.append(str(place))  # for its neighbours; last, so that none hides a library
+        _added_to_path[:] = [place]
     return package
 
 
-def _forget_neighbours() -> None:
-    """Or `import utils` would give the last system's module."""
-    while _added_to_path:
-        place, _ = _added_to_path.popitem()
-        sys.path[:] = [entry for entry in sys.path if entry != str(place)]
-        for name, module in list(sys.modules.items()):
-            file, top = getattr(module, "__dict__", {}).get("__file__"), place / name.partition(".")[0]
-            if isinstance(file, str) and (file == f"{top}.py" or Path(file).is_relative_to(top)):
-                del sys.modules[name]
+def _forget_modules_in(place: Path) -> None:
+    for name, module in list(sys.modules.items()):
+        file, top = getattr(module, "__dict__", {}).get("__file__"), place / name.partition(".")[0]
+        if isinstance(file, str) and (Path(file) == top.with_suffix(".py") or Path(file).is_relative_to(top)):
+            del sys.modules[name]

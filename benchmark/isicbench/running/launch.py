@@ -98,7 +98,8 @@ def launch(
     tracked = {
         name: repr(value) for name, value in context.settings.items() if name not in started.operational_settings
     }
-    return Launched(folder, chosen, started, {"its settings": files.digest(tracked), **sources.fingerprints(folder)})
+    parts = sources.fingerprints(folder, context.settings.values())
+    return Launched(folder, chosen, started, {"its settings": files.digest(tracked), **parts})
 
 
 def _check_set(folder: SystemFolder, undeclared: Collection[str]) -> None:

@@ -145,6 +145,8 @@ def _resume(log: journal.Journal, name: str, total: int, across_edits: bool) -> 
         done = {item: one for item, one in done.items() if not one.edited}
     if done:
         console.note(f"Resuming: {len(done):,} of {total:,} items are done.")
+    elif across_edits:
+        console.note("There is nothing to resume. Work is kept by folder, settings, seed, items and package versions.")
     return done
 
 

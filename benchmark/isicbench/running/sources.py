@@ -3,29 +3,32 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from isicbench import files
 from isicbench.running.registry import SystemFolder
 
-# Code, prompts, configuration and weights. Logs and predictions that a run leaves in the folder do not count.
-_SOURCE = re.compile(
-    r"\.(py|sh|bat|ps1|[cm]?js|ts|rb|pl|php|r|jl|lua|go|rs|java|jar|c|cc|cpp|h|so"
-    r"|txt|prompt|jinja2?|j2|toml|ya?ml|json|ini|cfg|safetensors|pth?|ckpt|bin|gguf|onnx|np[yz])$",
+# Files and folders that a run or an editor leaves behind, and installed libraries.
+_NOT_A_PART = re.compile(
+    r"^\.|~$|(^|[._-])(logs?|cache|pycache)([._-]|$)|\.(out|err|lock|tmp|db|sqlite3?)$"
+    r"|^(runs|wandb|node_modules|site-packages|conda-meta)$",
     re.IGNORECASE,
 )
+_WEIGHTS = (".safetensors", ".pt", ".pth", ".ckpt", ".bin", ".gguf", ".onnx", ".h5", ".keras", ".pkl", ".npz")
 _MOST_FILES = 2_000  # the folder may hold a data set too
-_LARGEST_READ = 1 << 20
+_LARGEST_READ = 1 << 18
 
 
-def source_files(folder: SystemFolder) -> dict[str, Path]:
-    """By name: those in its folder, those that its command names, and the code of an entry that is imported."""
+def source_files(folder: SystemFolder, settings: Iterable[Any] = ()) -> dict[str, Path]:
+    """By name: those in its folder, those that its command or a setting names, and an installed entry's code."""
     place, manifest = folder.place, folder.manifest
     found = {path.relative_to(place).as_posix(): path for path in islice(_below(place), _MOST_FILES)}
     found.pop("system.toml", None)  # its contents are compared one by one, so that `timeout` may change
-    found |= {word: place / word for word in manifest.command or () if os.path.isfile(place / word)}  # noqa: PTH113
+    for word in (*(manifest.command or ()), *(value for value in settings if isinstance(value, str | Path))):
+        found |= {os.path.relpath(path, place): path for path in _named(str(word), place)}
     if module := sys.modules.get((manifest.entry or "").partition(":")[0]):
         root = Path(module.__file__ or place)
         # The reference systems share their code. Of any other package, the entry's own module counts.
@@ -35,31 +38,41 @@ def source_files(folder: SystemFolder) -> dict[str, Path]:
     return {name: path for name, path in found.items() if os.access(path, os.R_OK)}
 
 
-def fingerprints(folder: SystemFolder) -> dict[str, str]:
+def fingerprints(folder: SystemFolder, settings: Iterable[Any] = ()) -> dict[str, str]:
     """A digest for each source file; for a large one, its size and time."""
     found = {}
-    for name, path in source_files(folder).items():
+    for name, path in source_files(folder, settings).items():
         status = path.stat()
         large = status.st_size > _LARGEST_READ
         found[name] = f"{status.st_size},{status.st_mtime_ns}" if large else files.file_digest(path)[:16]
-    return found
+    # A new file is no edit, unless it holds weights: the system may load the newest.
+    return {"its weights": files.digest(sorted(name for name in found if name.endswith(_WEIGHTS))), **found}
 
 
 def mentions(folder: SystemFolder, word: str) -> bool:
     small = (path for path in source_files(folder).values() if path.stat().st_size <= _LARGEST_READ)
-    return any(re.search(rb"\b%s\b" % re.escape(os.fsencode(word)), path.read_bytes()) for path in small)
+    written = (path for path in small if path.suffix != ".jsonl")  # an earlier output repeats its settings
+    return any(re.search(rb"\b%s\b" % re.escape(os.fsencode(word)), path.read_bytes()) for path in written)
+
+
+def _named(word: str, place: Path) -> Iterator[Path]:
+    """The file that a word names, or the weights in that folder. Most words are no paths, and name nothing."""
+    for path in (start / os.path.expanduser(word) for start in (Path.cwd(), place) if word):  # noqa: PTH111
+        if os.path.isfile(path) and not _NOT_A_PART.search(path.name):  # noqa: PTH113 (pathlib raises on a long text)
+            yield path
+        elif os.path.isdir(path):  # noqa: PTH112
+            yield from (inside for inside in path.glob("*") if inside.name.endswith(_WEIGHTS) and inside.is_file())
 
 
 def _below(place: Path) -> Iterator[Path]:
-    """Shallow files first, without hidden folders and installed libraries."""
-    folders = [place]
+    """Shallow files first. Links are followed, to each folder once."""
+    folders, seen = [place], {place}
     for folder in folders:
-        for path in sorted(folder.glob("[!.]*")):
-            if path.is_file() and _SOURCE.search(path.name):
+        for path in sorted(folder.glob("*")):
+            if path.suffix != ".py" and _NOT_A_PART.search(path.name):
+                continue
+            if path.is_file():
                 yield path
-            elif path.is_dir() and not (path.is_symlink() or _holds_libraries(path)):
+            elif path.is_dir() and path.resolve() not in seen:
                 folders.append(path)
-
-
-def _holds_libraries(folder: Path) -> bool:
-    return folder.name in ("node_modules", "site-packages", "conda-meta")
+                seen.add(path.resolve())

@@ -26,7 +26,6 @@ EXPECTED = Path(__file__).with_name("expected.json")
 # Shares of a result's size. TensorFloat-32 would miss the first; a gradient also feels a ReLU that rounding tips.
 _INFERENCE_TOLERANCE = 1e-4
 _TRAINING_TOLERANCE = {"float32": 1e-3, "float16": 0.05, "bfloat16": 0.2}
-_DIFFERING_TEXTS = 0.02  # or one, since rounding may tip a close call
 
 
 @dataclass(frozen=True)
@@ -99,21 +98,20 @@ def measure(timing: Timing, setup: Setup) -> Finding:
 
 
 def _compare(found: Outcome, expected: Outcome, tolerance: float, source: str) -> tuple[bool, str]:
-    largest, texts, differing = 0.0, 0, 0
+    largest, texts = 0.0, []
     for name, wanted in expected.items():
         ours: list[Any] = found[name]
         theirs: list[Any] = wanted
         if isinstance(wanted[0], str):
-            pairs = [pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1]]
-            texts, differing = texts + len(wanted), differing + len(pairs)
-            if len(pairs) > max(1, _DIFFERING_TEXTS * len(wanted)):
-                example = f"{pairs[0][0]!r} should be {pairs[0][1]!r}"
-                return False, f"{name}: {len(pairs)} of {len(wanted)} differ from {source}; {example}"
+            texts += [(name, *pair) for pair in zip(ours, theirs, strict=True)]
         elif (share := difference(ours, theirs)) > tolerance:
             return False, f"{name}: off by {share:.1e} from {source}, where {tolerance:g} is allowed"
         else:
             largest = max(largest, share)
-    same = f"; {texts - differing} of {texts} texts the same" if texts else ""
+    differing = [f"{name}: {text!r} should be {right!r}" for name, text, right in texts if text != right]
+    if len(differing) > 1:  # rounding may tip one close call
+        return False, f"{len(differing)} of {len(texts)} texts differ from {source}; {differing[0]}"
+    same = f"; {len(texts) - len(differing)} of {len(texts)} texts the same" if texts else ""
     return True, f"within {largest:.0e} of {source}{same}"
 
 

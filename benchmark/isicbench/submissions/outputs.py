@@ -3,7 +3,7 @@
 import gzip
 import json
 import zlib
-from collections.abc import Collection
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,26 +16,32 @@ def check_submission_output(path: Path, split: Split, system: str, *, force: boo
     same = {"task": split.task.name, "split": split.name, "system": system}
 
     def is_earlier(path: Path) -> bool:
-        header = _first_record(path)
-        return "isicbench" in header and all(header.get(key) == value for key, value in same.items())
+        header = next(_records(path), None)
+        return isinstance(header, dict) and "isicbench" in header and same.items() <= header.items()
 
     kind = f"an earlier output of {system} on {split.task.name} {split.name}"
     files.check_output(path, kind, is_earlier, force=force, quiet=quiet)
 
 
-def check_export_output(path: Path, fields: Collection[str], *, force: bool) -> None:
-    """An export with a further field may hold someone's predictions."""
-
-    def is_earlier(path: Path) -> bool:
-        return {"id", "image"} <= _first_record(path).keys() <= set(fields)
-
-    files.check_output(path, "an earlier export", is_earlier, force=force)
+def check_export_output(path: Path, *, force: bool) -> None:
+    files.check_output(path, "an earlier export", lambda path: all(map(_is_exported, _records(path))), force=force)
 
 
-def _first_record(path: Path) -> dict[str, Any]:
+def _is_exported(record: Any) -> bool:
+    """A record with a further field may hold someone's prediction."""
+    match record:
+        case {"id": str(item), "image": str(image), "caption": str(), **others}:
+            return image == f"{item}.jpg" and not others
+        case {"id": str(item), "image": str(image), "issue": str(), **others}:
+            return item.startswith(f"{image}#") and others.keys() <= {"mention", "value"}
+    return False
+
+
+def _records(path: Path) -> Iterator[Any]:
+    """Each line's value, and None where the file stops being JSON Lines."""
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            record = json.loads(file.readline(MAX_RECORD_CHARACTERS))
+            while line := file.readline(MAX_RECORD_CHARACTERS):
+                yield json.loads(line)
     except (ValueError, RecursionError, EOFError, gzip.BadGzipFile, zlib.error):
-        return {}
-    return record if isinstance(record, dict) else {}
+        yield None

@@ -35,11 +35,18 @@ def one_step(model: nn.Module, train: Train) -> Outcome:
     for module in model.modules():
         if isinstance(module, nn.Dropout):
             module.p = 0  # each device draws other masks
+    weights = dict(sorted(model.named_parameters()))
+    before = {name: weight.detach().to("cpu", copy=True) for name, weight in weights.items()}
     with tempfile.TemporaryDirectory() as folder:
         progress = train(Path(folder))
-    gradients = {name: weight.grad for name, weight in model.named_parameters() if weight.grad is not None}
+    gradients = {name: weight.grad.cpu() for name, weight in weights.items() if weight.grad is not None}
+    # Adam's first step is the gradient's sign, which is noise where the gradient is zero. So it is weighted by that.
+    descent = sum(
+        (gradients[name] * (before[name] - weights[name].detach().cpu())).double().sum() for name in gradients
+    )
     return {
-        "the gradient": sketch(gradients[name] for name in sorted(gradients)),
+        "the gradient": sketch(gradients.values()),
+        "the step along the gradient": sketch([torch.as_tensor(descent)]),
         "the loss after the step": sketch([torch.tensor(progress.validation)]),
     }
 

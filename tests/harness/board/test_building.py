@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from itertools import combinations
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from isicbench import load_task
 from isicbench.board import updating
 from isicbench.board.filings import Filing
 from isicbench.board.item_scores import word_credit
-from isicbench.board.names import appearance
+from isicbench.board.names import appearances
 from isicbench.board.ranks import Ranking
 from isicbench.board.state import Board
 from isicbench.metrics import select
@@ -99,7 +100,11 @@ def test_a_bad_name_that_has_a_stored_result_is_refused_too():
 
 def test_distinct_names_in_any_script_stay_distinct():
     names = ["модель", "модели", "α-RSA", "a-RSA", "模型", "ไม้", "ไม่", "team 👩\u200d🔬", "résumé", "resume"]
-    assert len(set(map(appearance, names)) - {""}) == len(names)
+    assert all(map(appearances, names))
+    assert not any(appearances(one) & appearances(other) for one, other in combinations(names, 2))
+    assert appearances("Бета") & appearances("БЕТА")
+    assert appearances("oracIe") & appearances("oracle")
+    assert not appearances("\u0301")
 
 
 def would_be_added(folder):

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import isicbench
-from helpers import cli, control_texts, zipped
+from helpers import cli, control_texts, git, zipped
 from isicbench import InputError, MissingResource, files, load_task
 from isicbench.data import catalogue, cub
 from isicbench.data.catalogue import SplitPins, task_specs
@@ -84,6 +84,16 @@ def nest_everything(folder):
     return shutil.make_archive(folder, "gztar", folder)
 
 
+def pack_as_github_does(folder):
+    """With a broken archive that is of no use."""
+    lists = [path for path in folder.glob("*.*") if path.name != "attributes.txt"]
+    (folder / "repository-main.zip").write_bytes(zipped({f"main/{path.name}": path.read_bytes() for path in lists}))
+    for path in lists:
+        path.unlink()
+    (folder / "old.zip").write_bytes(b"PK")
+    return nest_everything(folder)
+
+
 def save_as_on_windows(folder):
     for path in [*folder.rglob("*.txt"), *folder.rglob("*.json")]:
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
@@ -96,12 +106,23 @@ def save_as_on_windows(folder):
         pack_parts,
         nest_captions,
         nest_everything,
+        pack_as_github_does,
         save_as_on_windows,
         lambda folder: shutil.make_archive(folder, "zip", folder),
         lambda folder: edit(folder / LABELS, "3 1 1 3 1.5", "3 1 1 1 0  1.509"),
         lambda folder: (folder / "CUB_200_2011/images/001.Wren/Thumbs.jpg").write_text("stray") and None,
     ],
-    ids=["unpacked", "packed", "nested", "nested twice", "windows", "one archive", "six fields", "stray file"],
+    ids=[
+        "unpacked",
+        "packed",
+        "nested",
+        "nested twice",
+        "repository",
+        "windows",
+        "one archive",
+        "six fields",
+        "stray file",
+    ],
 )
 def test_every_usual_copy_gives_the_pinned_split(copy, change):
     origin = change(copy) or copy
@@ -111,6 +132,12 @@ def test_every_usual_copy_gives_the_pinned_split(copy, change):
     assert split.labels == {IMAGES[2]: {"has_wing_color": ["red"]}, IMAGES[3]: {"has_wing_color": ["blue"]}}
     assert split.captions(IMAGES[2])[0] == "a \ufffd red wing 2"
     assert {path: path.stat().st_mtime_ns for path in copy.rglob("*")} == before
+
+
+def test_git_ignores_the_data_in_a_cache_inside_a_repository(copy, home):
+    git("init", "--quiet", home)
+    prepare(copy)
+    assert "data/" not in git("-C", home, "add", "--all", "--dry-run")
 
 
 def test_the_mirror_is_searched_like_from(copy, monkeypatch):

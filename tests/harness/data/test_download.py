@@ -48,7 +48,7 @@ def test_a_bad_download_is_refused_and_leaves_no_bytes(home, reply, file, sha256
     with serving(lambda path, earlier: reply) as (address, seen), pytest.raises(MissingResource, match=cause):
         download(source(address, file, sha256))
     assert len(seen) == requests
-    assert not any(path.read_bytes() for path in (home / "downloads").iterdir() if path.suffix != ".lock")
+    assert not any(path.read_bytes() for path in (home / "downloads").glob("[!.]*") if path.suffix != ".lock")
 
 
 class Flaky:

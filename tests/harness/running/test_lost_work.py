@@ -66,7 +66,7 @@ def test_two_systems_of_one_name_share_no_work(crash):
     [
         ("system.py", None),
         ("words.py", "__import__('words').WORD"),
-        ("prompts/a.txt", "open('mine/prompts/a.txt').read()"),
+        ("prompts/a.md", "open('mine/prompts/a.md').read()"),
     ],
 )
 @pytest.mark.parametrize("resume", [False, True])
@@ -91,12 +91,44 @@ def test_an_edited_system_starts_afresh_unless_asked(crash, file, text, resume):
 
 def test_logs_new_files_and_a_longer_timeout_are_no_edit(crash):
     write_system()
-    Path("mine/run.log").write_text("started")
+    Path("mine/log.txt").write_text("started")
     crash()
     write_system(manifest="timeout = 100")
-    Path("mine/run.log").write_text("crashed")
+    Path("mine/log.txt").write_text("crashed")
     Path("mine/notes.txt").write_text("new")
     assert "Resuming: 8 of 12" in run()
+
+
+@pytest.mark.parametrize("change", ["a newer checkpoint", "a link to other weights", "weights that a setting names"])
+def test_other_weights_start_afresh(crash, change):
+    write_system(manifest="settings.weights = 'old/best.pt'")
+    for folder in ("old", "new"):
+        Path(folder).mkdir()
+        Path(folder, "best.pt").write_text(folder)
+    Path("mine/weights").symlink_to(Path("new").absolute())
+    crash()
+    if change == "a link to other weights":
+        Path("mine/weights").unlink()
+        Path("mine/weights").symlink_to(Path("old").absolute())
+    else:
+        Path("mine/epoch2.pt" if change == "a newer checkpoint" else "old/best.pt").write_text("better")
+    assert "mine has changed" in run()
+
+
+def test_a_sweep_from_the_systems_own_folder_runs_each_edit(monkeypatch):
+    write_system(text="WORD")
+    Path("mine/system.py").write_text("from swept import WORD\n" + Path("mine/system.py").read_text())
+    monkeypatch.syspath_prepend(Path("mine").resolve())
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    for word in "abc":
+        Path("mine/swept.py").write_text(f"WORD = {word!r}")
+        run()
+        assert written() == [word] * 12
+
+
+def test_a_long_text_in_a_setting_is_no_path():
+    write_system(manifest=f"settings.prompt = '~{'word' * 2000}'")
+    assert "nothing to resume" in run("--resume")
 
 
 def test_other_settings_start_afresh_even_where_the_configuration_leaves_them_out(crash):
@@ -177,7 +209,8 @@ def test_only_an_empty_file_or_an_earlier_output_is_replaced(command, shapes_dra
     write_system()
     Path("thesis.tex").write_bytes(b"\\chapter{Caf\xe9s}")
     Path("cut.jsonl.gz").write_bytes(b"\x1f\x8b\x08")
-    Path("answered.jsonl").write_text('{"id": "mini-test-01", "caption": "a", "image": "a.jpg", "response": "b"}')
+    exported = '{"id": "a", "caption": "a", "image": "a.jpg"'
+    Path("answered.jsonl").write_text(f'{exported}}}\n{exported}, "response": "b"}}')
     write_jsonl("plain.jsonl", example_texts())
     write_jsonl("theirs.jsonl", example_texts(), task="muse-mini", split="test", system="theirs")
     for name in ("mine/system.py", "thesis.tex", "cut.jsonl.gz", "answered.jsonl", "plain.jsonl", "theirs.jsonl"):
