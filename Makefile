@@ -1,6 +1,7 @@
 PYTHON ?= python3
 ENV ?= .venv
 BIN := $(ENV)/bin
+INSTALL ?= $(BIN)/pip install
 READY := $(ENV)/.installed
 
 # Tests and benchmarks on real data read these, and skip without them.
@@ -56,6 +57,6 @@ lock:
 	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock
 
 $(READY): pyproject.toml requirements.lock
-	$(PYTHON) -m venv $(ENV)
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[dev,hf,ocr]"
+	test -e $(BIN)/pip || $(PYTHON) -m venv $(ENV)
+	$(INSTALL) --quiet --constraint requirements.lock --editable ".[dev,hf,ocr]"
 	touch $@

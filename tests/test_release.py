@@ -29,6 +29,7 @@ def test_the_readmes_commands_run():
     for folder in ("examples", "submissions", "leaderboard/results"):
         shutil.copytree(ROOT / folder, folder)
     commands = commands_in(ROOT / "README.md")
+    commands.remove(["isicbench", "selftest"])  # test_selftest.py runs it
     assert commands[:2] == [["make", "run"], ["make", "test"]]  # the second is what runs this test
     recipe = ["make", "--dry-run", "--no-print-directory", "--old-file=.venv/.installed", "-C", ROOT, "run"]
     for program, *arguments in [shlex.split(subprocess.check_output(recipe, text=True)), *commands[2:]]:

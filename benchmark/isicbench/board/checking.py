@@ -67,7 +67,7 @@ def check(root: Path, only: Collection[str] = (), *, full: bool = False, device:
         findings.failed.append(f"The control {name} of {task.name} is stale: {why}. {_REBUILD}")
     if not findings.failed:
         findings.failed += [f"{path} has no submission. {_REBUILD}" for path in board.orphans()]
-    for name in ready:
+    for name in (name for name in ready if full or name in only or not board.tasks[name].spec.check.full_only):
         _recompute(board, board.tasks[name], findings, full, device)
         _rerun_systems(board, board.tasks[name], findings)
     return findings

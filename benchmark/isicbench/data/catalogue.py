@@ -39,6 +39,7 @@ class CheckSpec:
     systems: list[str] = field(default_factory=list)  # run again, against their stored predictions
     items: int | None = None  # the size of their slice; otherwise the whole split
     settings: dict[str, Any] = field(default_factory=dict)  # for preparing an unpinned task from the mirror
+    full_only: bool = False  # without --full, only its splits are verified
 
 
 @dataclass(frozen=True)
