@@ -41,7 +41,7 @@ class Terminated(SystemExit):
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """torch raises a RuntimeError, in other words for each device."""
+    """torch raises a RuntimeError, whose wording depends on the device."""
     in_torch = isinstance(error, RuntimeError) and re.search("out of memory|can't allocate memory", str(error))
     return isinstance(error, MemoryError) or bool(in_torch)
 

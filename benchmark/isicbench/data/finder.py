@@ -71,7 +71,7 @@ class Finder:
 
     def file(self, source: Source) -> Path:
         """A source that is a single file."""
-        # Such as a repository as GitHub packs it. A zip's listing is cheap to read, and a tar's is not.
+        # It may lie in a zip, such as a repository from GitHub. Tar files are too slow to list.
         zips = (path for tree in self._trees for path in tree.zips() if archives.lists(path, source.file))
         trees = chain(self._trees, map(self._unpack, zips))
         return next(filter(None, (self._named(source, tree) for tree in trees)), None) or download(source)

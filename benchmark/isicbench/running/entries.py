@@ -17,7 +17,7 @@ from isicbench.running.registry import SystemFolder
 from isicbench.running.system import System
 
 _packages: dict[Path, str] = {}  # by folder, the package that its system was last imported under
-_added_to_path: list[Path] = []
+_added_to_path: list[Path] = []  # the one system folder that we have put on sys.path, if any
 
 
 def entry_class(folder: SystemFolder) -> type[System[Any]]:
@@ -49,10 +49,10 @@ def _package_for(folder: SystemFolder) -> str:
     if _packages.get(place, package) != package:
         _forget_modules_in(place)
     _packages[place] = package
-    if _added_to_path != [place]:
-        while _added_to_path:  # or `import utils` would give the last system's module
-            _forget_modules_in(earlier := _added_to_path.pop())
-            sys.path[:] = [entry for entry in sys.path if entry != str(earlier)]
+    if _added_to_path and place not in _added_to_path:  # or `import utils` would give the last system's module
+        earlier = _added_to_path.pop()
+        _forget_modules_in(earlier)
+        sys.path[:] = [entry for entry in sys.path if entry != str(earlier)]
     if str(place) not in sys.path:
         sys.path.append(str(place))  # for its neighbours; last, so that none hides a library
         _added_to_path[:] = [place]

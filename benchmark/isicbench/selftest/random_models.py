@@ -27,7 +27,7 @@ def noise(name: str, *shape: int) -> Tensor:
 
 
 def random_weights(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Others of the same shapes, drawn from their names, and scaled so that the signal neither dies nor explodes."""
+    """Weights of the same shapes, seeded by their names, and scaled so that the signal neither dies nor explodes."""
     drawn = dict(weights)
     for name, tensor in weights.items():
         if tensor.is_floating_point() and tensor.ndim > 1:

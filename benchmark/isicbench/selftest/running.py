@@ -23,7 +23,8 @@ from isicbench.selftest.case import Case, Outcome, Setup, Timing, difference
 
 EXPECTED = Path(__file__).with_name("expected.json")
 
-# Shares of a result's size. TensorFloat-32 would miss the first; a gradient also feels a ReLU that rounding tips.
+# Relative errors. The first is tight enough to catch TensorFloat-32. Gradients get more room, since rounding can
+# switch a ReLU on or off.
 _INFERENCE_TOLERANCE = 1e-4
 _TRAINING_TOLERANCE = {"float32": 1e-3, "float16": 0.05, "bfloat16": 0.2}
 
@@ -122,7 +123,7 @@ def _crash(error: Exception) -> str:
 
 
 def _without_notes() -> AbstractContextManager[Any]:
-    """On epochs and caches, which would only get between the findings."""
+    """Hide the notes on epochs and caches, which would be printed between the findings."""
     return redirect_stderr(io.StringIO())
 
 

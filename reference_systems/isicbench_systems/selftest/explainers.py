@@ -36,7 +36,8 @@ def _model(name: str, setup: Setup) -> ExplanationModel:
     if name in bart_systems.MODELS:
         words = _BART_WORDS if setup.paper else _SMALL_WORDS
         folder = saved_model(setup.folder / "bart", partial(_bart, setup.paper), words)
-        return randomised(bart_systems.MODELS[name](folder, channels, new_head=False), but="bart.").to(setup.device)
+        model = bart_systems.MODELS[name](folder, channels, new_head=False)
+        return randomised(model, but=("bart.",)).to(setup.device)
     sizes = baselines.default_settings(name, "muse", setup.profile) | ({} if setup.paper else {"width": 32})
     config = WordConfig(sizes["width"], sizes["layers"], sizes["heads"], 0.0, sizes["label_smoothing"], channels)
     vocabulary = Vocabulary.build([known_words(_PAPER_WORDS if setup.paper else _SMALL_WORDS)], 1)

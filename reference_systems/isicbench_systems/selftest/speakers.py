@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from isicbench.running.launch import launch
+from isicbench.running.runner import choose_items
 from isicbench.selftest.case import Case, Outcome, Setup, Timed, Timing, sketch
 from isicbench.selftest.random_models import noise
 from isicbench.tasks.drawing import pick, shuffled
@@ -79,8 +80,7 @@ def _decoding(setup: Setup) -> Outcome:
 def _shapes(setup: Setup) -> Outcome:
     """The board's own run, from drawing the images on."""
     launched = launch("s1_c_h", "isic-shapes", "cpu", setup.device_name, 1, {})
-    items = launched.task.split().items(launched.uses)[:SHAPES_ITEMS]
-    launched.task.require_pictures(picture for item in items for picture in item.pictures())
+    items = choose_items(launched, launched.task.split(), SHAPES_ITEMS)
     launched.system.load(items)
     return {"the board's captions": list(launched.system.predict(items))}
 

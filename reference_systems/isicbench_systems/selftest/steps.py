@@ -23,8 +23,8 @@ Train = Callable[[Path], Progress]  # trains for one epoch, keeping its state in
 TIMED_STEPS = 6
 
 
-def randomised(model: ModelT, but: str = "\0") -> ModelT:
-    """With random weights, except those whose names start with `but`."""
+def randomised(model: ModelT, but: tuple[str, ...] = ()) -> ModelT:
+    """With random weights, except those whose names start with one of `but`."""
     weights = checkpoints.weights_of(model)
     own = {name: tensor for name, tensor in weights.items() if not name.startswith(but)}
     checkpoints.set_weights(model, weights | random_weights(own))
@@ -40,7 +40,7 @@ def one_step(model: nn.Module, train: Train) -> Outcome:
     with tempfile.TemporaryDirectory() as folder:
         progress = train(Path(folder))
     gradients = {name: weight.grad.cpu() for name, weight in weights.items() if weight.grad is not None}
-    # Adam's first step is the gradient's sign, which is noise where the gradient is zero. So it is weighted by that.
+    # Adam's first step is the gradient's sign, which is noise near zero. So the step is weighted by the gradient.
     descent = sum(
         (gradients[name] * (before[name] - weights[name].detach().cpu())).double().sum() for name in gradients
     )

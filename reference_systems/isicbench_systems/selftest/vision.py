@@ -8,6 +8,7 @@ import transformers
 
 from isicbench.data.hub import load_pretrained
 from isicbench.running.launch import launch
+from isicbench.running.runner import choose_items
 from isicbench.selftest.case import Case, Outcome, Setup, sketch
 from isicbench.selftest.random_models import END, PAD, START, noise, saved_model, word_tokenizer
 from isicbench_systems import encoders
@@ -65,8 +66,7 @@ def _smolvlm(setup: Setup) -> str:
 def _vlm_speaker(setup: Setup) -> Outcome:
     settings = {"model": _smolvlm(setup), "max_tokens": 6}
     launched = launch("vlm_s1_c_h", "isic-shapes", "cpu", setup.device_name, 0, settings)
-    items = launched.task.split().items(launched.uses)[:6]
-    launched.task.require_pictures(picture for item in items for picture in item.pictures())
+    items = choose_items(launched, launched.task.split(), 6)[:6]  # it gives whole images
     launched.system.load(items)
     chosen = [word for step in launched.system.trace(items[0]).steps for word in step if word.chosen]
     scores = torch.tensor([[word.literal, word.score] for word in chosen])
