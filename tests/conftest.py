@@ -1,5 +1,6 @@
 """Every test works in a cache of its own. Real data comes from ISICBENCH_MIRROR, gold files from ISICBENCH_GOLD."""
 
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -12,6 +13,8 @@ from helpers import cli, fetch_from
 from isicbench import load_task, paths
 from isicbench.data import download
 from upstream import serving_upstream
+
+gc.set_threshold(50_000)  # as the command line does; the default spends a fifth of each import in collections
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
