@@ -11,13 +11,13 @@ StoredT = TypeVar("StoredT", bound="DataclassInstance")
 
 
 def version_fault(found: object, supported: int) -> str | None:
-    """Why this format version cannot be read, if so. Other tools may rewrite 1 as 1.0 or "1"."""
-    whole = str(found).removesuffix(".0")
-    if whole == str(supported):
+    """Why this format version is none from 1 to `supported`, if so. Other tools may rewrite 1 as 1.0 or "1"."""
+    whole, known = str(found).removesuffix(".0"), [str(version) for version in range(1, supported + 1)]
+    if whole in known:
         return None
     if whole.isdecimal() and float(whole) > supported:
         return f"the format is {whole[:20]}, from a newer isicbench; this one reads {supported}. Upgrade isicbench."
-    return f"the format is {repr(found)[:40]}, which is no version of it. It must be {supported}."
+    return f"the format is {repr(found)[:40]}, which is no version of it. It must be {' or '.join(known)}."
 
 
 def from_fields(kind: type[StoredT], stored: Mapping[str, Any]) -> StoredT:

@@ -115,7 +115,7 @@ def _has_models(task: Task[Any], label: str, findings: Findings) -> bool:
 
 
 def _movements(stored: Stored, fresh: Stored, lexical: Collection[str]) -> Iterator[str]:
-    for fact in ("system", "track", "items", "rankable"):
+    for fact in ("system", "track", "items", "rankable", "sealed"):
         if getattr(stored.result, fact) != getattr(fresh.result, fact):
             yield f"{fact} was {getattr(stored.result, fact)}, and is {getattr(fresh.result, fact)}"
     if fresh.result.signatures.keys() >= stored.result.signatures.keys():

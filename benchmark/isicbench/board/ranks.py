@@ -1,6 +1,7 @@
 """Significance ranks, from the stored scores of the items."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -15,7 +16,10 @@ LEVEL = 0.05
 
 
 class Ranking:
-    """The entries of one track, best first. Its p-values are those of `isicbench compare`."""
+    """The entries of one track, best first. A rank is 1 plus the number of entries that significantly beat it.
+
+    Its p-values are those of `isicbench compare`.
+    """
 
     def __init__(self, entries: Sequence[Entry], score: str, subset: str = WHOLE) -> None:
         self.entries = sorted(entries, key=lambda e: (-e.result.by_subset()[subset][score].value, e.result.system))
@@ -30,13 +34,12 @@ class Ranking:
         swapped = statistics.swapped_sums(rows.reshape(len(rows), -1))
         self._swapped = np.ascontiguousarray(swapped.reshape(len(swapped), -1, 2).swapaxes(0, 1))
 
-        rank, opener = 1, 0
-        for place in range(len(entries)):
-            members = range(opener, place)
-            # Holm's procedure rejects something exactly where its first step does.
-            if any(self.p(member, place) * len(members) < LEVEL for member in members):
-                rank, opener = rank + 1, place
-            self.ranks.append(rank)
+        p = np.ones((len(entries), len(entries)))
+        for above, below in combinations(range(len(entries)), 2):
+            p[above, below] = p[below, above] = self.p(above, below)
+        for place, row in enumerate(p):
+            differs = statistics.holm(np.delete(row, place), LEVEL)  # among its tests against all the others
+            self.ranks.append(1 + int(differs[:place].sum()))
 
     def p(self, first: int, second: int) -> float:
         """The two-sided p-value between the entries at two places."""

@@ -28,13 +28,15 @@ def rerun(entry: Entry) -> str:
         items = sorted(items, key=lambda item: (-sizes[item.batch_key], item.batch_key))[:size]
     if not launched.system.is_trained():
         raise Regression("no shipped weights fit its recipe any more")
+    inputs = launched.inputs(split, items)
     with launched.guarded("predicting"):
-        launched.system.load(items)
-        texts = {
+        launched.system.load(list(inputs.values()))
+        said = {
             item.id: text
-            for batch in batches(items)
+            for batch in batches(list(inputs.values()))
             for item, text in zip(batch, launched.system.predict(batch), strict=True)
         }
+    texts = {item.id: said[inputs[item.id].id] for item in items}
 
     stored = entry.texts
     if same_images:

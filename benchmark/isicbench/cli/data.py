@@ -1,11 +1,17 @@
 """`isicbench data prepare` and `isicbench data export`."""
 
+import json
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from isicbench import console
 from isicbench.cli import options
+
+if TYPE_CHECKING:
+    from isicbench.tasks import Split
 
 
 @click.group()
@@ -52,21 +58,29 @@ def prepare(task_name: str, origin: Path | None, no_images: bool, metrics: str, 
 @click.argument("task_name", metavar="TASK")
 @options.split
 @click.option("--out", type=Path, required=True, help="The JSON Lines file to write.")
+@click.option("--sealed", is_flag=True, help="Give opaque ids, and copy the images under opaque names beside the file.")
+@click.option("--uses", multiple=True, help="With --sealed: the inputs to write, separated by commas.")
 @options.force
-def export(task_name: str, split: str, out: Path, force: bool) -> None:
+def export(task_name: str, split: str, out: Path, force: bool, sealed: bool = False, uses: Sequence[str] = ()) -> None:
     """Write a split's inputs, without gold, for a system that runs elsewhere.
 
     \b
       isicbench data export muse --split test --out inputs.jsonl
+      isicbench data export isic-cub50 --sealed --uses image,issue-name --out inputs.jsonl
     """
-    from isicbench.errors import MissingResource
+    from isicbench.errors import InputError, MissingResource
     from isicbench.submissions.outputs import check_export_output
     from isicbench.submissions.submission import write_lines
     from isicbench.tasks import load_task
 
-    task = load_task(task_name)
+    task, inputs = load_task(task_name), [name for names in uses for name in names.replace(",", " ").split()]
+    if sealed != bool(inputs):
+        raise InputError(f"--sealed and --uses go together. The inputs of {task.name} are {', '.join(task.inputs)}.")
     frozen = task.split(split)
     check_export_output(out, force=force)
+    if sealed:
+        _export_sealed(frozen, task.given(inputs), out)
+        return
     write_lines(out, frozen.export())
     console.note(f"Wrote {len(frozen.ids):,} items to {out}.")
     try:
@@ -74,3 +88,18 @@ def export(task_name: str, split: str, out: Path, force: bool) -> None:
         console.note(f"Its images are named relative to {task.image_folder}.")
     except MissingResource as error:
         console.warn(str(error))
+
+
+def _export_sealed(split: "Split", uses: list[str], out: Path) -> None:
+    from isicbench.running.runner import available_items, pictures_of
+    from isicbench.submissions.submission import FORMAT, write_lines
+    from isicbench.tasks.sealing import export_sealed
+
+    items, folder = available_items(split, uses), f"{out.name.partition('.')[0]}-images"
+    split.task.require_pictures(pictures := pictures_of(items))
+    write_lines(out, export_sealed(split, items, out.parent, folder))
+    console.note(f"Wrote {len(items):,} sealed items to {out}.")
+    if pictures:
+        console.note(f"Its {len(pictures):,} images are in {out.parent / folder}, and are named relative to the file.")
+    header = {"isicbench": FORMAT, "system": "NAME", "uses": uses}
+    console.note(f"To declare these inputs, start the predictions with the line {json.dumps(header)}")

@@ -1,9 +1,11 @@
 """Image files: opening them as upright RGB, and copying a data set's into the cache."""
 
 import base64
+import filecmp
 import io
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +17,9 @@ from isicbench.errors import InputError, MissingResource
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+# What Pillow reports of a file's encoding. Any other key is metadata: some of CUB's comments name the species.
+_ENCODING_KEYS = ("jfif", "adobe", "progress", "dpi", "icc_profile", "gamma", "srgb", "transparency", "interlace")
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,47 @@ class Picture:
         """SHA-256 of the file."""
         return files.file_digest(self.path)
 
+    def bare_copy(self, stem: Path) -> "Picture":
+        """The same pixels without metadata, in a file named `stem` and a suffix."""
+        suffix = self._suffix_if_bare()
+        target = stem.with_name(stem.name + (suffix or ".png"))
+        with files.atomic(target) as scratch:
+            if suffix:
+                shutil.copyfile(self.path, scratch)
+            else:
+                image = self.open()
+                image.info.clear()
+                image.save(scratch, "PNG", compress_level=1)
+        return Picture(target)
+
+    def bare_link(self, stem: Path) -> "Picture":
+        """As `bare_copy`, for a cache: `stem` must change with the file, and a hard link serves where it can."""
+        suffix = self._suffix_if_bare()
+        target = stem.with_name(stem.name + (suffix or ".png"))
+        if target.exists() and (not suffix or filecmp.cmp(self.path, target)):
+            return Picture(target)
+        if suffix:
+            with suppress(OSError), files.atomic(target) as scratch:
+                scratch.hardlink_to(self.path.resolve())
+            if target.exists() and target.samefile(self.path):
+                return Picture(target)
+        return self.bare_copy(stem)
+
+    def _suffix_if_bare(self) -> str | None:
+        """The suffix of the file's format, unless the file holds metadata."""
+        from PIL import Image
+
+        with suppress(*_decoding_errors()), Image.open(self.path) as image:  # `open` reports a corrupt one
+            if all(str(key).startswith(_ENCODING_KEYS) for key in image.info):
+                return {"JPEG": ".jpg", "PNG": ".png"}.get(image.format or "")
+        return None
+
+
+def _decoding_errors() -> tuple[type[Exception], ...]:
+    from PIL import Image
+
+    return OSError, ValueError, SyntaxError, Image.DecompressionBombError
+
 
 def _decode(path: Path, label: str) -> "Image":
     from PIL import Image, ImageOps
@@ -52,7 +98,7 @@ def _decode(path: Path, label: str) -> "Image":
             image = ImageOps.exif_transpose(stored)
     except FileNotFoundError as error:
         raise MissingResource(f"The image {label} is missing. Run `isicbench data prepare` again.") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except _decoding_errors() as error:
         in_cache = label == str(path) and path.is_relative_to(paths.home())
         remedy = "Run `isicbench data prepare` for its task again." if in_cache else "Replace it with a good copy."
         raise InputError(f"The image {label} is corrupt ({type(error).__name__}). {remedy}") from error

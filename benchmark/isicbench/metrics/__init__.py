@@ -28,6 +28,7 @@ FAMILIES = {
     "rewrite": "isicbench.metrics.muse.rewrite:Rewrite",
     "copy_rate": "isicbench.metrics.muse.rewrite:CopyRate",
     "nli": "isicbench.metrics.muse.nli:Inference",
+    "diversity": "isicbench.metrics.diversity:Diversity",
 }
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from isicbench.scoring.results import WHOLE, Estimate, ReportedRow, Result
 from isicbench.submissions.records import shorten
 
-LOWER_IS_BETTER = ("false_claims", "contradiction")
+LOWER_IS_BETTER = ("false_claims", "contradiction", "repetition")
 WORD_CLASSES = ("noun", "verb", "adjective", "adverb")
 _PRF = {"p": "P", "r": "R", "f1": "F1"}
 
@@ -28,6 +28,7 @@ MUSE_ADDED = {
     **{name: ("", name) for name in ("rewrite", "copy_rate", "entailment", "contradiction")},
     **{f"corpus_bleu{n}": ("corpus BLEU", f"B{n}") for n in range(1, 5)},
 }
+DIVERSITY = {name: ("", name) for name in ("repetition", "distinct")}
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from isicbench.data.catalogue import task_specs
 from isicbench.reports.formats import Report, Table
-from isicbench.reports.rows import ISIC, LOWER_IS_BETTER, MUSE_ADDED, MUSE_PAPER, WORD_CLASSES, Row
+from isicbench.reports.rows import DIVERSITY, ISIC, LOWER_IS_BETTER, MUSE_ADDED, MUSE_PAPER, WORD_CLASSES, Row
 from isicbench.scoring.results import WHOLE, Result, reported_rows, stored_controls
 from isicbench.submissions.records import shorten
 
 # A table with a row per system: its title, and its columns.
-_SYSTEM_TABLES = {"Scores": ISIC, "The paper's metrics": MUSE_PAPER, "Added metrics": MUSE_ADDED}
+_SYSTEM_TABLES = {
+    "Scores": ISIC,
+    "The paper's metrics": MUSE_PAPER,
+    "Added metrics": MUSE_ADDED,
+    "Diversity": DIVERSITY,
+}
 
 # A table with a row per score: its title, and the start of its scores' names.
 _SCORE_TABLES = {
@@ -84,13 +89,16 @@ def _score_table(title: str, start: str, names: Sequence[str], entry: Row, paper
 def _notes(result: Result, ranking: Mapping[str, str]) -> Iterator[str]:
     if result.partial:
         yield "Partial, so not rankable. The other rows are for the whole split."
+    elif result.unranked_because:
+        yield f"Listed but not ranked: {result.unranked_because}."
     elif not result.rankable:
         yield f"{result.task} {result.split} is never ranked."
     else:
         track = f"Track: {result.track}, ranked" if len(ranking) > 1 else "Ranked"
         yield f"{track} by {ranking[result.track]}."
     if lower := [name for name in LOWER_IS_BETTER if name in result.scores]:
-        yield f"Lower is better for {lower[0]}."
+        yield f"Lower is better for {' and '.join(lower)}."
+    yield "The inputs were sealed." if result.sealed else "The inputs were not sealed."
     for family, count in result.labelled_units.items():
         yield f"{family} uses the {count:,} of {result.units:,} images that have labels."
     for family, reason in result.left_out.items():

@@ -30,7 +30,8 @@ from isicbench.running.command import CommandSystem
 from isicbench.running.entries import entry_class
 from isicbench.running.registry import SystemFolder, find_system
 from isicbench.running.system import PROFILES, Context, System
-from isicbench.tasks import Item, Task, load_task
+from isicbench.tasks import Item, Split, Task, load_task
+from isicbench.tasks.sealing import seal_items
 
 _TYPO_SIMILARITY = 0.85  # top_k is no typo for top_p
 
@@ -48,6 +49,10 @@ class Launched:
         manifest, specs = self.folder.manifest, task_specs()
         elsewhere = {name for task in manifest.tasks if task in specs for name in load_task(task).inputs}
         return self.task.given([name for name in manifest.uses if name in self.task.inputs or name not in elsewhere])
+
+    def inputs(self, split: Split, items: Sequence[Item]) -> dict[str, Item]:
+        """The items as the system gets them and in that order, by their plain ids."""
+        return seal_items(split, items) if self.folder.manifest.sealed else {item.id: item for item in items}
 
     @contextmanager
     def guarded(self, doing: str) -> Iterator[None]:

@@ -15,6 +15,8 @@ from isicbench.data.text import read_text
 from isicbench.errors import InputError, unknown
 from isicbench.formats import version_fault
 
+FORMAT = 2  # the same keys as 1, and sealed inputs
+
 
 class Manifest(BaseModel):
     """The contents of a `system.toml`."""
@@ -34,6 +36,10 @@ class Manifest(BaseModel):
     @classmethod
     def _split_words(cls, command: Any) -> Any:
         return shlex.split(command) if isinstance(command, str) else command
+
+    @property
+    def sealed(self) -> bool:
+        return self.format >= 2
 
     @property
     def needs_images(self) -> bool:
@@ -83,7 +89,7 @@ def find_system(system: str | Path) -> SystemFolder:
 def _read_manifest(path: Path) -> Manifest:
     try:
         content = tomllib.loads(read_text(path))
-        if version := version_fault(content.get("format", 1), 1):
+        if version := version_fault(content.get("format", 1), FORMAT):
             raise InputError(f"{path}: {version}")
         manifest = Manifest.model_validate(content)
     except tomllib.TOMLDecodeError as error:

@@ -32,13 +32,7 @@ def choose_items(launched: Launched, split: Split, limit: int | None) -> list[It
     """The items to predict: whole units, until there are `limit` items or more."""
     if limit is not None and limit < 1:
         raise InputError(f"The limit must be 1 or more, not {limit}.")
-    uses = launched.uses
-    available = {item.id: item for item in split.items(uses)}
-    if lacking := len(split.ids) - len(available):
-        cause = f"{lacking:,} of {len(split.ids):,} items lack the labels behind the inputs ({', '.join(uses)})"
-        if not available:
-            raise MissingResource(f"{cause}. Prepare {split.task.name} from a copy with all its labels.")
-        console.warn(f"{cause}. They are left out, so the submission is partial.")
+    available = {item.id: item for item in available_items(split, launched.uses)}
     items: list[Item] = []
     for ids in split.units.values():
         if limit and len(items) >= limit:
@@ -48,12 +42,23 @@ def choose_items(launched: Launched, split: Split, limit: int | None) -> list[It
     return items
 
 
+def available_items(split: Split, uses: Sequence[str]) -> Sequence[Item]:
+    items = split.items(uses)
+    if lacking := len(split.ids) - len(items):
+        cause = f"{lacking:,} of {len(split.ids):,} items lack the labels behind the inputs ({', '.join(uses)})"
+        if not items:
+            raise MissingResource(f"{cause}. Prepare {split.task.name} from a copy with all its labels.")
+        console.warn(f"{cause}. They are left out, so the submission is partial.")
+    return items
+
+
 def run_system(
     launched: Launched, split: Split, items: Sequence[Item], out: Path, *, force: bool = False, resume: bool = False
 ) -> float:
     """Write the submission to `out`, and give the seconds spent on prediction alone."""
     system, context, name = launched.system, launched.system.context, launched.folder.name
-    work = batches(items, system.batch_items)
+    inputs = launched.inputs(split, items)
+    work = batches(list(inputs.values()), system.batch_items)
     share = work[workers.rank() :: workers.count()]
     launched.load([item for batch in share or work[:1] for item in batch])
     with launched.guarded("loading"):
@@ -67,7 +72,9 @@ def run_system(
         "image_fingerprint": image_fingerprint(items),
         "packages": {"python": platform.python_version()} | {p: version(p) for p in _RECORDED_PACKAGES},
     }
-    ids = [item.id for item in items]
+    if launched.folder.manifest.sealed:
+        record["sealed"] = True
+    ids = [item.id for item in inputs.values()]
     key = files.digest([journal.FORMAT, name, record, launched.uses, ids])
     if len(set(workers.gather(key))) > 1:
         raise InputError("The workers differ in their weights, images or packages. Give every machine the same.")
@@ -84,7 +91,7 @@ def run_system(
         if earlier := sum(bool(done[item].edited) for item in ids):
             record["items_from_before_an_edit"] = earlier
         header = Header(uses=launched.uses, description=launched.folder.manifest.description, run=record)
-        submission = Submission(split, name, header, {item: done[item].text for item in ids})
+        submission = Submission(split, name, header, {item.id: done[inputs[item.id].id].text for item in items})
 
         def write() -> None:
             check_submission_output(out, split, name, force=force)  # again, since hours may have passed

@@ -51,6 +51,8 @@ class Result:
     subsets: dict[str, SubsetResult] = field(default_factory=dict)
     labelled_units: dict[str, int] = field(default_factory=dict)  # for families that lack gold for some units
     left_out: dict[str, str] = field(default_factory=dict)  # family -> why
+    sealed: bool = False  # whether the system had opaque ids and image paths
+    unranked_because: str | None = None  # where its inputs alone keep an entry from a rank
 
     def to_json(self) -> dict[str, Any]:
         return {"format": FORMAT, **asdict(self)}

@@ -27,6 +27,8 @@ def score_submission(submission: Submission, selection: Selection) -> Result:
 
     covered = {metric.family: sum(map(metric.covers, units)) for metric in selection.metrics}
     parts = signatures(split, selection)
+    eligible = bool(split.task.spec.ranking) and split.name == "test" and not submission.partial
+    objection = split.task.objection(submission.header.uses or ()) if eligible else None
     return Result(
         task=split.task.name,
         split=split.name,
@@ -35,13 +37,15 @@ def score_submission(submission: Submission, selection: Selection) -> Result:
         items=len(texts),
         units=len(units),
         partial=submission.partial,
-        rankable=bool(split.task.spec.ranking) and split.name == "test" and not submission.partial,
+        rankable=eligible and not objection,
         signature=join_signature(parts),
         signatures=parts,
         scores=_estimates(selection, rows),
         subsets=subsets,
         labelled_units={family: count for family, count in covered.items() if count < len(units)},
         left_out=selection.left_out,
+        sealed=submission.sealed,
+        unranked_because=objection,
     )
 
 

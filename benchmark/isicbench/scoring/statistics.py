@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from isicbench.metrics.base import Floats
 
@@ -49,6 +50,14 @@ def p_values(first_sum: Floats, second_sum: Floats, moved: Floats, reduce: Reduc
         name: (int(np.sum(abs(shuffled) >= abs(observed[name]) - _TIE)) + 1) / (TRIALS + 1)
         for name, shuffled in differences(reduce, first_sum + moved, second_sum - moved).items()
     }
+
+
+def holm(p: Floats, level: float) -> NDArray[np.bool_]:
+    """Which of a family of tests are significant, by Holm's step-down procedure."""
+    order = np.argsort(p, kind="stable")
+    significant = np.zeros(len(p), dtype=bool)
+    significant[order] = np.logical_and.accumulate(p[order] * np.arange(len(p), 0, -1) < level)
+    return significant
 
 
 def differences(reduce: Reducer, first_sums: Floats, second_sums: Floats) -> dict[str, Floats]:

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from isicbench.reports.rows import LOWER_IS_BETTER
 from isicbench.scoring.results import FORMAT, WHOLE
 from isicbench.site.examples import write_examples
 from isicbench.site.rendering import STATIC, templates
-from isicbench.site.views import View, views_of
+from isicbench.site.views import View, is_listed, views_of
 from isicbench.submissions.submission import Header
 
 _MARKER = ".isicbench-site"
@@ -72,7 +73,7 @@ class _Site:
         leaders = [summary for task in self._views for summary in self._write_task(task)]
         for entry in self._board.entries.values():
             self._write_entry(entry)
-        unranked = [entry for _, entry in sorted(self._board.entries.items()) if not entry.result.rankable]
+        unranked = [entry for _, entry in sorted(self._board.entries.items()) if not is_listed(entry)]
         self._page("index.html", "front.html", views=leaders, unranked=unranked)
 
     def _write_task(self, name: str) -> list[View]:
@@ -111,7 +112,7 @@ class _Site:
         )
 
     def _write_downloads(self, name: str, views: Sequence[View]) -> None:
-        lines = [(view.track, line) for view in views for line in view.entries]
+        lines = [(view.track, line) for view in views for line in (*view.entries, *view.unranked)]
         lines += [("", line) for line in (*views[0].controls, *views[0].reported)]
         records = [
             {"track": track, "rank": line.rank if record["subset"] == WHOLE else None, **record}
@@ -124,7 +125,7 @@ class _Site:
             "entries": [
                 {"rank": rank, "uses": entry.filing.header.uses, "file": entry.filing.file, **entry.result.to_json()}
                 for view in views
-                for entry, rank in zip(view.ranking.entries, view.ranking.ranks, strict=True)
+                for entry, rank in zip_longest([*view.ranking.entries, *view.without_rank], view.ranking.ranks)
             ],
             "controls": [control.result.to_json() for control in self._board.controls_of(name)],
             "reported": [vars(paper) for paper in views[0].papers],

@@ -6,13 +6,13 @@ from functools import cached_property
 
 from isicbench.board.ranks import Ranking
 from isicbench.board.state import Board, Entry
-from isicbench.reports.rows import ISIC, LOWER_IS_BETTER, MUSE_ADDED, MUSE_PAPER, WORD_CLASSES, Row
+from isicbench.reports.rows import DIVERSITY, ISIC, LOWER_IS_BETTER, MUSE_ADDED, MUSE_PAPER, WORD_CLASSES, Row
 from isicbench.scoring.results import WHOLE, Estimate, reported_rows
 
 PAIRED_ENTRIES = 20
 UNDECLARED = "undeclared"
-_COLUMNS = ISIC | MUSE_ADDED | MUSE_PAPER
-_FIRST_COLUMNS = ("rewrite", "contradiction", "entailment", "copy_rate")  # read together, before the paper's
+_COLUMNS = ISIC | MUSE_ADDED | MUSE_PAPER | DIVERSITY
+_FIRST_COLUMNS = ("rewrite", "contradiction", "entailment", "copy_rate")  # before the paper's
 
 Columns = Mapping[str, tuple[str, str]]  # score -> (group, heading)
 
@@ -26,6 +26,7 @@ class Line:
     slug: str | None = None  # None for a reported row, which has no page
     uses: Sequence[str] = ()
     rank: int | None = None
+    sealed: bool = False
 
 
 class View:
@@ -34,17 +35,13 @@ class View:
         self.task, self.track, self.subset, self.digest = board.tasks[task], track, subset, digest
         self.score = self.task.spec.ranking[track]
         self._first_track = track == next(iter(self.task.spec.ranking))
-        entries = [e for e in board.entries_of(task) if e.result.rankable and e.result.track == track]
-        entries = [entry for entry in entries if digest in ("", _digest(entry))]
-        self.ranking = Ranking(entries, self.score, subset)
-
-        self.entries = []
-        for entry, rank in zip(self.ranking.entries, self.ranking.ranks, strict=True):
-            row = Row.measured(entry.result, "entry")
-            declared = entry.filing.header.uses or [UNDECLARED]
-            uses = list(dict.fromkeys(name if name in self.task.inputs else UNDECLARED for name in declared))
-            self.entries.append(Line(row, row.scores[subset], entry.stored.slug, uses, rank))
-        self.slugs = {line.slug for line in self.entries}
+        listed = [e for e in board.entries_of(task) if is_listed(e) and e.result.track == track]
+        listed = [entry for entry in listed if digest in ("", _digest(entry))]
+        self.ranking = Ranking([entry for entry in listed if entry.result.rankable], self.score, subset)
+        self.entries = list(map(self._line, self.ranking.entries, self.ranking.ranks))
+        self.without_rank = [entry for entry in listed if not entry.result.rankable]
+        self.unranked = [self._line(entry, None) for entry in self.without_rank]
+        self.slugs = {entry.stored.slug for entry in listed}
         controls = board.controls_of(task)
         measured = [Row.measured(control.result, "control") for control in controls]
         self.controls = [Line(row, row.scores[subset], row.system) for row in measured]
@@ -52,8 +49,13 @@ class View:
         self.papers = reported_rows(task, "test") if self._first_track else []
         reported = [Row.reported(paper) for paper in self.papers]
         self.reported = [Line(row, row.scores[subset]) for row in reported if subset in row.scores]
-        result = controls[0].result if controls else entries[0].result
+        result = controls[0].result if controls else listed[0].result
         self.items = result.items if subset == WHOLE else result.subsets[subset].items
+
+    def _line(self, entry: Entry, rank: int | None) -> Line:
+        row, declared = Row.measured(entry.result, "entry"), entry.filing.header.uses or [UNDECLARED]
+        uses = list(dict.fromkeys(name if name in self.task.inputs else UNDECLARED for name in declared))
+        return Line(row, row.scores[self.subset], entry.stored.slug, uses, rank, entry.result.sealed)
 
     @property
     def page(self) -> str:
@@ -66,13 +68,14 @@ class View:
 
     def blocks(self, columns: Columns) -> list[tuple[str, list[Line]]]:
         """The entries, the controls and the reported rows that have a figure in these columns."""
-        kinds = (("entry", self.entries), ("control", self.controls), ("reported", self.reported))
-        blocks = [(kind, [line for line in lines if columns.keys() & line.scores.keys()]) for kind, lines in kinds]
+        kinds = {"entry": self.entries, "unranked": self.unranked, "control": self.controls, "reported": self.reported}
+        blocks = [(kind, [one for one in kinds[kind] if columns.keys() & one.scores.keys()]) for kind in kinds]
         return [(kind, lines) for kind, lines in blocks if lines]
 
     @cached_property
     def _names(self) -> list[str]:
-        return list(dict.fromkeys(name for line in (*self.controls, *self.entries) for name in line.scores))
+        lines = *self.controls, *self.entries, *self.unranked
+        return list(dict.fromkeys(name for line in lines for name in line.scores))
 
     @property
     def columns(self) -> Columns:
@@ -99,7 +102,7 @@ class View:
     @cached_property
     def ticks(self) -> list[float]:
         """Round numbers that span zero and the entries' intervals. A control far above would squash those."""
-        figures = [line.scores[self.score] for line in self.entries or self.controls]
+        figures = [line.scores[self.score] for line in self.entries or self.controls or self.unranked]
         ends = [0, *(end for one in figures if isinstance(one, Estimate) for end in (one.low, one.high))]
         step = next(step for step in (1, 2, 5, 10, 20, 50) if max(ends) - min(ends) <= 6 * step)
         return [step * tick for tick in range(int(min(ends) // step), max(1, -int(-max(ends) // step)) + 1)]
@@ -117,12 +120,17 @@ class View:
 def views_of(board: Board, task: str) -> Iterator[View]:
     spec = board.tasks[task].spec
     if not spec.pinned:
-        places = {(_digest(entry), entry.result.track) for entry in board.entries_of(task) if entry.result.rankable}
+        places = {(_digest(entry), entry.result.track) for entry in board.entries_of(task) if is_listed(entry)}
         yield from (View(board, task, track, WHOLE, digest) for digest, track in sorted(places))
         return
     for track in spec.ranking:
         for subset in (WHOLE, *spec.subsets):
             yield View(board, task, track, subset)
+
+
+def is_listed(entry: Entry) -> bool:
+    """Whether it has a row in a table, with or without a rank."""
+    return entry.result.rankable or bool(entry.result.unranked_because)
 
 
 def _digest(entry: Entry) -> str:

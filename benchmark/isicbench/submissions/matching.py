@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from isicbench import console
@@ -10,6 +10,7 @@ from isicbench.errors import InputError, MissingResource
 from isicbench.submissions.records import ROUNDING_HINT, Problem, Reading, Record, SubmissionError, shorten
 from isicbench.submissions.submission import Header, Submission
 from isicbench.tasks import Task, all_tasks, load_task
+from isicbench.tasks.sealing import parse_sealed, sealed_id
 
 _FLOAT_DIGITS = 15  # what a double, and so a spreadsheet, keeps of an integer
 
@@ -25,6 +26,7 @@ class _Join:
     repeated: list[tuple[Record, Record]] = field(default_factory=list)
     unknown: list[Record] = field(default_factory=list)
     outside: set[str] = field(default_factory=set)  # the data set's images that this split lacks
+    sealed: bool = False  # whether every record has a sealed id
 
     @property
     def missing(self) -> list[str]:
@@ -62,6 +64,8 @@ def match(
         raise SubmissionError(reading.label, problems)
 
     texts = {item: join.found[item].text for item in join.ids if item in join.found}
+    if join.sealed:
+        header = replace(header, run={**(header.run or {}), "sealed": True})
     submission = Submission(join.task.split(join.split), header.system or name, header, texts)
     if join.outside:
         place = f"{join.task.name} {join.split}"
@@ -72,29 +76,35 @@ def match(
 
 
 def _best_join(records: Sequence[Record], task: str | None, split: str | None) -> _Join | None:
+    sealed = {record.id: parsed for record in records if (parsed := parse_sealed(record.id))}
     if task:
         tasks = [load_task(task)]
     else:
+        named = {name for name, _ in sealed.values()}
+        plain = [record.id for record in records if record.id not in sealed]
         tasks = [
-            candidate
-            for candidate in all_tasks()
-            if any(map(re.compile(candidate.spec.id_pattern).match, (record.id for record in records)))
+            one for one in all_tasks() if one.name in named or any(map(re.compile(one.spec.id_pattern).match, plain))
         ]
     joins = []
     for candidate in tasks:
         if split and split not in candidate.spec.splits:
             candidate.split(split)  # raises, naming the splits
         # Test comes first, and so wins where nothing fits.
-        joins += [_join(records, candidate, name) for name in ([split] if split else [*candidate.spec.splits][::-1])]
+        for name in [split] if split else [*candidate.spec.splits][::-1]:
+            joins.append(_join(records, candidate, name, {spelling: item for spelling, (_, item) in sealed.items()}))
     return max(joins, key=lambda join: join.fit, default=None)
 
 
-def _join(records: Sequence[Record], task: Task[Any], split: str) -> _Join:
+def _join(records: Sequence[Record], task: Task[Any], split: str, sealed: Mapping[str, str]) -> _Join:
+    """`sealed` gives the sealed id behind each record's id that is one."""
     units, known_units = task.units(split), task.known_units()
     join = _Join(task, split, [item for ids in units.values() for item in ids])
     ids = set(join.ids)
+    plain = {sealed_id(task.name, item): item for item in (*ids, *units, *known_units)} if sealed else {}
+    unsealed = {spelling: plain[item] for spelling, item in sealed.items() if item in plain}
+    join.sealed = all(record.id in unsealed for record in records)
     for record in records:
-        item = record.id if record.id in ids else task.canonical_id(record.id)
+        item = record.id if record.id in ids else unsealed.get(record.id) or task.canonical_id(record.id)
         unit = item.rpartition("#")[0] if record.by_image else item
         answered = [item] if item in ids else units.get(item)  # a caption for an image answers all its items
         if answered is None:
@@ -120,7 +130,8 @@ def _id_problems(join: _Join, records: Sequence[Record], partial: bool) -> tuple
         f"{len(join.repeated):,} repeated, {len(join.unknown):,} unknown."
     )
     if missing:
-        summary += f" Missing: {', '.join(missing[:3])}{', ...' if missing[3:] else '.'}"
+        examples = [sealed_id(join.task.name, item) if join.sealed else item for item in missing[:3]]
+        summary += f" Missing: {', '.join(examples)}{', ...' if missing[3:] else '.'}"
     if other := _other_fit(join, records):
         summary += f" They fit {other.task.name} {other.split}: use --task {other.task.name} --split {other.split}."
     elif missing and not join.unknown:

@@ -10,6 +10,7 @@ from typing import Any
 from isicbench import files
 from isicbench.submissions.records import MAX_RECORD_CHARACTERS
 from isicbench.tasks import Split
+from isicbench.tasks.sealing import parse_sealed
 
 
 def check_submission_output(path: Path, split: Split, system: str, *, force: bool, quiet: bool = False) -> None:
@@ -30,6 +31,8 @@ def check_export_output(path: Path, *, force: bool) -> None:
 def _is_exported(record: Any) -> bool:
     """A record with a further field may hold someone's prediction."""
     match record:
+        case {"id": str(item), **inputs} if parse_sealed(item):
+            return inputs.keys() <= {"image", "caption", "issue", "mention", "value"}
         case {"id": str(item), "image": str(image), "caption": str(), **others}:
             return image == f"{item}.jpg" and not others
         case {"id": str(item), "image": str(image), "issue": str(), **others}:

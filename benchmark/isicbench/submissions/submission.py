@@ -37,6 +37,11 @@ class Submission:
     def partial(self) -> bool:
         return len(self.texts) < len(self.split.ids)
 
+    @property
+    def sealed(self) -> bool:
+        """Whether the system had opaque ids and paths, going by the header or by the file's ids."""
+        return (self.header.run or {}).get("sealed") is True
+
     def write(self, path: Path) -> None:
         header = asdict(self.header) | {"task": self.split.task.name, "split": self.split.name}
         header["system"] = self.system

@@ -161,6 +161,10 @@ class Task(ABC, Generic[SplitT]):
         """The group of entries that one with these inputs may be ranked with."""
         return "all"
 
+    def objection(self, uses: Collection[str]) -> str | None:
+        """Why an entry with these inputs is listed but not ranked, if so."""
+        return None
+
     def require_pictures(self, pictures: Iterable[Picture], *, download: bool = True) -> None:
         """Make sure that these images are there, before any work starts."""
         paths = sorted({picture.path for picture in pictures})

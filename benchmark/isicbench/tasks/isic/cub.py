@@ -1,5 +1,6 @@
 """ISIC on CUB's birds, for all species or the first few."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
@@ -59,6 +60,16 @@ class CubTask(IsicTask):
 
     def known_units(self) -> Collection[str]:
         return self._data.mentions
+
+    def canonical_id(self, item: str) -> str:
+        """An image may be named without its folder, or by a longer path."""
+        name, mark, issue = re.split(r"[/\\]", item)[-1].partition("#")
+        image = self._by_file_name.get(name)
+        return super().canonical_id(f"{image}{mark}{issue}" if image else item)
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, str]:
+        return {image.rpartition("/")[2]: image for image in self.known_units()}
 
     def can_score(self) -> bool:
         return (self.folder / "labels.json").exists()

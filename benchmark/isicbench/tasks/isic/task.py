@@ -55,9 +55,17 @@ class IsicTask(Task[IsicSplit]):
     def _issue_by_number(self) -> dict[str, str]:
         return {str(number): issue for number, issue in enumerate(self.values)}
 
+    @property
+    def _stand_ins(self) -> dict[str, str]:
+        return {} if "mention" in self.partitions else {"mention-partition": "value-partition"}
+
     def given(self, uses: Sequence[str]) -> list[str]:
-        stand_ins = {} if "mention" in self.partitions else {"mention-partition": "value-partition"}
-        return list(dict.fromkeys(stand_ins.get(name, name) for name in super().given(uses)))
+        return list(dict.fromkeys(self._stand_ins.get(name, name) for name in super().given(uses)))
+
+    def objection(self, uses: Collection[str]) -> str | None:
+        if {"issue-name", "value-partition"} <= {self._stand_ins.get(name, name) for name in uses}:
+            return "it had both the issue's name and the value partition, which together give much of the answer away"
+        return None
 
     def track(self, uses: Collection[str] | None) -> str:
         if not uses or not set(uses) <= {"image", "mention-partition", "value-partition"}:

@@ -1,0 +1,66 @@
+"""Opaque ids and image paths, since CUB's tell the species and the issue. They stop accidents, not fraud."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from isicbench import files, paths
+from isicbench.data.pictures import Picture
+from isicbench.tasks.base import Item, Split
+
+# An image's path counts as the id of its unit.
+_SEALED = re.compile(r"(?:.*[/\\])?(?P<unit>(?P<task>[\w-]+)_[0-9a-f]{16})(?:\.[\w.]+)?(?P<item>#[0-9a-f]{8})?")
+
+
+def sealed_id(task: str, item: str) -> str:
+    """For an item or a unit. The items of one image still share what comes before the `#`."""
+    unit = item.rpartition("#")[0]
+    return f"{sealed_id(task, unit)}#{_hash(item)[:8]}" if unit else f"{task}_{_hash(item)[:16]}"
+
+
+def parse_sealed(text: str) -> tuple[str, str] | None:
+    """The task and the id, if the text is a sealed id or the path of a sealed image."""
+    found = _SEALED.fullmatch(text)
+    return (found["task"], found["unit"] + (found["item"] or "")) if found else None
+
+
+def seal_items(split: Split, items: Sequence[Item]) -> dict[str, Item]:
+    """The sealed items by their plain ids, with their images in the cache."""
+    folder = paths.home() / "cache" / "sealed"
+    return _sealed(split, items, lambda picture, name: picture.bare_link(folder / f"{name}.{picture.digest[:8]}"))
+
+
+def export_sealed(split: Split, items: Sequence[Item], beside: Path, folder: str) -> Iterable[dict[str, Any]]:
+    """The sealed items as JSON. Their images are copied to `folder`, which like their paths is relative to `beside`."""
+
+    def copy(picture: Picture, name: str) -> Picture:
+        files.hide_from_git(beside / folder)
+        return Picture(picture.bare_copy(beside / folder / name).path.relative_to(beside))
+
+    return [item.to_json() for item in _sealed(split, items, copy).values()]
+
+
+def _sealed(split: Split, items: Sequence[Item], store: Callable[[Picture, str], Picture]) -> dict[str, Item]:
+    """In the order of the sealed ids, because the split's own order goes by species."""
+    task, units = split.task.name, {split.picture_of(unit): unit for unit in split.listing()}
+    seen: dict[int, Any] = {}  # by identity, since thousands of items share a pool
+
+    def hidden(value: Any) -> Any:
+        if id(value) not in seen:
+            if isinstance(value, Picture):
+                seen[id(value)] = store(value, sealed_id(task, units[value]))
+            elif isinstance(value, tuple):
+                seen[id(value)] = tuple(map(hidden, value))
+            elif is_dataclass(value) and not isinstance(value, type):
+                seen[id(value)] = replace(value, **{f.name: hidden(getattr(value, f.name)) for f in fields(value)})
+        return seen.get(id(value), value)
+
+    sealed = {item.id: replace(hidden(item), id=sealed_id(task, item.id)) for item in items}
+    return dict(sorted(sealed.items(), key=lambda pair: pair[1].id))
+
+
+def _hash(name: str) -> str:
+    return hashlib.sha256(f"sealed/{name}".encode(errors="surrogatepass")).hexdigest()
