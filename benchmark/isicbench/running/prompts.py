@@ -12,27 +12,35 @@ _DEFAULTS = {
     ),
     "question": "{question} Answer with one short sentence that describes the image.",
 }
+# Asked a question, small models reply "Black.", which names no part and so claims nothing.
+_BIRDS = "Write one short sentence about the bird's {part} {aspect}. Begin it with \"The bird's {part}\"."
 DESCRIBE = "Describe the image in one short sentence."
 
 
 def default_template(item: Item) -> str:
-    return next((_DEFAULTS[name] for name, text in _words(item).items() if text is not None), DESCRIBE)
+    words = _words(item)
+    if words["part"]:
+        return _BIRDS
+    return next((template for name, template in _DEFAULTS.items() if words[name] is not None), DESCRIBE)
 
 
 def prompt_for(item: Item, template: str) -> str:
-    """`template` with `{caption}` or `{question}` filled in."""
+    """`template` with `{caption}`, `{question}` and, for birds, `{part}` and `{aspect}` filled in."""
 
     def filled(match: re.Match[str]) -> str:
         if (text := _words(item)[match[1]]) is None:
             raise InputError(f"The prompt has {match[0]}, which this task and the system's `uses` do not give.")
         return text
 
-    return re.sub(r"\{(caption|question)\}", filled, template)
+    return re.sub(r"\{(caption|question|part|aspect)\}", filled, template)
 
 
 def _words(item: Item) -> dict[str, str | None]:
     inputs = item.to_json()
-    return {"caption": inputs.get("caption"), "question": inputs.get("issue") and as_question(inputs["issue"])}
+    issue = inputs.get("issue")
+    bird = re.fullmatch(r"has_(\w+)_([a-z]+)", issue or "")
+    part, aspect = (bird[1].replace("_", " "), bird[2]) if bird else (None, None)
+    return {"caption": inputs.get("caption"), "question": issue and as_question(issue), "part": part, "aspect": aspect}
 
 
 def as_question(issue: str) -> str:

@@ -10,10 +10,12 @@ from isicbench.metrics.base import Floats, Metric, ratio
 from isicbench.tasks.isic.language import Claims
 from isicbench.tasks.isic.split import IsicSplit
 
+_MANY = 0.2  # a share of the texts
+
 
 class ClaimTruth(Metric[IsicSplit]):
     family = "claims"
-    version = 1
+    version = 2
     names = ("resolution", "accuracy", "answered", "false_claims")
 
     def depends_on(self) -> Sequence[str]:
@@ -39,6 +41,16 @@ class ClaimTruth(Metric[IsicSplit]):
             ratio(false, claims),
         ]
         return {name: 100 * share for name, share in zip(self.names, shares, strict=True)}
+
+    def warnings(self, texts: Mapping[str, str]) -> list[str]:
+        counts = Counter(text for text in texts.values() if text.strip())
+        partless = {text: count for text, count in counts.items() if not self.split.task.names_part(text)}
+        if sum(partless.values()) <= _MANY * len(texts):
+            return []
+        return [
+            f"{sum(partless.values()):,} of {len(texts):,} texts name no body part that an issue is about, so they "
+            'claim nothing. Ask for a sentence that names it, such as "The wings are black."'
+        ]
 
     def _item(self, image: str, issue: str, text: str) -> tuple[float, ...]:
         language = self.split.task.language

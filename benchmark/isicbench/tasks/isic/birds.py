@@ -21,13 +21,17 @@ class BirdLanguage:
         )
         self._words = words["claims"]
         self._addressed = lru_cache(_REMEMBERED_CAPTIONS)(WindowClassifier(words["window"], values).addressed)
-        self._claims = lru_cache(_REMEMBERED_CAPTIONS)(ClaimReader(words["claims"], values).claims)
+        self._reader = ClaimReader(words["claims"], values)
+        self._claims = lru_cache(_REMEMBERED_CAPTIONS)(self._reader.claims)
 
     def addressed(self, caption: str) -> frozenset[str]:
         return self._addressed(caption)
 
     def claims(self, caption: str) -> Claims:
         return self._claims(caption)
+
+    def names_part(self, caption: str) -> bool:
+        return bool(self._claims(caption)) or self._reader.names_part(caption)
 
     def part(self, issue: str) -> str:
         return part_and_aspect(issue)[0].rpartition("_")[2]  # the tail is one part

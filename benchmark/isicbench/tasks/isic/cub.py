@@ -47,6 +47,9 @@ class CubTask(IsicTask):
     def language(self) -> BirdLanguage:
         return BirdLanguage(self.values)
 
+    def names_part(self, caption: str) -> bool:
+        return self.language.names_part(caption)
+
     def captions(self) -> Mapping[str, Sequence[str]]:
         if not self.has_captions():
             raise MissingResource(

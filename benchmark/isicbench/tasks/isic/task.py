@@ -27,6 +27,10 @@ class IsicTask(Task[IsicSplit]):
         """How captions are read and written, for a task with a fixed vocabulary of issues."""
         raise InputError(f"The issues of {self.name} are free questions, which the caption readers do not know.")
 
+    def names_part(self, caption: str) -> bool:
+        """False for a caption such as "Black.", where claims need the name of a part."""
+        return True
+
     def describe(self, values: Mapping[str, Sequence[str]]) -> str:
         """A sentence that states exactly these values."""
         return self.language.describe(values)

@@ -1,0 +1,121 @@
+"""The claim reader's first step: a caption as words and phrases, each with a one-letter role."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+_LETTERS = {
+    "other_part": "P",
+    "subject": "B",
+    "kind": "K",
+    "scenery": "S",
+    "marking": "M",
+    "covering": "G",
+    "aspect": "E",
+    "neutral": "A",
+    "conjunction": "&",
+    "alternative": "|",
+    "contrast": "C",
+    "article": "D",
+    "possessive": "T",
+    "it": "Q",
+    "they": "Z",
+    "copula": "I",
+    "have": "H",
+    "relative": "R",
+    "of": "F",
+    "place": "O",
+    "elsewhere": "Y",
+    "with": "W",
+    "negation": "N",
+    "label": ":",
+    "new_clause": "J",
+    "stop": "X",
+}  # and V for a value, P for a part, U for a word in no list
+
+_TOKEN = re.compile(r"[a-z]+(?:'[a-z]+)?|[,.;:!?&/=\n]")
+_REWRITES = [
+    (re.compile(r"\b(is|are|was|were|do|does|has|have)n'?t\b"), r"\1 not"),
+    (re.compile(r"(?<=\s)[-–•](?=\s)|—|[()]"), ","),
+    (re.compile(r"[\r\x85\u2028\u2029]|<br ?/?>"), "\n"),
+]
+# A negation reaches to the end of its noun phrase or predicate, and on through "or".
+_NEGATED = re.compile(r"N[IHWDTU]*(?:[VAU]|&+(?=[VA]))*[MGEP]*(?:&?\|D?[VAU]*[MGEP]*)*")
+
+
+class Word(NamedTuple):
+    role: str
+    text: str = ""
+    parts: tuple[str, ...] = ()
+    value: tuple[str, str] | None = None  # (aspect, value)
+
+
+class Lexicon:
+    def __init__(self, lists: Mapping[str, Any]) -> None:
+        self._words = {" ".join(_TOKEN.findall(word.text)): word for word in _entries(lists)}
+        self._openings = {phrase[:end] for phrase in self._words for end in range(len(phrase)) if phrase[end] == " "}
+
+    def words(self, caption: str) -> list[Word]:
+        """What is negated, or part of a species' name, has lost its part or its value."""
+        text = caption.lower().replace("’", "'")
+        for pattern, replacement in _REWRITES:
+            text = pattern.sub(replacement, text)
+        words = _without_names(list(self._phrases(self._tokens(text))))
+        for scope in _NEGATED.finditer(roles_of(words)):
+            for position in range(*scope.span()):
+                words[position] = Word(words[position].role)
+        return words
+
+    def _tokens(self, text: str) -> list[str]:
+        tokens = []
+        for token in _TOKEN.findall(text):
+            if token.endswith("'s") and token not in self._words:
+                token = token[:-2]
+                if token not in self._words or self._words[token].role in "BK":
+                    token = "bird's"  # "the blue jay's wing"; but "the wing's color" is about the wing
+            tokens.append(token)
+        return tokens
+
+    def _phrases(self, tokens: list[str]) -> Iterator[Word]:
+        start = 0
+        while start < len(tokens):
+            # The longest listed phrase that starts here.
+            phrase, end = tokens[start], start + 1
+            word, start = self._words.get(phrase) or Word("U", phrase), end
+            while phrase in self._openings and end < len(tokens):
+                phrase, end = f"{phrase} {tokens[end]}", end + 1
+                if phrase in self._words:
+                    word, start = self._words[phrase], end
+            yield word
+
+
+def roles_of(words: list[Word]) -> str:
+    return "".join(word.role for word in words)
+
+
+def _without_names(words: list[Word]) -> list[Word]:
+    """The "winged" of a red-winged blackbird is no part, and the "medium" of medium brown no length."""
+    in_name = False
+    for position in reversed(range(len(words))):
+        word = words[position]
+        if in_name and (word.role == "V" or (word.role == "P" and word.text.endswith("ed"))):
+            words[position] = Word("A")
+        else:
+            in_name = word.role == "K" or word.text == "bird's"
+            following = words[position + 1].value if position + 1 < len(words) else None
+            if word.text == "medium" and following and following[0] == "color":
+                words[position] = Word("A")
+    return words
+
+
+def _entries(lists: Mapping[str, Any]) -> Iterator[Word]:
+    for role, phrases in lists["roles"].items():
+        yield from (Word(_LETTERS[role], phrase) for phrase in phrases)
+    for part, phrases in lists["parts"].items():
+        parts = ("upper_tail", "under_tail") if part == "tail" else (part,)
+        yield from (Word("P", phrase, parts) for phrase in phrases)
+    for aspect, values in lists["values"].items():
+        for value, phrases in values.items():
+            yield from (Word("V", phrase, value=(aspect, value)) for phrase in phrases)
+    for value, phrases in lists["pattern_markings"].items():
+        yield from (Word("M", phrase, value=("pattern", value)) for phrase in phrases)
