@@ -17,7 +17,8 @@ _JOINS = "&|C"
 # Values and what may stand between them. An unlisted word after a value and before a conjunction is likely a
 # noun ("green leaves and ..."), and one that leads to no adjective or part is likely a verb: both end the run.
 _RUN = re.compile("(?:[VAN]|(?!(?<=V)U++[&|C])U++|(?<=[VAU])[&|C]++(?=U*+[VANPMG]))*+")
-_PARTS = re.compile("P[MGE]*+(?:[&|]*+T?P[MGE]*+(?!:))*+")
+_NEXT_PART = re.compile("[MGE]*+[&|]*+T?P")
+_PREDICATE = re.compile("[MGE]*+(?:R?I|FV|H[VD])")
 _NOUNS = re.compile("[MGE]*+")
 _SIDE_OF_PART = re.compile("PFT?P")  # "the back of its wings"
 _LABEL = re.compile("P[MGE]*+:")
@@ -98,12 +99,15 @@ class _Reading:
                 self._back_to_subject(role)
             self.link = "H" if role == "H" else "I"
         elif role in "WY":
-            if role == "Y" and before == "M":  # "a white stripe above the eye"
-                self.pending = []
+            if role == "Y" and after == "T" and self.pending and self.pending_link != "I" and self._has_marking():
+                self.pending = []  # "a white stripe above the eye"
             self._settle()
             self.link = role
         elif role in "OF" and self.link != "Y":
             self.link = role
+
+    def _has_marking(self) -> bool:
+        return any(word.role == "M" for word in self.pending)
 
     def _back_to_subject(self, link: str) -> None:
         self.topic, self.loose, self.link = self.subject or self.heading, False, link
@@ -152,16 +156,9 @@ class _Reading:
         return last_join + 1
 
     def _parts(self, start: int, end: int, first: int) -> int:
-        stop = _end(_PARTS, self.roles, first)
-        said = self.words[start:end]
-        placed = self._placed(start, self.words[first])
-        described = placed or any(word.value for word in said)
-        if self.roles[stop] == "I" or self.roles[stop : stop + 2] in ("FV", "RI", "HV", "HD"):
-            # In "a red crown and its belly is white", the last nouns begin a clause of their own.
-            own = self.roles.find("T", first, stop) if self.link or described else -1
-            own = self.roles.rfind("P", first + 1, stop) if own < 0 and described else own
-            if own > 0:
-                stop = own - (self.roles[own - 1] in _JOINS)
+        said, placed = self.words[start:end], self._placed(start, self.words[first])
+        described = bool(placed) or any(word.value for word in said)
+        stop = self._end_of_list(first, described, bool(placed))
         parts = [word for word in self.words[first:stop] if word.role == "P"]
         noun = _Noun(frozenset(part for word in parts for part in word.parts), len(parts) > 1 or _is_plural(parts[0]))
         self._say(noun, [*placed, *said])
@@ -179,18 +176,30 @@ class _Reading:
         self.last_noun, self.link = noun, self.link if self.link == "Y" else ""
         return stop
 
+    def _end_of_list(self, first: int, described: bool, placed: bool) -> int:
+        """Where a list of parts ends. In "a red crown and the belly is white", the last begins a clause of its own."""
+        stop = first + 1
+        while (following := _NEXT_PART.match(self.roles, stop)) and not _LABEL.match(self.roles, following.end() - 1):
+            has_predicate = _PREDICATE.match(self.roles, following.end())
+            if "T" in following[0] and (described or self.link or self.subject) and not (placed and not has_predicate):
+                break
+            if described and has_predicate:
+                break
+            stop = following.end()
+        return _end(_NOUNS, self.roles, stop)
+
     def _placed(self, start: int, part: Word) -> list[Word]:
         """The pending values, if they are placed on the part whose phrase begins at `start`."""
         pending = self.pending
         if self.topic.parts and not self.loose:
             is_predicate = self.pending_link in ("I", "")
-            if self.link not in ("O", "F") or (is_predicate and not part.parts):
+            if self.link not in ("O", "F") or (self.pending_link == "I" and not part.parts):
                 pending = []
             elif is_predicate:  # "the crown is red and black on the wings"
                 last_join = max((place for place, word in enumerate(pending) if word.role in _JOINS), default=None)
                 self._say(self.topic, pending[:last_join])
                 pending, self.pending = pending[last_join:], []
-        elif self.link not in ("O", "F") and self.roles[start - 1] != "T":
+        elif self.link not in ("O", "F") and (self.roles[start - 1] != "T" or self.pending_link == "I"):
             pending = []
         if pending:
             self.pending = []
@@ -210,6 +219,8 @@ class _Reading:
     def _free_values(self, start: int, end: int, nouns_end: int) -> None:
         nouns = self.roles[end:nouns_end]
         before_unlisted = self.roles[end] == "U" or (self.roles[end - 1] == "U" and "V" in self.roles[start:end])
+        if self.link == "Y" and self.roles[nouns_end] == "O":  # "contrasting with red on its breast"
+            self.topic, self.link = _NO_PART, "W"
         if self.link == "Y" or (self.link == "O" and before_unlisted and not nouns and self.subject):
             return  # "against a blue backdrop", "on a brown stump"
         said = self.words[start:nouns_end]
@@ -220,6 +231,8 @@ class _Reading:
             markings = "M" in nouns or (bool(self.pending) and self.pending[-1].role == "M")
             if not markings and (before_unlisted or "G" in nouns or self.link in ("W", "H")):
                 self.topic = _NO_PART  # "a long bill with black feathers"
+        elif self.loose and self.link == "W" and nouns == "G":  # "with feathers of black"
+            self.topic = _NO_PART
         if not self.pending:
             self.pending_link = self.link
         self.pending += said if any(word.value or word.role == "M" for word in said) else []
