@@ -6,12 +6,13 @@ READY := $(ENV)/.installed
 
 # Tests and benchmarks on real data read these, and skip without them.
 REAL := $(if $(wildcard ../shared/data),ISICBENCH_MIRROR="$${ISICBENCH_MIRROR:-$(abspath ../shared/data)}") \
-        $(if $(wildcard ../shared/gold),ISICBENCH_GOLD="$${ISICBENCH_GOLD:-$(abspath ../shared/gold)}")
+        $(if $(wildcard ../shared/gold),ISICBENCH_GOLD="$${ISICBENCH_GOLD:-$(abspath ../shared/gold)}") \
+        $(if $(wildcard ../shared/validity),ISICBENCH_VALIDITY="$${ISICBENCH_VALIDITY:-$(abspath ../shared/validity)}")
 
 # Python would otherwise compile our code, and the tests, again in every process.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run quick test lint workflows bench install resources check site lock
+.PHONY: run quick test lint workflows bench validity install resources check site lock
 
 run: $(READY)
 	$(BIN)/isicbench run --system reference_systems/s1_c_h --task isic-shapes
@@ -39,6 +40,9 @@ $(BIN)/actionlint: | $(READY)
 
 bench: resources
 	$(REAL) PYTHONPATH=tests $(BIN)/python -m perf $(ARGS)
+
+validity: resources
+	$(REAL) PYTHONPATH=tests $(BIN)/python -m validity $(ARGS)
 
 install: $(READY)
 

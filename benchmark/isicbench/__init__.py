@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from isicbench.errors import InputError, IsicbenchError, MissingResource, SystemFailure
     from isicbench.running.system import Context, System
     from isicbench.scoring.comparison import Comparison
+    from isicbench.scoring.pairs import TextScores, score_texts
     from isicbench.scoring.results import Result
     from isicbench.tasks import load_task
 
@@ -26,15 +27,17 @@ __all__ = [
     "Run",
     "System",
     "SystemFailure",
+    "TextScores",
     "compare",
     "load_task",
     "run",
     "score",
+    "score_texts",
     "train",
     "validate",
 ]
 
-_MODULES = ("errors", "tasks", "running.system", "api")  # lightest first
+_MODULES = ("errors", "tasks", "running.system", "api", "scoring.pairs")  # lightest first
 
 if not TYPE_CHECKING:
 

@@ -25,6 +25,7 @@ FAMILIES = {
     "bertscore": "isicbench.metrics.muse.bertscore:BertScore",
     "sentbert": "isicbench.metrics.muse.sentbert:SentBert",
     "pos": "isicbench.metrics.muse.pos:PartsOfSpeech",
+    "meaning": "isicbench.metrics.muse.meaning:Meaning",
     "rewrite": "isicbench.metrics.muse.rewrite:Rewrite",
     "copy_rate": "isicbench.metrics.muse.rewrite:CopyRate",
     "nli": "isicbench.metrics.muse.nli:Inference",

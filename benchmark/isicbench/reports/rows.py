@@ -25,7 +25,7 @@ MUSE_PAPER = {
     "sentbert": ("", "SentBERT"),
 }
 MUSE_ADDED = {
-    **{name: ("", name) for name in ("rewrite", "copy_rate", "entailment", "contradiction")},
+    **{name: ("", name) for name in ("meaning", "rewrite", "copy_rate", "entailment", "contradiction")},
     **{f"corpus_bleu{n}": ("corpus BLEU", f"B{n}") for n in range(1, 5)},
 }
 DIVERSITY = {name: ("", name) for name in ("repetition", "distinct")}

@@ -90,8 +90,8 @@ class _Site:
             details["home"] = views[0].page
             self._page(f"{name}/entries/{control.slug}.html", "entry.html", task=task, stored=control, **details)
         if ranked:
-            items_script = write_examples(task, ranked, self._folder / name / "data", self._with_data)
-            self._page(f"{name}/examples.html", "examples.html", task=task, entries=ranked, items_script=items_script)
+            written = write_examples(task, ranked, self._folder / name / "data", self._with_data)
+            self._page(f"{name}/examples.html", "examples.html", task=task, entries=ranked, **written)
         self._write_downloads(name, whole)
         return whole
 

@@ -10,22 +10,22 @@ from isicbench import console, files
 from isicbench.board.item_scores import word_credit
 from isicbench.board.state import Entry
 from isicbench.errors import MissingResource
-from isicbench.metrics import select
+from isicbench.metrics import metric_class, select
 from isicbench.scoring.items import unit_of
 from isicbench.tasks import Split, Task
 
 _PRIVATE = "private"  # a folder that no public site has, so that git tracks none of its files
 
 
-def write_examples(task: Task[Any], entries: Sequence[Entry], folder: Path, with_data: bool) -> str:
-    """Gives the name of the script that lists the items."""
+def write_examples(task: Task[Any], entries: Sequence[Entry], folder: Path, with_data: bool) -> dict[str, Any]:
+    """Gives what the page needs: the name of the script that lists the items, and the scores that mark words."""
     ids = list(entries[0].texts)
     split = task.split("test") if with_data and task.can_score() else None
     if with_data and not split:
         console.warn(f"{task.name} is shown without its data. To add it, run `isicbench data prepare {task.name}`.")
     items_script = f"{_PRIVATE}/items" if split else "items"
     _write_script(folder, items_script, {"ids": ids, "units": _copy_data(split, folder / _PRIVATE) if split else None})
-    marking = {name: select(split, name).metrics[0] for name in task.spec.ranking.values()} if split else {}
+    marking = {name: select(split, name).metrics[0] for name in _marked_scores(task)} if split else {}
     with console.progress(f"Writing the examples of {task.name}", len(entries)) as advance:
         for entry in entries:
             texts = entry.texts
@@ -35,7 +35,14 @@ def write_examples(task: Task[Any], entries: Sequence[Entry], folder: Path, with
             credit = {name: word_credit(metric, name, texts) for name, metric in marking.items()}
             _write_script(folder, f"entry-{entry.stored.slug}", {**content, "credit": credit})
             advance(1)
-    return items_script
+    return {"items_script": items_script, "marked": list(marking)}
+
+
+def _marked_scores(task: Task[Any]) -> list[str]:
+    """Marking scores a text again without each word, so it takes the first score that needs no model."""
+    families = [metric_class(family)(task.split("test")) for family in task.spec.metrics]
+    cheap = {name for metric in families if metric.lexical for name in metric.names}
+    return [name for name in task.spec.per_item if name in cheap][:1]
 
 
 def _copy_data(split: Split, folder: Path) -> dict[str, dict[str, Any]]:

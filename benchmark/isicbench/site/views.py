@@ -12,7 +12,7 @@ from isicbench.scoring.results import WHOLE, Estimate, reported_rows
 PAIRED_ENTRIES = 20
 UNDECLARED = "undeclared"
 _COLUMNS = ISIC | MUSE_ADDED | MUSE_PAPER | DIVERSITY
-_FIRST_COLUMNS = ("rewrite", "contradiction", "entailment", "copy_rate")  # before the paper's
+_FIRST_COLUMNS = ("meaning", "rewrite", "contradiction", "entailment", "copy_rate")  # before the paper's
 
 Columns = Mapping[str, tuple[str, str]]  # score -> (group, heading)
 

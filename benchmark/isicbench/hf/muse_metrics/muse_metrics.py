@@ -6,13 +6,13 @@ from typing import Any
 import datasets
 import evaluate
 
-from isicbench.scoring.pairs import score_explanations
+from isicbench import score_texts
 
 _INPUTS = """
 Args:
     predictions: the explanations.
     references: one reference explanation for each.
-    captions: the sarcastic captions. Without them there is no `rewrite` and no `copy_rate`.
+    sources (or captions): the sarcastic captions. Without them there is no `rewrite` and no `copy_rate`.
     metrics: as `isicbench score --metrics` takes them; `all` by default.
     device: auto, cpu, cuda or mps.
 Returns:
@@ -29,5 +29,7 @@ class MuseMetrics(evaluate.Metric):  # type: ignore[misc]
             features=datasets.Features({name: datasets.Value("string") for name in ("predictions", "references")}),
         )
 
-    def _compute(self, predictions: Sequence[str], references: Sequence[str], **options: Any) -> dict[str, float]:
-        return score_explanations(predictions, references, **options)
+    def _compute(
+        self, predictions: Sequence[str], references: Sequence[str], captions: Any = None, **options: Any
+    ) -> dict[str, float]:
+        return score_texts(predictions, references, **{"sources": captions, **options}).scores

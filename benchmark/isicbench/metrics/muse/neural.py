@@ -29,6 +29,12 @@ class Transformer:
     loader: str = "AutoModel"
     options: Mapping[str, Any] = field(default_factory=dict)
 
+    def fetch(self, device: str) -> None:
+        """Raise now if the device or the weights cannot be had."""
+        if device not in ("auto", "cpu"):
+            resolve_device(device)
+        self.weights.folder()
+
     def tokenise(self, inputs: Sequence[str] | Sequence[tuple[str, str]]) -> list["Encoding"]:
         """By the model's own tokenizer.json, so that no version of transformers can change the ids."""
         from tokenizers import Tokenizer
@@ -89,9 +95,7 @@ class NeuralMetric(PairMetric):
         return [self.transformer.weights.signature]
 
     def fetch(self, origin: Path | None) -> None:
-        if self.device not in ("auto", "cpu"):
-            resolve_device(self.device)
-        self.transformer.weights.folder()
+        self.transformer.fetch(self.device)
 
     def score_pairs(self, pairs: Sequence[Pair]) -> Iterator[Rows]:
         yield {pair: [0.0] * (len(self.names) + 1) for pair in pairs if not pair.prediction.strip()}

@@ -1,46 +1,69 @@
-"""This project's neural MuSE metrics: do the prediction and the reference entail or contradict each other?"""
+"""Natural language inference: do the prediction and the reference entail or contradict each other?"""
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from isicbench.cache import Array
 from isicbench.data.hub import HubModel
 from isicbench.metrics.muse.base import Pair, Rows
 from isicbench.metrics.muse.neural import NeuralMetric, Transformer, forward
+
+
+class Verdict(NamedTuple):
+    """The probabilities that a premise entails and contradicts a hypothesis."""
+
+    entailment: float
+    contradiction: float
+    cut: float  # 1 where the two were too long for the model
+
+
+@dataclass(frozen=True)
+class NliModel(Transformer):
+    max_tokens: int = 512
+    loader: str = "AutoModelForSequenceClassification"
+
+    def load(self, device: str) -> Any:
+        from isicbench.metrics.muse.deberta import FastDeberta
+
+        return FastDeberta(super().load(device))
+
+    def verdicts(self, model: Any, questions: Sequence[tuple[str, str]], task: str) -> Iterator[dict[int, Verdict]]:
+        """Batch by batch, the verdict on each premise and hypothesis, by their position."""
+        labels = [model.config.label2id[name] for name in ("entailment", "contradiction")]
+        encodings = self.tokenise(questions)
+        for batch in forward(model, encodings, task):
+            verdicts = {}
+            for position, logits in batch.items():
+                odds = np.exp(logits.astype(float) - logits.max())
+                entailment, contradiction = odds[labels] / odds.sum()
+                verdicts[position] = Verdict(entailment, contradiction, bool(encodings[position].overflowing))
+            yield verdicts
 
 
 class Inference(NeuralMetric):
     family = "nli"
     version = 1
     names = ("entailment", "contradiction")
-    transformer = Transformer(
-        HubModel(
-            "cross-encoder/nli-deberta-v3-small",
-            "fa2804872c3b4bd748f38c0185cc85775361e735",
-            ("tokenizer.json",),
-        ),
-        max_tokens=512,
-        loader="AutoModelForSequenceClassification",
+    transformer: ClassVar[NliModel] = NliModel(
+        HubModel("cross-encoder/nli-deberta-v3-small", "fa2804872c3b4bd748f38c0185cc85775361e735", ("tokenizer.json",))
     )
 
     def score_with(self, model: Any, pairs: Sequence[Pair]) -> Iterator[Rows]:
-        entails, contradicts = (model.config.label2id[name] for name in self.names)
         # Positions 2i and 2i + 1 are pair i, each way round.
-        both_ways = [way for one, other in pairs for way in ((one, other), (other, one))]
-        encodings = self.transformer.tokenise([(one.strip(), other.strip()) for one, other in both_ways])
-        waiting: dict[int, Array] = {}
-        for batch in forward(model, encodings, self.family):
+        stripped = [(one.strip(), other.strip()) for one, other in pairs]
+        both_ways = [way for one, other in stripped for way in ((one, other), (other, one))]
+        waiting: dict[int, Verdict] = {}
+        for batch in self.transformer.verdicts(model, both_ways, self.family):
             finished = {}
-            for position, logits in batch.items():
-                odds = np.exp(logits.astype(float) - logits.max())
-                there = waiting[position] = odds / odds.sum()
-                if (back := waiting.get(position ^ 1)) is not None:
+            for position, there in batch.items():
+                waiting[position] = there
+                if back := waiting.get(position ^ 1):
                     finished[pairs[position // 2]] = [
-                        math.sqrt(there[entails] * back[entails]),
-                        (there[contradicts] + back[contradicts]) / 2,
-                        bool(encodings[position].overflowing),
+                        math.sqrt(there.entailment * back.entailment),
+                        (there.contradiction + back.contradiction) / 2,
+                        there.cut,
                     ]
             yield finished

@@ -61,6 +61,22 @@ def rules(split: MuseSplit) -> dict[str, str]:
     return {post.id: _flipped(post.caption) for post in split.posts.values()}
 
 
+def vacuous(split: MuseSplit) -> dict[str, str]:
+    longest = {post.id: max(tokenise(_plain(post.caption)), key=len, default="it") for post in split.posts.values()}
+    return {post: f"the author is unhappy about {word}." for post, word in longest.items()}
+
+
+def negated(split: MuseSplit) -> dict[str, str]:
+    return {post.id: f"it is not true that {_plain(post.caption)}".strip() for post in split.posts.values()}
+
+
+def hedge(split: MuseSplit) -> dict[str, str]:
+    return {
+        post.id: f"{_flipped(post.caption).rstrip('.!? ')}. Or: {_plain(post.caption)}".strip()
+        for post in split.posts.values()
+    }
+
+
 def nearest_neighbour(split: MuseSplit) -> dict[str, str]:
     train = split.task.split("train").posts
     frequency = Counter(word for post in train.values() for word in set(tokenise(post.caption)))
@@ -95,4 +111,7 @@ CONTROLS = {
     "constant": Control("One typical sentence for every post.", (), constant),
     "nearest_neighbour": Control("The explanation of the closest training caption.", _CAPTION, nearest_neighbour),
     "rules": Control("A few fixed rewrites: love to hates, antonyms, negation.", _CAPTION, rules),
+    "vacuous": Control("That the author is unhappy about the caption's longest word.", _CAPTION, vacuous),
+    "negated": Control("That the caption is not true.", _CAPTION, negated),
+    "hedge": Control("Both readings: the text of rules, or else the caption.", _CAPTION, hedge),
 }

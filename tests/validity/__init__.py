@@ -1,0 +1,1 @@
+"""`make validity`: the MuSE metrics on texts whose quality is known."""
