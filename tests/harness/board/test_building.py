@@ -154,26 +154,49 @@ def test_files_in_other_formats_and_for_other_splits_are_on_the_site():
     assert "tuning" not in Path("leaderboard/site/isic-shapes/named.html").read_text()
 
 
-@pytest.mark.parametrize(("header", "score"), [(VALUE, "alignment_f1"), ({}, "resolution")])
-def test_ranks_come_from_the_p_values_of_compare(header, score):
+@pytest.mark.parametrize("header", [VALUE, {}])
+def test_ranks_come_from_the_p_values_of_compare(header):
+    score = load_task("isic-shapes").spec.ranking["value" if header else "named"]
+    assert score == "resolution"
     shares = {"best": 0.9, "close": 0.8975, "middle": 0.5, "twin": 0.5, "last": 0.1}
     paths = [file_entry(HERE, name, partly_right(share), **header) for name, share in shares.items()]
     build()
     ranking = Ranking(Board(HERE).entries_of("isic-shapes"), score)
     assert [entry.result.system for entry in ranking.entries] == list(shares)
-    assert ranking.ranks == [1, 1, 2, 2, 3]
+    assert ranking.ranks == [1, 1, 3, 3, 5]
     for first, second in ((0, 1), (1, 2), (2, 3)):
         expected = isicbench.compare(paths[first], paths[second], metrics=score).differences[score].p
         assert ranking.p(first, second) == pytest.approx(expected, abs=1e-6)
 
 
-def test_holms_correction_counts_the_members_of_the_rank(monkeypatch):
+@pytest.mark.parametrize(
+    ("below_one", "ranks"),
+    [
+        ({(0, 1): 0.001}, [1, 2, 1, 1]),  # c and d, which nothing beats, are not demoted with b
+        ({(0, 3): 0.02}, [1, 1, 1, 1]),  # above 0.05 / 3
+        ({(0, 3): 0.016, (1, 3): 0.024, (2, 3): 0.06}, [1, 1, 1, 3]),
+    ],
+)
+def test_a_rank_counts_the_entries_that_beat_it_after_holms_correction(below_one, ranks, monkeypatch):
     for name, share in {"a": 0.4, "b": 0.3, "c": 0.2, "d": 0.1}.items():
         file_entry(HERE, name, partly_right(share))
     build()
-    p = {(0, 1): 0.06, (0, 2): 0.03, (1, 2): 0.5, (0, 3): 0.5, (1, 3): 0.016, (2, 3): 0.5}
-    monkeypatch.setattr(Ranking, "p", lambda self, *pair: p[pair])
-    assert Ranking(Board(HERE).entries_of("isic-shapes"), "resolution").ranks == [1, 1, 1, 2]
+    monkeypatch.setattr(Ranking, "p", lambda self, *pair: below_one.get(pair, 1))
+    assert Ranking(Board(HERE).entries_of("isic-shapes"), "resolution").ranks == ranks
+
+
+def test_an_entry_with_the_issue_and_the_value_partition_is_listed_without_a_rank():
+    file_entry(HERE, "fair", partly_right(0.1), uses=["image", "issue-name"], run={"sealed": True})
+    file_entry(HERE, "told", partly_right(0.9), uses=["issue-name", "value-partition"])
+    build()
+    entries = json.loads(Path("leaderboard/site/isic-shapes/results.json").read_text())["entries"]
+    assert {one["system"]: (one["rankable"], one["sealed"]) for one in entries} == {
+        "fair": (True, True),
+        "told": (False, False),
+    }
+    page = Path("leaderboard/site/isic-shapes/named.html").read_text()
+    assert page.index("entries/fair.html") < page.index("Listed, not ranked") < page.index("entries/told.html")
+    assert "give much of the answer away" in page
 
 
 def test_a_word_is_marked_by_what_its_absence_does():
