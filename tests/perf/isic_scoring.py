@@ -1,9 +1,11 @@
 import random
 import tempfile
+import tomllib
 from pathlib import Path
 
 from isicbench.submissions.submission import Header, Submission
-from perf.measure import command, ready_task, report
+from isicbench.tasks.isic import birds
+from perf.measure import command, ready_task, report, timed
 
 
 def main():
@@ -29,3 +31,16 @@ def main():
         Submission(split, "long", Header("isic-cub50", "test"), longest).write(path := Path(folder, "long.jsonl"))
         gigabytes = command("score", path, "--metrics", "cider").gigabytes
     report(f"peak memory of CIDEr, {len(longest):,} texts of 10,000 characters", gigabytes, "GB", under=1)
+
+    # The worst case for a reader that looks back from each word: one listed word, over and over.
+    claims = tomllib.loads(Path(birds.__file__).with_name("bird_words.toml").read_text("utf-8"))["claims"]
+    words = [
+        listed[0]
+        for group in (claims["parts"], claims["roles"], *claims["values"].values())
+        for listed in group.values()
+    ]
+    short, long = (
+        timed(list, map(split.task.language.claims, ((f"{word} " * size)[:size] for word in words)))[0]
+        for size in (10_000, 100_000)
+    )
+    report("the claim reader's time on texts ten times as long", long / short, "×", under=15)

@@ -5,9 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import ROOT
+import isicbench
+from helpers import ROOT, values
 from isicbench import load_task
+from isicbench.running.prompts import default_template, prompt_for
 from isicbench.tasks.isic.birds import BirdLanguage
+from isicbench.tasks.isic.split import IsicItem
 from isicbench.tasks.isic.window import part_and_aspect
 
 WORDS = tomllib.loads((ROOT / "benchmark/isicbench/tasks/isic/bird_words.toml").read_text())
@@ -71,6 +74,15 @@ def test_the_window_classifier(caption, issues):
         ("black feathers, brown plumage and a white body", ""),
         ("a small black bird with wings", ""),
         ("among green leaves, wings spread", ""),
+        ("The bird's wing color is **black**.", "wing_color=black"),
+        ("The wing strikes me as being mostly black.", "wing_color=black"),
+        ("The colour of the bird's throat would best be called yellow.", "throat_color=yellow"),
+        ("- **Wings:** Grey\n- **Belly:** White", "belly_color=white wing_color=grey"),
+        ("It spreads its wings\nRed is a fine colour", ""),
+        ("Its back is a warm reddish brown.", "back_color=rufous"),
+        ("This is a Yellow-breasted Chat.", ""),
+        ("Its wings are black against the blue sky.", "wing_color=black"),
+        ("The bill is orange, while the legs seem pink.", "bill_color=orange leg_color=pink"),
     ],
 )
 def test_the_claim_reader(caption, claims):
@@ -96,15 +108,61 @@ def test_a_later_sentence_changes_no_earlier_claim(words):
     assert BIRDS.claims(f"the crown is red. {' '.join(words)}")["has_crown_color"] >= {"red"}
 
 
-def test_the_claim_reader_on_held_out_captions(real_data):
-    task = load_task("isic-cub")
-    labelled = list(map(json.loads, (ROOT / "tests/data/claim_labels.jsonl").read_text().splitlines()[1:]))
+def counts(labelled, texts):
+    """The claims that are read and labelled, those that are read, and those that are labelled."""
+    read, true = (
+        {(number, issue, value) for number, one in enumerate(claims) for issue in one for value in one[issue]}
+        for claims in (map(BIRDS.claims, texts), (entry["claims"] for entry in labelled))
+    )
+    return len(read & true), len(read), len(true)
+
+
+def labels(name):
+    return list(map(json.loads, (ROOT / "tests/data" / name).read_text("utf-8").splitlines()[1:]))
+
+
+def test_the_claim_reader_on_held_out_human_captions(real_data):
+    task, labelled = load_task("isic-cub"), labels("claim_labels.jsonl")
     assert len(labelled) == 200
     assert {entry["image"] for entry in labelled} <= set(task.split("train").images)
-    read, true = set(), set()
-    for entry in labelled:
-        caption = task.captions()[entry["image"]][entry["caption"]]
-        for found, claims in ((read, task.language.claims(caption)), (true, entry["claims"])):
-            found.update((entry["image"], issue, value) for issue in claims for value in claims[issue])
-    # docs/metrics.md gives these counts; the aims are a precision of 95% and a recall of 85%.
-    assert (len(read & true), len(read), len(true)) == (459, 464, 496)
+    texts = [task.captions()[entry["image"]][entry["caption"]] for entry in labelled]
+    assert counts(labelled, texts) == (481, 486, 496)  # as docs/metrics.md gives them
+
+
+def test_the_claim_reader_on_a_models_held_out_captions():
+    labelled = labels("vlm_claim_labels.jsonl")
+    assert len(labelled) == 300
+    assert counts(labelled, [entry["text"] for entry in labelled]) == (618, 619, 626)  # as docs/metrics.md gives them
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "tests/data/birds").glob("*.jsonl")), ids=lambda path: path.stem)
+def test_true_claims_in_any_wording_are_read_as_true(real_data, path):
+    scores = values(isicbench.score(path, metrics="claims", partial=True))
+    assert (scores["answered"], scores["accuracy"], scores["false_claims"]) == (100, 100, 0)
+
+
+def test_an_image_may_be_named_without_its_folder(real_data):
+    texts = isicbench.validate(ROOT / "tests/data/birds/file-name.json", partial=True).texts
+    assert {item.partition("/")[0] for item in texts} == {"001.Black_footed_Albatross"}
+
+
+def test_a_hooked_seabird_bill_is_hooked(real_data):
+    split = load_task("isic-cub50").split()
+    item = next(item for item, image, issue in split.pairs() if "hooked_seabird" in split.true_values(image, issue))
+    assert (
+        isicbench.score({item: "It has a hooked bill."}, metrics="claims", partial=True).scores["accuracy"].value == 100
+    )
+
+
+def test_texts_that_name_no_part_are_counted_in_a_warning(real_data, capsys):
+    ids = load_task("isic-cub50").split().ids[:10]
+    for bare, warned in ((2, False), (3, True)):
+        texts = {item: "Black." if place < bare else "The wings are dark." for place, item in enumerate(ids)}
+        isicbench.score(texts, metrics="claims", partial=True)
+        assert (f"{bare} of 10 texts name no body part" in capsys.readouterr().err) == warned
+
+
+def test_the_default_prompt_asks_for_a_sentence_that_names_the_part():
+    item = IsicItem("an id", None, issue="has_under_tail_color")
+    opening = prompt_for(item, default_template(item)).split('"')[1]
+    assert claimed(f"{opening} is red.") == "under_tail_color=red"

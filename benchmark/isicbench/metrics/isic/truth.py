@@ -58,18 +58,22 @@ class ClaimTruth(Metric[IsicSplit]):
         return self._row(image, issue, claims, len({language.part(on) for on in claims}))
 
     def _row(self, image: str, issue: str, claims: Claims, parts: int) -> tuple[float, ...]:
-        false = sum(len(values.difference(self.split.true_values(image, on))) for on, values in claims.items())
+        false = sum(len(values.difference(self._true(image, on))) for on, values in claims.items())
         resolution = accuracy = 0.0
         if answer := claims.get(issue):
-            accuracy = len(answer.intersection(self.split.true_values(image, issue))) / len(answer)
+            accuracy = len(answer.intersection(self._true(image, issue))) / len(answer)
             chance = sum(self._base_rates.get((issue, value), 0) for value in sorted(answer)) / len(answer)
             resolution = (accuracy - chance) / parts
         return resolution, accuracy, bool(answer), 1, false, sum(map(len, claims.values()))
+
+    def _true(self, image: str, issue: str) -> set[str]:
+        labelled = self.split.true_values(image, issue)
+        return {*labelled, *(self.split.task.implied.get(value, value) for value in labelled)}
 
     @cached_property
     def _base_rates(self) -> dict[tuple[str, str], float]:
         """How often each value is true, over the images of all the split's items with its issue."""
         pairs = [(image, issue) for _, image, issue in self.split.pairs() if self.covers(image)]
         items = Counter(issue for _, issue in pairs)
-        true = Counter((issue, value) for image, issue in pairs for value in self.split.true_values(image, issue))
+        true = Counter((issue, value) for image, issue in pairs for value in self._true(image, issue))
         return {(issue, value): count / items[issue] for (issue, value), count in true.items()}

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
@@ -38,6 +39,7 @@ class CubTask(IsicTask):
     """The CUB tasks share one prepared copy, so preparing one makes all of them scorable."""
 
     partitions = ("mention", "value")
+    implied: ClassVar = {"hooked_seabird": "hooked"}
 
     @property
     def values(self) -> Mapping[str, Sequence[str]]:

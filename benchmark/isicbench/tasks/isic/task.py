@@ -16,6 +16,7 @@ class IsicTask(Task[IsicSplit]):
     inputs = ("image", "mention-partition", "value-partition", "issue-name")
     controls = CONTROLS
     partitions: ClassVar[tuple[str, ...]]
+    implied: ClassVar[Mapping[str, str]] = {}  # a value -> a broader one that is then true as well
 
     @property
     @abstractmethod
