@@ -1,9 +1,14 @@
 """The paper's MuSE metrics on test, against the stock packages."""
 
+import os
+import subprocess
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 from unittest import mock
 
 import isicbench
+from isicbench import MissingResource
 from isicbench.metrics.muse.bertscore import BertScore
 from isicbench.metrics.muse.neural import Transformer
 from isicbench.metrics.muse.sentbert import SentBert
@@ -13,6 +18,8 @@ from perf.stock import stock_scorer
 
 PAPER_METRICS = "bleu,rouge,meteor,bertscore,sentbert"
 CHANGED_STRIDE = 16
+FIRST_RELEASE = "d5a318a"
+ROOT = Path(__file__).parents[2]
 
 
 def main():
@@ -50,6 +57,25 @@ def main():
         changed = {post: f"{copy.texts[post]} really" for post in split.ids[::CHANGED_STRIDE]}
         replace(typical, texts={**typical.texts, **changed}).write(path := home / "typical.jsonl")
         whole_commands(path)
+    against_the_first_release()
+
+
+def against_the_first_release():
+    """A cold `score` with all metrics. That release had no `meaning`, and runs from the repository's history."""
+    path = ROOT / "submissions/reference/muse/exmore.jsonl"
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True)
+        if archive.returncode:
+            raise MissingResource(f"the comparison needs commit {FIRST_RELEASE}. Run `git fetch --unshallow`.")
+        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+        with cold_home("data", "resources", "verified"), mock.patch.dict(os.environ, PYTHONPATH=f"{folder}/benchmark"):
+            then = command("score", path)
+    with cold_home("data", "resources", "verified"):
+        now = command("score", path)
+    assert "meaning" in now.output and "meaning" not in then.output
+    what = f"a cold score, all metrics: {now.seconds:.0f} s, over {then.seconds:.0f} s at {FIRST_RELEASE}"
+    report(what, now.seconds / then.seconds, "×", under=2)
+    report("its peak memory", now.gigabytes, "GB", under=4)
 
 
 def whole_commands(path):

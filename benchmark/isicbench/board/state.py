@@ -42,6 +42,7 @@ class Board:
         self.unreadable: list[str] = []  # the errors of files that are no submissions
         self.stale_filings: list[tuple[Filing, str]] = []  # each with the reason
         self.stale_controls: list[tuple[Task[Any], str, str]] = []
+        self.outdated: dict[str | tuple[str, str], Stored] = {}  # the results of stale ones whose texts are unchanged
         self.broken: dict[Path, str] = {}
         self._expected: dict[tuple[str, str], dict[str, str | None]] = {}
         self._read_entries()
@@ -76,8 +77,11 @@ class Board:
                 continue
             if not (result := by_file.get(file)):
                 self.stale_filings.append((filing, "it has no stored result"))
-            elif reason := "the file has changed" if result.digest != filing.digest else self._outdated(result.result):
+            elif result.digest != filing.digest:
+                self.stale_filings.append((filing, "the file has changed"))
+            elif reason := self._outdated(result.result):
                 self.stale_filings.append((filing, reason))
+                self.outdated[file] = result
             else:
                 self.entries[file] = Entry(filing, result)
 
@@ -89,6 +93,7 @@ class Board:
             self.stale_controls.append((task, name, "it has no stored result"))
         elif reason := self._outdated(result.result, task.control(name).without):
             self.stale_controls.append((task, name, reason))
+            self.outdated[task.name, name] = result
         else:
             self.controls[task.name, name] = result
 

@@ -8,30 +8,43 @@ from isicbench import console
 from isicbench.board.filings import Filing
 from isicbench.board.item_scores import score_items
 from isicbench.board.names import Names
+from isicbench.board.reusing import reusing
 from isicbench.board.state import Board, Entry
 from isicbench.board.stored import Stored
 from isicbench.errors import InputError, IsicbenchError, MissingResource
-from isicbench.metrics import select
+from isicbench.metrics import Selection, select
 from isicbench.scoring.controls import control_submission, score_control
 from isicbench.scoring.scorer import score_submission
 from isicbench.submissions.submission import Submission
 from isicbench.tasks import Task
 
 
-def score_filing(filing: Filing, submission: Submission, metrics: str = "all", device: str = "auto") -> Stored:
+def score_filing(
+    filing: Filing, submission: Submission, metrics: str = "all", device: str = "auto", earlier: Stored | None = None
+) -> Stored:
     """Predictions for train or val only record how a model was chosen, so they get the lexical metrics."""
-    selection = select(submission.split, metrics if submission.split.name == "test" else "lexical", device)
-    result = score_submission(submission, selection)
-    return Stored(result, filing.file, filing.digest, score_items(submission, selection, filing.texts))
+
+    def score(selection: Selection) -> Stored:
+        result = score_submission(submission, selection)
+        return Stored(result, filing.file, filing.digest, score_items(submission, selection, filing.texts))
+
+    split = submission.split
+    return reusing(earlier, split, select(split, metrics if split.name == "test" else "lexical", device), score)
 
 
 def score_named_control(task: Task[Any], name: str, metrics: str = "all", device: str = "auto") -> Stored:
     return Stored(score_control(control_submission(task.split("test"), name), metrics, device))
 
 
+def _update_control(texts: Submission, device: str, earlier: Stored | None) -> Stored:
+    selection = select(texts.split, "all", device, without=texts.split.task.control(texts.system).without)
+    return reusing(earlier, texts.split, selection, lambda rest: Stored(score_submission(texts, rest)))
+
+
 def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None:
     """Bring every result up to date. Each is stored as it is made, and every failure is reported by name."""
     if rescore:
+        board.outdated.clear()
         board.stale_filings += [(board.entries.pop(file).filing, "asked for") for file in list(board.entries)]
         board.stale_controls += [(board.tasks[task], name, "asked for") for task, name in board.controls]
     failures: list[IsicbenchError] = [InputError(message) for message in board.unreadable]
@@ -60,7 +73,7 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
     for filing, submission, reason in valid:
         with attempt(filing.file):
             console.note(f"Scoring {filing.file}: {reason}.")
-            stored = score_filing(filing, submission, device=device)
+            stored = score_filing(filing, submission, device=device, earlier=board.outdated.get(filing.file))
             stored.save(board.root)
             board.entries[filing.file] = Entry(filing, stored)
     for task, name, reason in board.stale_controls:
@@ -72,7 +85,7 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
             except MissingResource as error:  # `human` is made from captions, which are optional
                 console.warn(f"The control {name} of {task.name} is left out. {error}")
                 continue
-            board.controls[task.name, name] = Stored(score_control(texts, device=device))
+            board.controls[task.name, name] = _update_control(texts, device, board.outdated.get((task.name, name)))
             board.controls[task.name, name].save(board.root)
     _raise_all(failures or [InputError(message) for message in incomparable(board)])
     for path in board.orphans():

@@ -20,6 +20,7 @@ from isicbench.board.ranks import Ranking
 from isicbench.board.state import Board
 from isicbench.metrics import select
 from isicbench.metrics.isic.mentions import Alignment
+from isicbench.metrics.muse.rouge import Rouge
 
 pytestmark = pytest.mark.slow
 
@@ -197,6 +198,20 @@ def test_an_entry_with_the_issue_and_the_value_partition_is_listed_without_a_ran
     page = Path("leaderboard/site/isic-shapes/named.html").read_text()
     assert page.index("entries/fair.html") < page.index("Listed, not ranked") < page.index("entries/told.html")
     assert "give much of the answer away" in page
+
+
+def test_a_new_metric_leaves_the_stored_neural_scores_alone(monkeypatch):
+    monkeypatch.setattr(Rouge, "lexical", False)
+    filing = Filing.read(ROOT, "examples/muse-mini.jsonl")
+    earlier, whole = (
+        updating.score_filing(filing, filing.submission(), metrics) for metrics in ("rouge", "bleu,rouge,rewrite")
+    )
+    monkeypatch.setattr(Rouge, "rows", lambda *arguments: pytest.fail("scored again"))
+    again = updating.score_filing(filing, filing.submission(), "bleu,rouge,rewrite", earlier=earlier)
+    assert json.dumps(again.result.to_json()) == json.dumps(whole.result.to_json())
+    monkeypatch.setattr(Rouge, "version", 2)
+    with pytest.raises(pytest.fail.Exception, match="scored again"):
+        updating.score_filing(filing, filing.submission(), "bleu,rouge", earlier=earlier)
 
 
 def test_a_word_is_marked_by_what_its_absence_does():

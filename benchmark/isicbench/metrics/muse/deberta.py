@@ -38,7 +38,10 @@ class FastDeberta:
         attention = self._encoder.layer[number].attention.self
         if number not in self._positions:
             embedded = self._encoder.get_rel_embedding()
-            self._positions[number] = self._heads(attention.query_proj(embedded)), self._heads(attention.key_proj(embedded))
+            self._positions[number] = (
+                self._heads(attention.query_proj(embedded)),
+                self._heads(attention.key_proj(embedded)),
+            )
         position_query, position_key = (side[:, reach].mT for side in self._positions[number])
         query = self._heads(attention.query_proj(asking))
         key, value = self._heads(attention.key_proj(states)), self._heads(attention.value_proj(states))
