@@ -33,11 +33,12 @@ def one_load(monkeypatch):
         ("## Why\n- **Meaning:** it is _bad_\n1. Really", "Why. Meaning: it is bad. Really"),
         ('It says "I just love waiting two hours for a bus." Not so.', "It says Not so."),
         ("> I just love waiting two hours\n\nThey hate it.", "They hate it."),
+        ("They hate it. So much! they hate it.\nThey hate it", "They hate it. So much!"),
         ('The word "love" is ironic.', 'The word "love" is ironic.'),
         ('They mean "I hate waiting for a bus".', 'They mean "I hate waiting for a bus".'),
     ],
 )
-def test_markdown_and_quotations_of_the_caption_are_dropped(text, own):
+def test_markdown_repeats_and_quotations_of_the_caption_are_dropped(text, own):
     assert own_words(text, CAPTIONS[0]) == own
 
 

@@ -8,6 +8,7 @@ _MARKDOWN = re.compile(r"^[ \t]*+(?:#++ |[-*•+>] |\d++[.)] )++|[*`|]++|(?<!\w)
 _QUOTATION = re.compile(r'"[^"\n]++"|“[^“”\n]++”|^[ \t]*+>.++', re.MULTILINE)
 _SHORTEST_QUOTATION = 4  # words; a shorter one is a part of the sentence around it
 _WORD = re.compile(r"[^\W_]+")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 # Where a text turns to another possibility.
 _ALTERNATIVE = re.compile(
     r"(?<=[.!?;:,/] )(?:or|alternatively|otherwise|conversely|maybe|perhaps|possibly|on the other hand|then again"
@@ -17,95 +18,17 @@ _ALTERNATIVE = re.compile(
     re.IGNORECASE,
 )
 _MOST_READINGS = 4
-_STOCK_WORDS = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "this",
-        "that",
-        "these",
-        "those",
-        "such",
-        "so",
-        "and",
-        "or",
-        "but",
-        "as",
-        "because",
-        "since",
-        "if",
-        "when",
-        "than",
-        "of",
-        "to",
-        "in",
-        "on",
-        "at",
-        "by",
-        "for",
-        "from",
-        "with",
-        "about",
-        "is",
-        "are",
-        "was",
-        "were",
-        "be",
-        "been",
-        "being",
-        "am",
-        "do",
-        "does",
-        "did",
-        "has",
-        "have",
-        "had",
-        "will",
-        "would",
-        "can",
-        "could",
-        "should",
-        "not",
-        "no",
-        "it",
-        "its",
-        "i",
-        "my",
-        "me",
-        "you",
-        "your",
-        "he",
-        "his",
-        "him",
-        "she",
-        "her",
-        "we",
-        "our",
-        "they",
-        "their",
-        "them",
-        "there",
-        "what",
-        "which",
-        "who",
-        "very",
-        "really",
-        "just",
-        "all",
-        "any",
-        "some",
-        "author",
-        "author's",
-        "user",
-        "num",
-    ]
+_FUNCTION_WORDS = (
+    "a an the this that these those such so and or but as because since if when than of to in on at by for from with "
+    "about is are was were be been being am do does did has have had will would can could should not no it its i my me "
+    "you your he his him she her we our they their them there what which who very really just all any some"
 )
+_STOCK_WORDS = frozenset([*_FUNCTION_WORDS.split(), "author", "author's", "user", "num"])
 _STEM = 5  # letters
 
 
 def own_words(text: str, caption: str) -> str:
-    """One line of sentences, without Markdown, and without quotations of the caption, which are not asserted."""
+    """One line of sentences, without Markdown, repeats or quotations of the caption, which are not asserted."""
     said = _spaced_words(caption)
 
     def unless_quoted(quotation: re.Match[str]) -> str:
@@ -118,7 +41,11 @@ def own_words(text: str, caption: str) -> str:
     lines = (" ".join(line.split()) for line in _MARKDOWN.sub("", _QUOTATION.sub(unless_quoted, text)).splitlines())
     lines_with_words = [line for line in lines if _WORD.search(line)]
     ended = [f"{line}." if line[-1].isalnum() else line for line in lines_with_words[:-1]]
-    return " ".join([*ended, *lines_with_words[-1:]])
+    # Repeating a wrong sentence makes the model less sure of the contradiction, so each is read once.
+    sentences: dict[str, str] = {}
+    for sentence in _SENTENCE_END.split(" ".join([*ended, *lines_with_words[-1:]])):
+        sentences.setdefault(_spaced_words(sentence), sentence)
+    return " ".join(sentences.values())
 
 
 def readings(text: str) -> list[str]:
