@@ -28,7 +28,8 @@ class Diversity(Metric[Split]):
         rows = []
         for unit in units:
             own = [plain[texts[item]] for item in self.split.units[unit] if item in texts]
-            rows.append((sum(loops[text] for text in own), sum(1 / counts[text] for text in own), len(own)))
+            shares = (1 / counts[text] for text in own if text)
+            rows.append((sum(loops[text] for text in own), sum(shares), len(own)))
         return np.array(rows)
 
     def reduce(self, sums: Floats) -> Mapping[str, Floats]:

@@ -83,7 +83,7 @@ def test_only_a_true_answer_beyond_chance_counts_and_yes_no_goes_unscored(vqa):
     Path("coco.json").write_text(json.dumps([{"image_id": n, "caption": text} for n, text in enumerate(captions)]))
     resolution = (1 - 0.6) + (0 - 0.4) + 0 + (1 - 0.4) + (0.5 - 0.5)
     expected = {"resolution": 100 * resolution / 5, "accuracy": 50, "answered": 80, "false_claims": 40}
-    assert values(isicbench.score("coco.json", "isic-vqa")) == pytest.approx(expected)
+    assert values(isicbench.score("coco.json", "isic-vqa", metrics="answers")) == pytest.approx(expected)
 
 
 def test_a_models_answers_make_the_cells_and_the_truth_still_scores(vqa):
