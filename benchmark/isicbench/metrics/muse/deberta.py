@@ -55,4 +55,4 @@ class FastDeberta:
 
     def _heads(self, projected: Tensor) -> Tensor:
         """(..., tokens, width) as (..., heads, tokens, width of a head)."""
-        return projected.unflatten(-1, (self.config.num_attention_heads, -1)).transpose(-3, -2)
+        return torch.unflatten(projected, -1, (self.config.num_attention_heads, -1)).transpose(-3, -2)
