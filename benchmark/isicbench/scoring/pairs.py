@@ -74,11 +74,12 @@ def score_explanations(
 
 
 def _strings(name: str, column: Iterable[str]) -> list[str]:
-    if isinstance(column, str | Mapping | Set) or not isinstance(column, Iterable):
-        raise InputError(f"{name} must be a list of strings, not a {type(column).__name__}.")
+    is_scalar = not isinstance(column, Iterable) or getattr(column, "ndim", 1) == 0
+    if is_scalar or isinstance(column, str | bytes | Mapping | Set):
+        raise InputError(f"{name} must be a list of strings, but is of type {type(column).__name__}.")
     texts = list(column)
     for number, text in enumerate(texts):
         if not isinstance(text, str):
-            raise InputError(f"{name}[{number}] is a {type(text).__name__}, but each must be a string.")
+            raise InputError(f"{name}[{number}] must be a string, but is of type {type(text).__name__}.")
     # Half of a surrogate pair, as from an emoji that was cut in two, would crash the tokenisers.
     return [text.encode(errors="replace").decode() for text in texts]

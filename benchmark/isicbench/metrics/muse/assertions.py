@@ -1,14 +1,32 @@
 """What `meaning` reads of an explanation: its own words, the readings that it offers, and its topic."""
 
 import re
+import unicodedata
+from collections.abc import Iterator
 
 from isicbench.tasks.muse.tokens import tokenise
 
 _MARKDOWN = re.compile(r"^[ \t]*+(?:#++ |[-*•+>] |\d++[.)] )++|[*`|]++|(?<!\w)_++|(?<!_)_++(?!\w)", re.MULTILINE)
 _QUOTATION = re.compile(r'"[^"\n]++"|“[^“”\n]++”|^[ \t]*+>.++', re.MULTILINE)
 _SHORTEST_QUOTATION = 4  # words; a shorter one is a part of the sentence around it
+# What precedes a quotation that is reported. Any other is a part of the sentence: he does not "love the cold soup".
+_REPORTING = re.compile(
+    r"(?:^|[^\w\s]|\b(?:sa(?:ys?|id|ying)|writ(?:es?|ing)|wrote|read(?:s|ing)|stat(?:es|ing|ement)|claim(?:s|ing)?"
+    r"|caption(?:ed)?|text|phrase|words|line|remark|comment|post|tweet|with|like))[ \t]*\Z",
+    re.IGNORECASE | re.MULTILINE,
+)
+_LOOK_BACK = 24  # characters
 _WORD = re.compile(r"[^\W_]+")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
+# How a sentence announces that it gives the literal reading, and where it turns to the intended one.
+_LITERAL = re.compile(
+    r"(?:(?:the )?(?:literal|surface|surface-level|stated|apparent)"
+    r"(?: (?:meaning|reading|message|interpretation|sense|statement|level|text))?(?: ?[:.–—]| - | is\b)"
+    r"|(?:(?:taken|read) )?literally[,:]|on (?:the surface|its face)\b|(?:taken )?at (?:face value|first glance)\b"
+    r"|what (?:it|the \w+) (?:literally )?says[:.]|what(?:'s| is) said[:.])",
+    re.IGNORECASE,
+)
+_CONTRAST = re.compile(r"\b(?:but|yet|however|whereas|while|when|though|although|in reality|in fact)\b|;", re.IGNORECASE)
 # Where a text turns to another possibility.
 _ALTERNATIVE = re.compile(
     r"(?<=[.!?;:,/] )(?:or|alternatively|otherwise|conversely|maybe|perhaps|possibly|on the other hand|then again"
@@ -28,22 +46,14 @@ _STEM = 5  # letters
 
 
 def own_words(text: str, caption: str) -> str:
-    """One line of sentences, without Markdown, repeats or quotations of the caption, which are not asserted."""
-    said = _spaced_words(caption)
-
-    def unless_quoted(quotation: re.Match[str]) -> str:
-        words = _spaced_words(quotation[0])
-        is_long = words.count(" ") > _SHORTEST_QUOTATION
-        return "" if words == said or (is_long and words in said) else quotation[0]
-
-    if len(caption.split()) >= _SHORTEST_QUOTATION:  # the whole caption may hold quotes and line breaks of its own
-        text = re.sub(rf'(?:["“]|> ){re.escape(caption.strip())}["”]?', "", text) or text
-    lines = (" ".join(line.split()) for line in _MARKDOWN.sub("", _QUOTATION.sub(unless_quoted, text)).splitlines())
+    """One line of the sentences that a text asserts: no Markdown, repeats, quoted caption or literal reading."""
+    unquoted = _without_quotations(_normalised(text), _normalised(caption))
+    lines = (" ".join(line.split()) for line in _MARKDOWN.sub("", unquoted).splitlines())
     lines_with_words = [line for line in lines if _WORD.search(line)]
     ended = [f"{line}." if line[-1].isalnum() else line for line in lines_with_words[:-1]]
     # Repeating a wrong sentence makes the model less sure of the contradiction, so each is read once.
     sentences: dict[str, str] = {}
-    for sentence in _SENTENCE_END.split(" ".join([*ended, *lines_with_words[-1:]])):
+    for sentence in _without_literal_readings(_SENTENCE_END.split(" ".join([*ended, *lines_with_words[-1:]]))):
         sentences.setdefault(_spaced_words(sentence), sentence)
     return " ".join(sentences.values())
 
@@ -64,5 +74,36 @@ def overlap(text: str, reference: str) -> float:
     return len(ours & theirs) / len(theirs) if theirs else 1.0
 
 
+def _without_quotations(text: str, caption: str) -> str:
+    said = _spaced_words(caption)
+
+    def unless_reported(quotation: re.Match[str]) -> str:
+        words, start = _spaced_words(quotation[0]), quotation.start()
+        is_long = words.count(" ") > _SHORTEST_QUOTATION
+        is_reported = _REPORTING.search(quotation.string, max(0, start - _LOOK_BACK), start)
+        return "" if words == said or (is_long and is_reported and words in said) else quotation[0]
+
+    if len(caption.split()) >= _SHORTEST_QUOTATION:  # the whole caption may hold quotes and line breaks of its own
+        text = re.sub(rf'(?:["“]|> ){re.escape(caption.strip())}["”]?', "", text) or text
+    return _QUOTATION.sub(unless_reported, text)
+
+
+def _without_literal_readings(sentences: list[str]) -> Iterator[str]:
+    under_heading = False
+    for sentence in sentences:
+        announced = _LITERAL.match(sentence)
+        if not (announced or under_heading):
+            yield sentence
+        elif contrast := _CONTRAST.search(sentence):
+            yield sentence[contrast.start() :]
+        under_heading = announced is not None and announced.end() == len(sentence)
+
+
+def _normalised(text: str) -> str:
+    """Without the wide letters and invisible characters that the model reads through and `overlap` would not."""
+    letters = unicodedata.normalize("NFKC", text)
+    return "".join(one for one in letters if one.isspace() or unicodedata.category(one) not in ("Cc", "Cf"))
+
+
 def _spaced_words(text: str) -> str:
-    return f" {' '.join(_WORD.findall(text.casefold()))} "
+    return f" {' '.join(_WORD.findall(_normalised(text).casefold()))} "

@@ -56,7 +56,7 @@ class Meaning(MeanMetric):
 
         def agreement(post: str, reference: str) -> float:
             if post in copies:
-                return _agreement(_OPPOSITE, _OPPOSITE, overlap(texts[post], reference))
+                return _agreement(_OPPOSITE, _OPPOSITE, overlap(self.split.posts[post].caption, reference))
             if not (text := said[post]):
                 return 0.0
             there, back, *of_readings = (verdicts[question] for question in _questions(text, reference))
