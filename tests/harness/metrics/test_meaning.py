@@ -36,9 +36,25 @@ def one_load(monkeypatch):
         ("They hate it. So much! they hate it.\nThey hate it", "They hate it. So much!"),
         ('The word "love" is ironic.', 'The word "love" is ironic.'),
         ('They mean "I hate waiting for a bus".', 'They mean "I hate waiting for a bus".'),
+        ('They do not "love waiting two hours".', 'They do not "love waiting two hours".'),
+        ("They \uff48\uff41\uff54\uff45 the b\u200bus.", "They hate the bus."),
     ],
 )
 def test_markdown_repeats_and_quotations_of_the_caption_are_dropped(text, own):
+    assert own_words(text, CAPTIONS[0]) == own
+
+
+@pytest.mark.parametrize(
+    ("text", "own"),
+    [
+        ("**Literal meaning:** they love it.\n**Intended meaning:** they hate it.", "Intended meaning: they hate it."),
+        ("### Literal reading\nThey love it.\n### In truth\nThey hate it.", "In truth. They hate it."),
+        ("On the surface they love it, but they hate it.", "but they hate it."),
+        ("The surface of the road is bad.", "The surface of the road is bad."),
+        ("They literally hate it.", "They literally hate it."),
+    ],
+)
+def test_a_literal_reading_that_is_announced_as_such_is_dropped(text, own):
     assert own_words(text, CAPTIONS[0]) == own
 
 
