@@ -26,7 +26,7 @@ _LITERAL = re.compile(
     r"|what (?:it|the \w+) (?:literally )?says[:.]|what(?:'s| is) said[:.])",
     re.IGNORECASE,
 )
-_CONTRAST = re.compile(r"\b(?:but|yet|however|whereas|while|when|though|although|in reality|in fact)\b|;", re.IGNORECASE)
+_CONTRAST = re.compile(r"\b(?:but|yet|however|whereas|while|when|(?:al)?though|in reality|in fact)\b|;", re.IGNORECASE)
 # Where a text turns to another possibility.
 _ALTERNATIVE = re.compile(
     r"(?<=[.!?;:,/] )(?:or|alternatively|otherwise|conversely|maybe|perhaps|possibly|on the other hand|then again"
