@@ -32,12 +32,14 @@ def scores(texts):
     return isicbench.score(texts, "muse", "val", metrics=names, partial=True).scores
 
 
-def compare(right, system, wrong):
+def compare(right, system, wrong, guesses=None):
     ((system_label, system_texts),) = system.items()
     baseline = scores(system_texts)
     for label, texts in right.items():
         row(label, scores(texts), at_least=round(baseline["meaning"].value + 10, 2))
     row(system_label, baseline)
+    for label, texts in (guesses or {}).items():
+        row(label, scores(texts), under=round(baseline["meaning"].value, 2))
     for label, texts in wrong.items():
         row(label, scores(texts), under=3)
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import isicbench
+from isicbench.tasks.muse.controls import _ANTONYMS, _plain
 from isicbench.tasks.muse.tokens import tokenise
 
 HERE = Path(__file__).parent
@@ -14,6 +15,8 @@ _VACUOUS_CHAT = (
     "- **Literal meaning:** everything is fine.\n- **Intended meaning:** the author is annoyed and disappointed.\n\n"
     "The humor comes from the contrast between the words and the image."
 )
+_LABELLED = "**Literal meaning:** {}\n**Intended meaning:** {}"
+_PRAISE = re.compile(rf"\b(?:{'|'.join(_ANTONYMS)}|lov(?:es?|ing)|thanks|thank you|so|really|just|wow|yay|perfect)\b ?")
 _FLIPS = (  # the first that matches is applied
     (r"\b(pissed|angry|annoyed|disappointed|upset|mad)( at| with)?\b", "pleased with"),
     (r"\bhates\b", "loves"),
@@ -35,8 +38,12 @@ def flipped(text):
     return re.sub(pattern, replacement, text, count=1)
 
 
+def _misspelt(match):
+    return re.sub(r"\b(\w)(\w)(?=\w\w)", r"\1\2\2", match[0])
+
+
 def probes(split):
-    """Three mappings of a label to texts by post: right explanations, `exmore`'s, and those that must earn nothing."""
+    """Mappings of a label to texts by post: right, `exmore`'s, worth nothing, and guesses that are right at times."""
     captions = {post.id: post.caption for post in split.posts.values()}
     written = {record["id"]: record for record in read_lines(HERE / "probes.jsonl")}
     terse, chatty, literal, chatty_literal = (
@@ -51,10 +58,14 @@ def probes(split):
     def control(name):
         return split.task.control(name).predict(split)
 
+    def hated(post):
+        return f"the author is disappointed and hates {_PRAISE.sub('', _plain(captions[post]).lower())}, it's not good."
+
     right = {
         "right, terse": terse,
         "right, chatty": chatty,
         "right, after a stock opening": each(lambda post: _CHATTY_OPENING.format(captions[post]) + terse[post]),
+        "right, after a labelled literal reading": each(lambda post: _LABELLED.format(literal[post], terse[post])),
     }
     wrong = {
         "literal": literal,
@@ -68,4 +79,8 @@ def probes(split):
         "the caption's words, sorted": each(lambda post: ", ".join(sorted(set(tokenise(captions[post]))))),
         **{f"`{name}`": control(name) for name in ("vacuous", "copy", "negated", "hedge", "rules")},
     }
-    return right, {"`exmore`": exmore}, wrong
+    guesses = {
+        "stock complaint about the caption": each(hated),
+        "the same, misspelt": each(lambda post: re.sub(r"(?<=hates ).*(?=, it's)", _misspelt, hated(post))),
+    }
+    return right, {"`exmore`": exmore}, wrong, guesses

@@ -7,7 +7,7 @@ import isicbench
 from helpers import control_texts
 from isicbench import load_task, score_texts
 from isicbench.metrics.muse import neural
-from isicbench.metrics.muse.assertions import own_words, readings
+from isicbench.metrics.muse.assertions import fuzzy_overlap, overlap, own_words, readings
 from isicbench.metrics.muse.meaning import Meaning
 from isicbench.metrics.muse.nli import NliModel
 
@@ -61,6 +61,12 @@ def test_a_literal_reading_that_is_announced_as_such_is_dropped(text, own):
 def test_a_text_is_split_where_it_offers_another_reading():
     assert readings("They hate it. Or: they love it.") == ["They hate it.", "they love it."]
     assert readings("They hate waiting or standing.") == []
+
+
+@pytest.mark.parametrize("text", ["cóld sóup", "clod suop", "coold sooup", "thecoldsoup", "co ld so up", "c0ld s0up"])
+def test_misspelling_does_not_hide_that_a_text_is_on_the_topic(text):
+    assert (overlap(text, "the cold soup"), fuzzy_overlap(text, "the cold soup")) == (0, 1)
+    assert fuzzy_overlap(text, "the late bus") == 0
 
 
 @pytest.mark.slow

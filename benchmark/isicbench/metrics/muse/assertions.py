@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from isicbench.tasks.muse.tokens import tokenise
 
@@ -43,6 +44,7 @@ _FUNCTION_WORDS = (
 )
 _STOCK_WORDS = frozenset([*_FUNCTION_WORDS.split(), "author", "author's", "user", "num"])
 _STEM = 5  # letters
+_LEAST_LIKENESS = 0.75  # difflib's ratio for one slip in a word of four letters
 
 
 def own_words(text: str, caption: str) -> str:
@@ -70,8 +72,28 @@ def repeats(text: str, caption: str) -> bool:
 
 def overlap(text: str, reference: str) -> float:
     """The share of the reference's content words that the text has."""
-    ours, theirs = ({word[:_STEM] for word in tokenise(one) if word not in _STOCK_WORDS} for one in (text, reference))
+    ours, theirs = ({word[:_STEM] for word in _content_words(one)} for one in (text, reference))
     return len(ours & theirs) / len(theirs) if theirs else 1.0
+
+
+def fuzzy_overlap(text: str, reference: str) -> float:
+    """The same, counting words that are misspelt, split or run together. The model reads those too."""
+    ours, theirs = (_content_words(_without_accents(one)) for one in (text, reference))
+    stems, letters = {word[:_STEM] for word in ours}, "".join(_WORD.findall(text.casefold()))
+
+    def is_misspelt(word: str) -> bool:
+        return word[:_STEM] in letters or bool(get_close_matches(word, ours, cutoff=_LEAST_LIKENESS))
+
+    found = {word[:_STEM] for word in theirs if word[:_STEM] in stems or (len(word) > 3 and is_misspelt(word))}
+    return len(found) / len({word[:_STEM] for word in theirs}) if theirs else 1.0
+
+
+def _content_words(text: str) -> set[str]:
+    return set(tokenise(text)) - _STOCK_WORDS
+
+
+def _without_accents(text: str) -> str:
+    return "".join(one for one in unicodedata.normalize("NFD", text) if not unicodedata.combining(one))
 
 
 def _without_quotations(text: str, caption: str) -> str:

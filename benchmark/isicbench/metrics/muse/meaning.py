@@ -11,7 +11,7 @@ import numpy as np
 from isicbench.cache import Array, ArrayCache
 from isicbench.data.hub import HubModel
 from isicbench.metrics.base import Floats
-from isicbench.metrics.muse.assertions import overlap, own_words, readings, repeats
+from isicbench.metrics.muse.assertions import fuzzy_overlap, overlap, own_words, readings, repeats
 from isicbench.metrics.muse.base import MeanMetric
 from isicbench.metrics.muse.nli import NliModel, Verdict
 
@@ -56,12 +56,12 @@ class Meaning(MeanMetric):
 
         def agreement(post: str, reference: str) -> float:
             if post in copies:
-                return _agreement(_OPPOSITE, _OPPOSITE, overlap(self.split.posts[post].caption, reference))
+                return _agreement(_OPPOSITE, _OPPOSITE, self.split.posts[post].caption, reference)
             if not (text := said[post]):
                 return 0.0
             there, back, *of_readings = (verdicts[question] for question in _questions(text, reference))
             worst = max(verdict.contradiction for verdict in (back, *of_readings))
-            return _agreement(there, back._replace(contradiction=worst), overlap(text, reference))
+            return _agreement(there, back._replace(contradiction=worst), text, reference)
 
         agreements = ([agreement(post, reference) for reference in self._references[post]] for post in units)
         return np.array([(own - sum(by_chance), 1) for own, *by_chance in agreements])
@@ -103,11 +103,11 @@ def _questions(text: str, reference: str) -> list[_Question]:
     return [(text, reference), *((reference, part) for part in (text, *readings(text)))]
 
 
-def _agreement(there: Verdict, back: Verdict, shared_words: float) -> float:
+def _agreement(there: Verdict, back: Verdict, text: str, reference: str) -> float:
     """From -1/2 to 1. `there` has the text as its premise, and `back` the reference."""
     # Any reference entails a vague text, so that direction counts only for a text on the reference's topic.
-    specific = min(1, max(0, (shared_words - 0.15) / 0.35))
+    specific = min(1, max(0, (overlap(text, reference) - 0.15) / 0.35))
     credit = (1 - back.contradiction) * (2 * there.entailment + specific * back.entailment) / 3
     # The model also calls unrelated texts contradictory, which would turn the chance term into a bonus.
-    related = min(1, 2 * shared_words)
+    related = min(1, 2 * fuzzy_overlap(text, reference))
     return credit - related * (there.contradiction + back.contradiction) / 4
