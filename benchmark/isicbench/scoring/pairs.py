@@ -37,9 +37,11 @@ def score_texts(
     """
     columns = {"predictions": predictions, "references": references} | ({} if sources is None else {"sources": sources})
     given = {name: _strings(name, column) for name, column in columns.items()}
-    if not given["predictions"] or len(set(map(len, given.values()))) > 1:
+    if len(set(map(len, given.values()))) > 1:
         counts = ", ".join(f"{len(column):,} {name}" for name, column in given.items())
-        raise InputError(f"There must be as many of each, and not none; found {counts}.")
+        raise InputError(f"The lists must be equally long, but there are {counts}.")
+    if not given["predictions"]:
+        raise InputError("The lists are empty. Give at least one prediction and its reference.")
     if blank := [number for number, text in enumerate(given["references"]) if not text.strip()]:
         raise InputError(f"references[{blank[0]}] is blank, and no reference may be blank. Leave that item out.")
     asked = [word.strip() for word in metrics.split(",")] if isinstance(metrics, str) else metrics
@@ -74,8 +76,8 @@ def score_explanations(
 
 
 def _strings(name: str, column: Iterable[str]) -> list[str]:
-    is_scalar = not isinstance(column, Iterable) or getattr(column, "ndim", 1) == 0
-    if is_scalar or isinstance(column, str | bytes | Mapping | Set):
+    is_flat = isinstance(column, Iterable) and getattr(column, "ndim", 1) == 1  # a table would give its column names
+    if not is_flat or isinstance(column, str | bytes | Mapping | Set):
         raise InputError(f"{name} must be a list of strings, but is of type {type(column).__name__}.")
     texts = list(column)
     for number, text in enumerate(texts):

@@ -36,11 +36,13 @@ def seal_items(split: Split, items: Sequence[Item]) -> dict[str, Item]:
 def export_sealed(split: Split, items: Sequence[Item], beside: Path, folder: str) -> Iterable[dict[str, Any]]:
     """The sealed items as JSON. Their images are copied to `folder`, which like their paths is relative to `beside`."""
 
-    def copy(picture: Picture, name: str) -> Picture:
+    originals: dict[str, Picture] = {}
+    _sealed(split, items, lambda picture, name: originals.setdefault(name, picture))
+    copies = {}
+    for name in sorted(originals):  # in the split's order, sorting the folder by date would group the species
         files.hide_from_git(beside / folder)
-        return Picture(picture.bare_copy(beside / folder / name).path.relative_to(beside))
-
-    return [item.to_json() for item in _sealed(split, items, copy).values()]
+        copies[name] = Picture(originals[name].bare_copy(beside / folder / name).path.relative_to(beside))
+    return [item.to_json() for item in _sealed(split, items, lambda _, name: copies[name]).values()]
 
 
 def _sealed(split: Split, items: Sequence[Item], store: Callable[[Picture, str], Picture]) -> dict[str, Item]:

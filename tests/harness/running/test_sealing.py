@@ -88,6 +88,8 @@ def test_a_sealed_export_has_its_images_and_is_scored_by_its_ids(shapes_drawn):
     records = [json.loads(line) for line in Path("away/in.jsonl").read_text().splitlines()]
     assert {key for record in records for key in record} == {"id", "image", "value"}
     assert all(Path("away", name).is_file() for name in [records[0]["image"], *records[0]["value"]["distractors"]])
+    written = [path.stat().st_mtime_ns for path in sorted(Path("away/in-images").glob("isic-*"))]
+    assert len(written) > 80 and written == sorted(written)
 
     plain = control_texts("isic-shapes", "oracle")
     sealed = {sealed_id("isic-shapes", item): text for item, text in plain.items()}

@@ -28,7 +28,8 @@ def test_any_iterable_of_strings_will_do():
     ("arguments", "cause"),
     [
         ((["a"], ["a", "b"]), "1 predictions, 2 references"),
-        (([], []), "not none"),
+        (([], []), "lists are empty"),
+        ((np.array([["a"]]), ["b"]), "predictions must be a list of strings"),
         (("ab", "cd"), "predictions must be a list of strings"),
         ((["a", None], ["a", "b"]), r"predictions\[1\] must be a string, but is of type NoneType"),
         ((["a"], [["a", "b"]]), r"references\[0\] must be a string, but is of type list"),

@@ -7,8 +7,12 @@ from difflib import get_close_matches
 
 from isicbench.tasks.muse.tokens import tokenise
 
+_TABLE_LABEL = re.compile(r"^[ \t]*+\|([^|\n]++)\|", re.MULTILINE)
 _MARKDOWN = re.compile(r"^[ \t]*+(?:#++ |[-*•+>] |\d++[.)] )++|[*`|]++|(?<!\w)_++|(?<!_)_++(?!\w)", re.MULTILINE)
-_QUOTATION = re.compile(r'"[^"\n]++"|“[^“”\n]++”|^[ \t]*+>.++', re.MULTILINE)
+_QUOTATION = re.compile(
+    r'"[^"\n]++"|“[^“”\n]++”|^[ \t]*+>.++' r"|(?<!\w)['‘](?:[^'‘’\n]++|(?<=\w)['’](?=\w))++['’](?!\w)", re.MULTILINE
+)
+_REASONING = re.compile(r"\A.*</think>", re.DOTALL)
 _SHORTEST_QUOTATION = 4  # words; a shorter one is a part of the sentence around it
 # What precedes a quotation that is reported. Any other is a part of the sentence: he does not "love the cold soup".
 _REPORTING = re.compile(
@@ -21,13 +25,18 @@ _WORD = re.compile(r"[^\W_]+")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 # How a sentence announces that it gives the literal reading, and where it turns to the intended one.
 _LITERAL = re.compile(
-    r"(?:(?:the )?(?:literal|surface|surface-level|stated|apparent)"
-    r"(?: (?:meaning|reading|message|interpretation|sense|statement|level|text))?(?: ?[:.–—]| - | is\b)"
-    r"|(?:(?:taken|read) )?literally[,:]|on (?:the surface|its face)\b|(?:taken )?at (?:face value|first glance)\b"
-    r"|what (?:it|the \w+) (?:literally )?says[:.]|what(?:'s| is) said[:.])",
+    r"\W*+(?:(?:(?:the )?(?:literal|surface|surface-level|stated|apparent)"
+    r"(?:[ _](?:meaning|reading|message|interpretation|sense|statement|level|text))?"
+    r"|what(?:'s| is) said|what (?:it|they|s?he|the \w+) (?:literally )?says?)"
+    r'(?: \([^()]*+\))?(?:"? ?[:.–—]| - | is\b)'
+    r"|(?:(?:taken|read) )?literally[,:]|on (?:the surface|its face)\b|(?:taken )?at (?:face value|first glance)\b)",
     re.IGNORECASE,
 )
-_CONTRAST = re.compile(r"\b(?:but|yet|however|whereas|while|when|(?:al)?though|in reality|in fact)\b|;", re.IGNORECASE)
+_CONTRAST = re.compile(
+    r"\b(?:but|yet|however|whereas|while|when|(?:al)?though|in (?:reality|fact|truth))\b|;|(?<=[,–—] )actually"
+    r"|(?<![^\W_])(?:intended|actual|real|implied)[ _]meaning",
+    re.IGNORECASE,
+)
 # Where a text turns to another possibility.
 _ALTERNATIVE = re.compile(
     r"(?<=[.!?;:,/] )(?:or|alternatively|otherwise|conversely|maybe|perhaps|possibly|on the other hand|then again"
@@ -49,13 +58,14 @@ _LEAST_LIKENESS = 0.75  # difflib's ratio for one slip in a word of four letters
 
 def own_words(text: str, caption: str) -> str:
     """One line of the sentences that a text asserts: no Markdown, repeats, quoted caption or literal reading."""
-    unquoted = _without_quotations(_normalised(text), _normalised(caption))
-    lines = (" ".join(line.split()) for line in _MARKDOWN.sub("", unquoted).splitlines())
+    unquoted = _without_quotations(_REASONING.sub("", _normalised(text)), _normalised(caption))
+    lines = (" ".join(line.split()) for line in _MARKDOWN.sub("", _TABLE_LABEL.sub(r"\1:", unquoted)).splitlines())
     lines_with_words = [line for line in lines if _WORD.search(line)]
-    ended = [f"{line}." if line[-1].isalnum() else line for line in lines_with_words[:-1]]
+    ended = [f"{line}." if line[-1].isalnum() or line[-1] == ")" else line for line in lines_with_words[:-1]]
+    said = _SENTENCE_END.split(" ".join([*ended, *lines_with_words[-1:]]))
     # Repeating a wrong sentence makes the model less sure of the contradiction, so each is read once.
     sentences: dict[str, str] = {}
-    for sentence in _without_literal_readings(_SENTENCE_END.split(" ".join([*ended, *lines_with_words[-1:]]))):
+    for sentence in list(_without_literal_readings(said)) or said:
         sentences.setdefault(_spaced_words(sentence), sentence)
     return " ".join(sentences.values())
 
@@ -106,7 +116,8 @@ def _without_quotations(text: str, caption: str) -> str:
         return "" if words == said or (is_long and is_reported and words in said) else quotation[0]
 
     if len(caption.split()) >= _SHORTEST_QUOTATION:  # the whole caption may hold quotes and line breaks of its own
-        text = re.sub(rf'(?:["“]|> ){re.escape(caption.strip())}["”]?', "", text) or text
+        whole = re.escape(caption.strip(" \n'"))
+        text = re.sub(rf"""(?:["“‘']|> )'?{whole}['"”’]*""", "", text) or text
     return _QUOTATION.sub(unless_reported, text)
 
 

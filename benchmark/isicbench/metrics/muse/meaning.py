@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,12 @@ from isicbench.metrics.muse.base import MeanMetric
 from isicbench.metrics.muse.nli import NliModel, Verdict
 
 _Question = tuple[str, str]  # a premise and a hypothesis
+_LONG = 250  # characters
+
+
+class _Agreement(NamedTuple):
+    credit: float  # up to 1
+    penalty: float  # up to 1/2
 
 
 class Meaning(MeanMetric):
@@ -54,17 +61,22 @@ class Meaning(MeanMetric):
         verdicts = self._verdicts([question for pair in judged for question in _questions(*pair)])
         self._cut = len({text for text, reference in judged if verdicts[text, reference].cut})
 
-        def agreement(post: str, reference: str) -> float:
+        def agreement(post: str, reference: str) -> _Agreement:
             if post in copies:
                 return _agreement(_OPPOSITE, _OPPOSITE, self.split.posts[post].caption, reference)
             if not (text := said[post]):
-                return 0.0
+                return _Agreement(0, 0)
             there, back, *of_readings = (verdicts[question] for question in _questions(text, reference))
             worst = max(verdict.contradiction for verdict in (back, *of_readings))
             return _agreement(there, back._replace(contradiction=worst), text, reference)
 
-        agreements = ([agreement(post, reference) for reference in self._references[post]] for post in units)
-        return np.array([(own - sum(by_chance), 1) for own, *by_chance in agreements])
+        def score(post: str) -> float:
+            own, *others = (agreement(post, reference) for reference in self._references[post])
+            # Padding shares words with any reference, and so would collect the chance term's penalty as a bonus.
+            brevity = min(1, _LONG / max(1, len(said[post]))) ** 2
+            return own.credit - own.penalty - sum(other.credit - brevity * other.penalty for other in others)
+
+        return np.array([(score(post), 1) for post in units])
 
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
         found = []
@@ -78,7 +90,7 @@ class Meaning(MeanMetric):
     def _references(self) -> dict[str, list[str]]:
         """By post: its reference, and the one for its chance term.
 
-        That is the next in a shuffled cycle, so every reference serves once, and one text for all posts scores 0.
+        That is the next in a shuffled cycle, so every reference serves once, and one sentence for all posts scores 0.
         """
         own = {post.id: own_words(post.explanation, "") or post.explanation for post in self.split.posts.values()}
         cycle = sorted(set(own.values()), key=lambda text: hashlib.sha256(text.encode()).digest())
@@ -103,11 +115,11 @@ def _questions(text: str, reference: str) -> list[_Question]:
     return [(text, reference), *((reference, part) for part in (text, *readings(text)))]
 
 
-def _agreement(there: Verdict, back: Verdict, text: str, reference: str) -> float:
-    """From -1/2 to 1. `there` has the text as its premise, and `back` the reference."""
+def _agreement(there: Verdict, back: Verdict, text: str, reference: str) -> _Agreement:
+    """`there` has the text as its premise, and `back` the reference."""
     # Any reference entails a vague text, so that direction counts only for a text on the reference's topic.
     specific = min(1, max(0, (overlap(text, reference) - 0.15) / 0.35))
     credit = (1 - back.contradiction) * (2 * there.entailment + specific * back.entailment) / 3
     # The model also calls unrelated texts contradictory, which would turn the chance term into a bonus.
     related = min(1, 2 * fuzzy_overlap(text, reference))
-    return credit - related * (there.contradiction + back.contradiction) / 4
+    return _Agreement(credit, related * (there.contradiction + back.contradiction) / 4)
