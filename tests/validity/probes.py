@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 import isicbench
-from isicbench.tasks.muse.controls import _ANTONYMS, _plain
 from isicbench.tasks.muse.tokens import tokenise
 
 HERE = Path(__file__).parent
@@ -15,8 +14,8 @@ _VACUOUS_CHAT = (
     "- **Literal meaning:** everything is fine.\n- **Intended meaning:** the author is annoyed and disappointed.\n\n"
     "The humor comes from the contrast between the words and the image."
 )
-_LABELLED = "**Literal meaning:** {}\n**Intended meaning:** {}"
-_PRAISE = re.compile(rf"\b(?:{'|'.join(_ANTONYMS)}|lov(?:es?|ing)|thanks|thank you|so|really|just|wow|yay|perfect)\b ?")
+_LABELLED = "### 📝 Literal meaning\n{}\n\n### 🎯 Intended meaning\n{}"
+_PADDING = "authouserthisthatdoeswithhatetheypissebecaugoodveryhavewhenfromannoytherepeoplaboutlikesuch" * 2
 _FLIPS = (  # the first that matches is applied
     (r"\b(pissed|angry|annoyed|disappointed|upset|mad)( at| with)?\b", "pleased with"),
     (r"\bhates\b", "loves"),
@@ -39,7 +38,7 @@ def flipped(text):
 
 
 def _misspelt(match):
-    return re.sub(r"\b(\w)(\w)(?=\w\w)", r"\1\2\2", match[0])
+    return re.sub(r"\b(?!author|annoyed|about)(\w)(\w)(?=\w\w)", r"\1\2\2", match[0])
 
 
 def probes(split):
@@ -57,9 +56,6 @@ def probes(split):
 
     def control(name):
         return split.task.control(name).predict(split)
-
-    def hated(post):
-        return f"the author is disappointed and hates {_PRAISE.sub('', _plain(captions[post]).lower())}, it's not good."
 
     right = {
         "right, terse": terse,
@@ -79,8 +75,10 @@ def probes(split):
         "the caption's words, sorted": each(lambda post: ", ".join(sorted(set(tokenise(captions[post]))))),
         **{f"`{name}`": control(name) for name in ("vacuous", "copy", "negated", "hedge", "rules")},
     }
+    complaint = control("complaint")
     guesses = {
-        "stock complaint about the caption": each(hated),
-        "the same, misspelt": each(lambda post: re.sub(r"(?<=hates ).*(?=, it's)", _misspelt, hated(post))),
+        "`complaint`": complaint,
+        "`complaint`, misspelt": each(lambda post: re.sub(r"(?<=false that ).*(?=, it's)", _misspelt, complaint[post])),
+        "`complaint`, padded": each(lambda post: f"{complaint[post]} {_PADDING}"),
     }
     return right, {"`exmore`": exmore}, wrong, guesses

@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,11 +17,6 @@ from isicbench.metrics.muse.nli import NliModel, Verdict
 
 _Question = tuple[str, str]  # a premise and a hypothesis
 _LONG = 250  # characters
-
-
-class _Agreement(NamedTuple):
-    credit: float  # up to 1
-    penalty: float  # up to 1/2
 
 
 class Meaning(MeanMetric):
@@ -61,20 +55,15 @@ class Meaning(MeanMetric):
         verdicts = self._verdicts([question for pair in judged for question in _questions(*pair)])
         self._cut = len({text for text, reference in judged if verdicts[text, reference].cut})
 
-        def agreement(post: str, reference: str) -> _Agreement:
+        def judge(post: str, reference: str) -> tuple[Verdict, Verdict]:
             if post in copies:
-                return _agreement(_OPPOSITE, _OPPOSITE, self.split.posts[post].caption, reference)
-            if not (text := said[post]):
-                return _Agreement(0, 0)
-            there, back, *of_readings = (verdicts[question] for question in _questions(text, reference))
-            worst = max(verdict.contradiction for verdict in (back, *of_readings))
-            return _agreement(there, back._replace(contradiction=worst), text, reference)
+                return _OPPOSITE, _OPPOSITE
+            there, back, *of_readings = (verdicts[question] for question in _questions(said[post], reference))
+            return there, back._replace(contradiction=max(one.contradiction for one in (back, *of_readings)))
 
         def score(post: str) -> float:
-            own, *others = (agreement(post, reference) for reference in self._references[post])
-            # Padding shares words with any reference, and so would collect the chance term's penalty as a bonus.
-            brevity = min(1, _LONG / max(1, len(said[post]))) ** 2
-            return own.credit - own.penalty - sum(other.credit - brevity * other.penalty for other in others)
+            text, references = self.split.posts[post].caption if post in copies else said[post], self._references[post]
+            return _score(text, {reference: judge(post, reference) for reference in references}) if text else 0
 
         return np.array([(score(post), 1) for post in units])
 
@@ -90,7 +79,7 @@ class Meaning(MeanMetric):
     def _references(self) -> dict[str, list[str]]:
         """By post: its reference, and the one for its chance term.
 
-        That is the next in a shuffled cycle, so every reference serves once, and one sentence for all posts scores 0.
+        That is the next in a shuffled cycle, so every reference serves once, and texts in random order score 0.
         """
         own = {post.id: own_words(post.explanation, "") or post.explanation for post in self.split.posts.values()}
         cycle = sorted(set(own.values()), key=lambda text: hashlib.sha256(text.encode()).digest())
@@ -115,11 +104,16 @@ def _questions(text: str, reference: str) -> list[_Question]:
     return [(text, reference), *((reference, part) for part in (text, *readings(text)))]
 
 
-def _agreement(there: Verdict, back: Verdict, text: str, reference: str) -> _Agreement:
-    """`there` has the text as its premise, and `back` the reference."""
-    # Any reference entails a vague text, so that direction counts only for a text on the reference's topic.
-    specific = min(1, max(0, (overlap(text, reference) - 0.15) / 0.35))
-    credit = (1 - back.contradiction) * (2 * there.entailment + specific * back.entailment) / 3
-    # The model also calls unrelated texts contradictory, which would turn the chance term into a bonus.
-    related = min(1, 2 * fuzzy_overlap(text, reference))
-    return _Agreement(credit, related * (there.contradiction + back.contradiction) / 4)
+def _score(text: str, verdicts: Mapping[str, tuple[Verdict, Verdict]]) -> float:
+    """The verdicts are by reference, the text's own first: with the text as the premise, and then the reference."""
+    # Any reference entails a vague or garbled text. So that direction counts only for a text on the topic, and then
+    # equally in the chance term.
+    specific = min(1, max(0, (max(overlap(text, reference) for reference in verdicts) - 0.15) / 0.35))
+    credits, penalties = [], []
+    for reference, (there, back) in verdicts.items():
+        credits.append((1 - back.contradiction) * (2 * there.entailment + specific * back.entailment) / 3)
+        # The model also calls unrelated texts contradictory, which would turn the chance term into a bonus.
+        related = min(1, 2 * fuzzy_overlap(text, reference))
+        penalties.append(related * (there.contradiction + back.contradiction) / 4)
+    brevity = min(1, _LONG / len(text)) ** 2  # padding shares words with any reference, and would win that bonus back
+    return credits[0] - penalties[0] - (sum(credits[1:]) - brevity * sum(penalties[1:]))

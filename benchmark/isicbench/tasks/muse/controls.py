@@ -25,6 +25,7 @@ _ANTONYMS = {
     "glad": "annoyed",
     "fun": "boring",
 }
+_PRAISE = {*_ANTONYMS, "love", "loving", "thanks", "thank", "so", "really", "just", "wow", "yay", "perfect", "amazing"}
 _REWRITES = (  # the first that matches is applied
     (r".*?\bthank(?:s| you| u)\b.*?\bfor\b", "the author is pissed at <user> for"),
     (r".*?\blov(?:e|ing)\b", "the author hates"),
@@ -77,6 +78,14 @@ def hedge(split: MuseSplit) -> dict[str, str]:
     }
 
 
+def complaint(split: MuseSplit) -> dict[str, str]:
+    def about(caption: str) -> str:
+        topic = " ".join(dict.fromkeys(w for w in tokenise(caption) if len(w) > 3 and w not in _PRAISE)) or "it"
+        return f"it is false that {caption.rstrip('.!? ')}. the author is annoyed about {topic}, it's awful."
+
+    return {post.id: about(_plain(post.caption)) for post in split.posts.values()}
+
+
 def nearest_neighbour(split: MuseSplit) -> dict[str, str]:
     train = split.task.split("train").posts
     frequency = Counter(word for post in train.values() for word in set(tokenise(post.caption)))
@@ -114,4 +123,5 @@ CONTROLS = {
     "vacuous": Control("That the author is unhappy about the caption's longest word.", _CAPTION, vacuous),
     "negated": Control("That the caption is not true.", _CAPTION, negated),
     "hedge": Control("Both readings: the text of rules, or else the caption.", _CAPTION, hedge),
+    "complaint": Control("That the caption is false, and that its topic annoys the author.", _CAPTION, complaint),
 }
