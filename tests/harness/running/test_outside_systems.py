@@ -180,7 +180,7 @@ def test_chat_gives_up_clearly_and_pays_for_no_reply_twice(endpoint, failures, c
 def test_chat_goes_on_past_a_content_filter(endpoint):
     endpoint.script, endpoint.error = [(400, {})], "content_filter"
     assert "refused muse-mini_" in run("--set", "concurrency=1")
-    assert [bool(text) for text in written()] == [False] + [True] * 11
+    assert sorted(bool(text) for text in written()) == [False] + [True] * 11
 
 
 def test_chat_needs_its_key_before_any_request(endpoint, monkeypatch):

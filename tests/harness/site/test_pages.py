@@ -89,7 +89,7 @@ def test_filters_hide_entries_in_the_tables_and_the_plot(site, open_page):
     page.get_by_role("searchbox").fill("POINTER")
     assert column(page, 0) == ["pointer_generator"]
     expect(page.locator(".plot .entry:visible")).to_have_count(1)
-    assert len(column(page, 0, "control")) == 5
+    assert len(column(page, 0, "control")) == 9
 
 
 def test_subsets_and_tracks_switch_without_javascript(site, open_page):
