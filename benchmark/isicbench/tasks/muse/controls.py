@@ -25,7 +25,11 @@ _ANTONYMS = {
     "glad": "annoyed",
     "fun": "boring",
 }
-_PRAISE = {*_ANTONYMS, "love", "loving", "thanks", "thank", "so", "really", "just", "wow", "yay", "perfect", "amazing"}
+_PRAISE = "love loves loved loving thank thanks amazing perfect excited fantastic yay wow oh so really well just"
+_FUNCTION_WORDS = (
+    "a an the this that i my me you your is are was be to of in on at for and it it's with have has not no"
+)
+_NOT_TOPICS = {*_ANTONYMS, *_PRAISE.split(), *_FUNCTION_WORDS.split()}
 _REWRITES = (  # the first that matches is applied
     (r".*?\bthank(?:s| you| u)\b.*?\bfor\b", "the author is pissed at <user> for"),
     (r".*?\blov(?:e|ing)\b", "the author hates"),
@@ -80,8 +84,9 @@ def hedge(split: MuseSplit) -> dict[str, str]:
 
 def complaint(split: MuseSplit) -> dict[str, str]:
     def about(caption: str) -> str:
-        topic = " ".join(dict.fromkeys(w for w in tokenise(caption) if len(w) > 3 and w not in _PRAISE)) or "it"
-        return f"it is false that {caption.rstrip('.!? ')}. the author is annoyed about {topic}, it's awful."
+        words = re.findall(r"[a-z0-9<>']+", caption.lower().replace(" 't", "'t").replace(" 's", "'s"))
+        topic = " ".join(dict.fromkeys(word for word in words if word not in _NOT_TOPICS)) or "it"
+        return f"it is false that {' '.join(words)}. the author is annoyed about {topic}, it's awful."
 
     return {post.id: about(_plain(post.caption)) for post in split.posts.values()}
 
