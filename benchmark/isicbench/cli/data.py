@@ -91,8 +91,9 @@ def export(task_name: str, split: str, out: Path, force: bool, sealed: bool = Fa
 
 
 def _export_sealed(split: "Split", uses: list[str], out: Path) -> None:
-    from isicbench.running.runner import available_items, pictures_of
+    from isicbench.running.runner import available_items
     from isicbench.submissions.submission import FORMAT, write_lines
+    from isicbench.tasks.base import pictures_of
     from isicbench.tasks.sealing import export_sealed
 
     items, folder = available_items(split, uses), f"{out.name.partition('.')[0]}-images"

@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 from isicbench import console, files, paths, workers
-from isicbench.data.pictures import Picture
 from isicbench.devices import describe_hardware
 from isicbench.errors import InputError, MissingResource, SystemFailure
 from isicbench.running import journal
@@ -24,6 +23,7 @@ from isicbench.running.system import System
 from isicbench.submissions.outputs import check_submission_output
 from isicbench.submissions.submission import Header, Submission
 from isicbench.tasks import Item, Split
+from isicbench.tasks.base import pictures_of
 
 _RECORDED_PACKAGES = ("isicbench", "torch", "transformers", "numpy", "pillow")
 
@@ -110,11 +110,6 @@ def _as_text(value: Any) -> str:
         f"A setting, or a value of `configuration()`, is a {type(value).__name__}, which cannot be recorded. "
         "Use texts, numbers, lists and dicts."
     )
-
-
-def pictures_of(items: Sequence[Item]) -> set[Picture]:
-    # Items share their pools' pictures, and identity is far cheaper to hash than a path.
-    return set({id(picture): picture for item in items for picture in item.pictures()}.values())
 
 
 def image_fingerprint(items: Sequence[Item]) -> str | None:

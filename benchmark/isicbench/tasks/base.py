@@ -33,6 +33,11 @@ class Item:
         return {"id": self.id, **({"image": str(self.image.path)} if self.image else {})}
 
 
+def pictures_of(items: Iterable[Item]) -> set[Picture]:
+    # Items share their pools' pictures, and identity is far cheaper to hash than a path.
+    return set({id(picture): picture for item in items for picture in item.pictures()}.values())
+
+
 class Split(ABC):
     """A frozen split with its gold. Metrics, controls and training get one; prediction never does."""
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from isicbench import files, paths
 from isicbench.data.pictures import Picture
-from isicbench.tasks.base import Item, Split
+from isicbench.tasks.base import Item, Split, pictures_of
 
 # An image's path counts as the id of its unit.
 _SEALED = re.compile(r"(?:.*[/\\])?(?P<unit>(?P<task>[\w-]+)_[0-9a-f]{16})(?:\.[\w.]+)?(?P<item>#[0-9a-f]{8})?")
@@ -36,24 +36,25 @@ def seal_items(split: Split, items: Sequence[Item]) -> dict[str, Item]:
 def export_sealed(split: Split, items: Sequence[Item], beside: Path, folder: str) -> Iterable[dict[str, Any]]:
     """The sealed items as JSON. Their images are copied to `folder`, which like their paths is relative to `beside`."""
 
-    originals: dict[str, Picture] = {}
-    _sealed(split, items, lambda picture, name: originals.setdefault(name, picture))
-    copies = {}
-    for name in sorted(originals):  # in the split's order, sorting the folder by date would group the species
+    def copy(picture: Picture, name: str) -> Picture:
+        return Picture(picture.bare_copy(beside / folder / name).path.relative_to(beside))
+
+    if pictures_of(items):
         files.hide_from_git(beside / folder)
-        copies[name] = Picture(originals[name].bare_copy(beside / folder / name).path.relative_to(beside))
-    return [item.to_json() for item in _sealed(split, items, lambda _, name: copies[name]).values()]
+    return [item.to_json() for item in _sealed(split, items, copy).values()]
 
 
 def _sealed(split: Split, items: Sequence[Item], store: Callable[[Picture, str], Picture]) -> dict[str, Item]:
-    """In the order of the sealed ids, because the split's own order goes by species."""
-    task, units = split.task.name, {split.picture_of(unit): unit for unit in split.listing()}
+    """Items and images go in the order of their sealed ids, because the split's own order goes by species."""
+    task = split.task.name
+    names = {split.picture_of(unit): sealed_id(task, unit) for unit in split.listing()}
+    stored = {picture: store(picture, names[picture]) for picture in sorted(pictures_of(items), key=names.__getitem__)}
     seen: dict[int, Any] = {}  # by identity, since thousands of items share a pool
 
     def hidden(value: Any) -> Any:
         if id(value) not in seen:
             if isinstance(value, Picture):
-                seen[id(value)] = store(value, sealed_id(task, units[value]))
+                seen[id(value)] = stored[value]
             elif isinstance(value, tuple):
                 seen[id(value)] = tuple(map(hidden, value))
             elif is_dataclass(value) and not isinstance(value, type):

@@ -11,12 +11,13 @@ import numpy as np
 from isicbench.cache import Array, ArrayCache
 from isicbench.data.hub import HubModel
 from isicbench.metrics.base import Floats
-from isicbench.metrics.muse.assertions import fuzzy_overlap, overlap, own_words, readings, repeats
+from isicbench.metrics.muse.assertions import own_words, readings, repeats
 from isicbench.metrics.muse.base import MeanMetric
 from isicbench.metrics.muse.nli import NliModel, Verdict
+from isicbench.metrics.muse.overlap import fuzzy_overlap, overlap
 
 _Question = tuple[str, str]  # a premise and a hypothesis
-_LONG = 250  # characters
+_UNPADDED_CHARACTERS = 250
 
 
 class Meaning(MeanMetric):
@@ -115,5 +116,6 @@ def _score(text: str, verdicts: Mapping[str, tuple[Verdict, Verdict]]) -> float:
         # The model also calls unrelated texts contradictory, which would turn the chance term into a bonus.
         related = min(1, 2 * fuzzy_overlap(text, reference))
         penalties.append(related * (there.contradiction + back.contradiction) / 4)
-    brevity = min(1, _LONG / len(text)) ** 2  # padding shares words with any reference, and would win that bonus back
+    # Padding shares words with any reference, and would win that bonus back.
+    brevity = min(1, _UNPADDED_CHARACTERS / len(text)) ** 2
     return credits[0] - penalties[0] - (sum(credits[1:]) - brevity * sum(penalties[1:]))
