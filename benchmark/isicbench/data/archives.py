@@ -6,9 +6,7 @@ import shutil
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import IO
+from pathlib import Path, PureWindowsPath
 
 from isicbench import console
 from isicbench.errors import InputError
@@ -46,15 +44,24 @@ def unpack(archive: Path, folder: Path, label: str | None = None) -> None:
     label = label or str(archive)
     try:
         with console.progress(f"Unpacking {archive.name}", None) as advance:
-            for name, content in _members(archive):
-                member = PurePosixPath(name.replace("\\", "/"))
-                if member.is_absolute() or ".." in member.parts or PureWindowsPath(name).drive:
-                    raise InputError(f"{label} holds {name!r}, which points outside its folder. Get a clean copy.")
-                target = folder / member
-                target.parent.mkdir(parents=True, exist_ok=True)
-                with target.open("wb") as file:
-                    shutil.copyfileobj(content, file)
+
+            def checked(member: tarfile.TarInfo, _: str = "") -> tarfile.TarInfo | None:
                 advance(1)
+                member = member.replace(name=member.name.replace("\\", "/"), deep=False)  # as Windows may write it
+                return tarfile.data_filter(member, str(folder)) if member.isfile() else None
+
+            if zipfile.is_zipfile(archive):
+                with zipfile.ZipFile(archive) as zipped:
+                    for info in zipped.infolist():
+                        if member := checked(tarfile.TarInfo(info.filename)):
+                            info.filename = member.name
+                            zipped.extract(info, folder)
+            else:
+                with tarfile.open(archive) as tarred:
+                    tarred.extractall(folder, filter=checked)
+    except tarfile.FilterError as error:
+        name = error.tarinfo.name
+        raise InputError(f"{label} holds {name!r}, which points outside its folder. Get a clean copy.") from error
     except _DAMAGE as error:
         cause = str(error).partition(":\n")[0]
         raise InputError(f"{label} is cut short or is no archive ({cause}). Get a fresh copy.") from error
@@ -83,19 +90,3 @@ def unpack_nested(folder: Path, label: str, depth: int = 1) -> None:
 
 def _stem(archive: Path) -> str:
     return archive.name[: -max(len(suffix) for suffix in _SUFFIXES if archive.name.lower().endswith(suffix))]
-
-
-def _members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
-    with archive.open("rb") as file:
-        is_zip = file.read(2) == b"PK"
-    if is_zip:
-        with zipfile.ZipFile(archive) as zipped:
-            for info in zipped.infolist():
-                if not info.is_dir():
-                    with zipped.open(info) as content:
-                        yield info.filename, content
-        return
-    with tarfile.open(archive) as tarred:
-        for member in tarred:
-            if member.isfile() and (stream := tarred.extractfile(member)):
-                yield member.name, stream

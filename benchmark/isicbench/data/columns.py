@@ -1,42 +1,100 @@
-"""Reading named columns of a CSV or TSV file, as spreadsheets save them."""
+"""Reading CSV and TSV files, as spreadsheets save them."""
 
 import csv
-import io
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from isicbench.data.text import read_text
 from isicbench.errors import InputError
 
-_LINES_BEFORE_HEADER = 30
+DELIMITERS = "\t,;|"
+LINES_BEFORE_HEADER = 30
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    columns: list[str]
+    header_line: int  # 0 without a header
+
+
+def lines_of(text: str) -> Iterator[str]:
+    return (match.group() for match in _LINE.finditer(text))
+
+
+def find_header(lines: Iterable[str], fits: Callable[[list[str]], bool]) -> Layout | None:
+    """The first line whose cells fit. A title or notes may stand above it."""
+    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    for number, line in islice(filled, LINES_BEFORE_HEADER):
+        for delimiter in DELIMITERS:
+            with suppress(csv.Error):
+                if fits(cells := next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))):
+                    return Layout(delimiter, cells, number)
+    return None
+
+
+def read_rows(
+    lines: Iterable[str], layout: Layout, report: Callable[[int, str], None]
+) -> Iterator[tuple[int, list[str]]]:
+    """Each filled row below the header, with the line that it starts on. `report` gets each fault's line and cause."""
+    delimiter, columns, header_line = layout
+    taken: list[str] = []
+
+    def body() -> Iterator[str]:
+        for line in islice(lines, header_line, None):
+            taken.append(line)
+            yield line
+
+    # A space after a comma would hide a quote. After a tab, it is part of the text.
+    reader = csv.reader(body(), delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t")
+    while True:
+        line = header_line + reader.line_num + 1
+        taken.clear()
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            if "end of data" in str(error) or "field limit" in str(error):
+                report(line, "a quote opens and never closes, or a field is far too long. Is the file cut off?")
+                return
+            if delimiter != "\t" or len(taken) > 1:
+                report(line, 'a quote in the wrong place. Inside quotes, write one as "".')
+                continue
+            cells = taken[0].rstrip("\n").split("\t")  # written without quoting, and a text starts with a quote
+        if "".join(cells[len(columns) :]).strip():
+            report(line, f"{len(cells)} fields where {len(columns)} are expected. Quote texts that hold {delimiter!r}.")
+        if "".join(cells).strip() and cells != columns:
+            yield line, cells
+
+
+def read_records(path: Path, required: Sequence[Sequence[str]]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's line, and its cells by column in lower case.
+
+    A required column is given as its accepted names, and is keyed by the first of them.
+    """
+    usual = {name: names[0] for names in required for name in names}
+
+    def keys(header: Sequence[str]) -> list[str]:
+        return [usual.get(name, name) for name in (cell.strip().lower() for cell in header)]
+
+    def refuse(line: int, cause: str) -> None:
+        raise InputError(f"{path}:{line}: {cause}")
+
+    text = read_text(path)
+    layout = find_header(lines_of(text), lambda cells: all(keys(cells).count(names[0]) == 1 for names in required))
+    if layout is None:
+        wanted = ", ".join(names[0] for names in required)
+        raise InputError(f"{path} has no header that names the columns {wanted}, once each. Add one.")
+    columns = keys(layout.columns)
+    for line, cells in read_rows(lines_of(text), layout, refuse):
+        yield line, dict.fromkeys(columns, "") | dict(zip(columns, map(str.strip, cells), strict=False))
 
 
 def read_columns(path: Path, columns: Sequence[Sequence[str]]) -> Iterator[tuple[int, list[str]]]:
-    """Each filled row's line and cells. A column is given as its accepted names, in lower case."""
-    text = read_text(path)
-    delimiter, header, header_line = _header(text, columns, path)
-    places = [_places(header, names)[0] for names in columns]
-    body = io.StringIO(text.split("\n", header_line)[-1] if text.count("\n") >= header_line else "")
-    reader = csv.reader(body, delimiter=delimiter, skipinitialspace=delimiter != "\t")
-    try:
-        for row in (row for row in reader if "".join(row).strip()):
-            if "".join(row[len(header) :]).strip():
-                raise csv.Error(f"{len(row)} fields where the header has {len(header)}")
-            yield header_line + reader.line_num, [row[place].strip() if place < len(row) else "" for place in places]
-    except csv.Error as error:
-        line = header_line + reader.line_num
-        raise InputError(f"{path}:{line}: {error}. Put quotes round a text that holds {delimiter!r}.") from error
-
-
-def _places(header: Sequence[str], names: Collection[str]) -> list[int]:
-    return [place for place, name in enumerate(header) if name in names]
-
-
-def _header(text: str, columns: Sequence[Sequence[str]], path: Path) -> tuple[str, list[str], int]:
-    for number, line in enumerate(text.split("\n", _LINES_BEFORE_HEADER)[:_LINES_BEFORE_HEADER], 1):
-        for delimiter in "\t,;|":
-            header = [name.strip().strip('"').strip().lower() for name in line.split(delimiter)]
-            if all(len(_places(header, names)) == 1 for names in columns):
-                return delimiter, header, number
-    wanted = ", ".join(names[0] for names in columns)
-    raise InputError(f"{path} has no header that names the columns {wanted}, once each. Add one.")
+    """Each row's line, and its cells in these columns."""
+    return ((line, [record[names[0]] for names in columns]) for line, record in read_records(path, columns))

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from isicbench import console, files, paths
+from isicbench import console, files, paths, retries
 from isicbench.data import archives
 from isicbench.data.catalogue import Source
 from isicbench.data.drive import confirmed_address
@@ -16,7 +16,7 @@ from isicbench.errors import MissingResource
 if TYPE_CHECKING:
     from requests import Response
 
-RETRY_PAUSES = (1.0, 4.0)
+RETRY_PAUSES = retries.backoff(2, first=2.0)
 _TIMEOUT_SECONDS = 30
 _CHUNK_BYTES = 1 << 16
 _WEB_PAGE = "the server sent a web page in its place"
@@ -39,13 +39,15 @@ def download(source: Source) -> Path:
         part, pauses = _Part(path), list(RETRY_PAUSES)
         furthest = part.size
         while True:
-            retryable = True
+            retryable, asked = True, 0.0
             try:
                 _fetch(source, path)
                 return path
             except requests.HTTPError as error:
-                status = error.response.status_code if error.response is not None else 500
-                cause, retryable = f"the server answered {status}", status >= 500 or status in (408, 416, 429)
+                assert error.response is not None
+                status, asked = error.response.status_code, retries.retry_after(error.response.headers)
+                cause = f"the server answered {status}"
+                retryable = retries.retryable(status) or status == 416  # after a 416 the download starts afresh
             except requests.exceptions.ChunkedEncodingError:
                 cause = "it was cut short"
             except requests.RequestException as error:
@@ -54,9 +56,9 @@ def download(source: Source) -> Path:
                 cause = str(error)
             if part.size > furthest:  # a large file on a poor connection may break off many times
                 furthest, pauses = part.size, list(RETRY_PAUSES)
-            if not (retryable and pauses):
+            if not (retryable and pauses) or asked > retries.LONGEST_RETRY_AFTER:
                 break
-            time.sleep(pauses.pop(0))
+            time.sleep(max(asked, pauses.pop(0)))
     resumes = f"The same command resumes after the {part.size:,} bytes that it has. Or get" if part.size else "Get"
     raise MissingResource(
         f"Could not download {source.file} from {source.url}: {cause}. {resumes} the file another way, "

@@ -1,47 +1,29 @@
-"""Turning the bytes of a text file into text, however it was saved."""
+"""Decoding text files."""
 
-import codecs
-import re
+import math
 from pathlib import Path
 
+from isicbench import console
 from isicbench.errors import InputError
 
-# UTF-32's marks come first, because one of them starts like UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-_UTF8_SEQUENCE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}")
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 def decode(content: bytes, label: str) -> str:
-    """The text, with `\\n` for every line ending. Without a mark it is UTF-8, or else Windows-1252."""
-    encoding = _encoding(content)
-    try:
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError as error:
-            # Real UTF-8 with one bad byte would be garbled throughout if read as Windows-1252.
-            if encoding != "utf-8" or _UTF8_SEQUENCE.search(content) or error.start >= len(content) - 1:
-                raise
-            encoding = "cp1252"
-            text = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
-        cause = "is cut off inside a character" if error.end >= len(content) else f"is not valid {encoding}"
-        raise InputError(f"{label}:{line}: the text {cause}. Save the whole file again as UTF-8.") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    """The text, with `\\n` for every line ending."""
+    from charset_normalizer import from_bytes
 
-
-def _encoding(content: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return encoding
-    zeros = "".join("x" if byte else "0" for byte in content[:4])
-    return {"x0x0": "utf-16-le", "0x0x": "utf-16-be"}.get(zeros, "utf-8")
+    # The library's own ranking reads about one UTF-8 file of tweets in 300 as Windows-1252, so it only breaks ties.
+    match = max(
+        from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False),
+        key=lambda match: (match.bom, match.encoding == "utf_8" and b"\0" not in content),
+        default=None,
+    )
+    if match is None:
+        raise InputError(f"{label} is not text in UTF-8, UTF-16, UTF-32 or Windows-1252. Save it again as UTF-8.")
+    if match.encoding != "utf_8":
+        console.note(f"{label}: read as {match.encoding.replace('_', '-')}. If that is wrong, save it as UTF-8.")
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, label: str | None = None) -> str:

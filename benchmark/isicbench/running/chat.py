@@ -1,21 +1,19 @@
 """A system that is an OpenAI-compatible chat endpoint."""
 
 import os
-import random
 import re
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
-from email.utils import parsedate_to_datetime
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 import requests
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from isicbench import console, files
+from isicbench import console, files, retries
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError, SystemFailure
 from isicbench.running.prompts import default_template, prompt_for
@@ -24,8 +22,6 @@ from isicbench.submissions.records import shorten
 from isicbench.tasks import Item
 
 FIRST_PAUSE = 1.0
-_LONGEST_PAUSE = 60.0
-_LONGEST_RETRY_AFTER = 900.0
 
 
 @dataclass(frozen=True)
@@ -97,13 +93,12 @@ class Chat(StreamingSystem[Item]):
             raise
 
     def _ask(self, item: Item) -> str | None:
-        settings, pause = self.settings, 0.0
+        settings = self.settings
         body = {**settings.body, "model": settings.model, "messages": [{"role": "user", "content": self._parts(item)}]}
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        for attempt in range(settings.retries + 1):
+        for pause in (0.0, *retries.backoff(settings.retries, FIRST_PAUSE)):
             if self._stopped.wait(max(pause, self._not_before - time.monotonic())):
                 return None
-            pause = min(_LONGEST_PAUSE, FIRST_PAUSE * 2**attempt) * random.uniform(0.5, 1)
             try:
                 reply = requests.post(
                     self._url, json=body, headers=headers, timeout=settings.timeout, allow_redirects=False
@@ -118,9 +113,9 @@ class Chat(StreamingSystem[Item]):
             if reply.status_code == 400 and re.search("content_(filter|policy)", reply.text):
                 console.warn(f"The endpoint's content filter refused {item.id}, so its text is empty.")
                 return ""
-            if reply.status_code < 500 and reply.status_code not in (408, 429):
+            if not retries.retryable(reply.status_code):
                 raise self._failure(f"{cause}, for {item.id}. Check url, model, body and the key")
-            if (asked := _retry_after(reply.headers.get("Retry-After", ""))) > _LONGEST_RETRY_AFTER:
+            if (asked := retries.retry_after(reply.headers)) > retries.LONGEST_RETRY_AFTER:
                 raise self._failure(f"asks for a pause of {asked / 60:.0f} minutes. Try again then")
             self._not_before = max(self._not_before, time.monotonic() + asked)
         raise self._failure(f"{cause}, on the last of {settings.retries + 1} tries. Try later, or lower concurrency")
@@ -156,15 +151,3 @@ class Chat(StreamingSystem[Item]):
 
     def _failure(self, what: str) -> SystemFailure:
         return SystemFailure(f"{self._host} {what}. Finished work is kept, and the same command resumes.")
-
-
-def _retry_after(header: str) -> float:
-    """Seconds, from a number or a date."""
-    try:
-        return float(header) if header.replace(".", "", 1).isdigit() else _until(header)
-    except ValueError:
-        return 0.0
-
-
-def _until(date: str) -> float:
-    return parsedate_to_datetime(date).timestamp() - time.time()

@@ -7,9 +7,10 @@ import isicbench
 from helpers import control_texts
 from isicbench import load_task, score_texts
 from isicbench.metrics.muse import neural
-from isicbench.metrics.muse.assertions import fuzzy_overlap, overlap, own_words, readings
+from isicbench.metrics.muse.assertions import own_words, readings
 from isicbench.metrics.muse.meaning import Meaning
 from isicbench.metrics.muse.nli import NliModel
+from isicbench.metrics.muse.overlap import fuzzy_overlap, overlap
 
 CAPTIONS = ["I just love waiting two hours for a bus.", "Thanks for the lovely cold soup, waiter."]
 REFERENCES = ["the author hates waiting two hours for a bus.", "the author is angry at the waiter for the cold soup."]

@@ -66,7 +66,7 @@ def test_a_bad_line_is_named_with_its_cause(line, cause):
         (gzip.compress("\n".join(LINES).encode(), mtime=0)[:-20], "gzip data is cut off"),
         (pickle.dumps(example_texts()), "a pickle, which is never opened"),
         (b"PK\x03\x04", "Excel workbook"),
-        ('{"id": "a", "text": "é"}\n'.encode() + b'{"id": "\xff"}\n', "a.jsonl:2: the text is not valid utf-8"),
+        (b'{"id": "\x81\xff"}\n', "a.jsonl is not text in UTF-8"),
         ("[" * 100_000, "nested too deeply"),
         ('{"mini-test-01": "a",\n"mini-test-01": "b"}', "a.jsonl:2: the id mini-test-01 is repeated"),
         ('{"id": "cat.png", "text": "a"}', "are of no task"),
