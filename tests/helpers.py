@@ -1,7 +1,11 @@
 import io
 import json
+import os
 import subprocess
+import sys
+import sysconfig
 import threading
+import venv
 import zipfile
 from contextlib import contextmanager
 from functools import partial
@@ -27,6 +31,29 @@ def cli(*arguments, status=0):
     result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result
+
+
+def install(source):
+    """The package in an environment of its own. Gives a function that runs its command, and its site-packages."""
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    if source == "wheel":
+        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", "dist", ROOT], check=True)
+        (package,) = Path("dist").iterdir()
+    elif (ROOT / ".git").exists():
+        package = f"git+{ROOT.as_uri()}"
+    else:
+        pytest.skip("needs a git checkout")
+    venv.create("env")
+    subprocess.run([*pip, "--python", "env/bin/python", "install", "--no-deps", package], check=True)
+    # The dependencies are borrowed. A plain path does not bring in the editable install beside them.
+    (packages,) = Path("env").glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+    def installed(*arguments):
+        return subprocess.check_output(["env/bin/isicbench", *arguments], env=environment, text=True)
+
+    return installed, packages
 
 
 def git(*arguments):

@@ -1,21 +1,17 @@
 """The README's commands, and the package as a stranger installs it."""
 
 import json
-import os
 import re
 import shlex
 import shutil
 import subprocess
-import sys
-import sysconfig
-import venv
 from pathlib import Path
 
 import click
 import pytest
 
 import isicbench
-from helpers import EXAMPLE, ROOT, cli
+from helpers import EXAMPLE, ROOT, cli, install
 from isicbench.cli import main
 
 
@@ -59,24 +55,7 @@ def test_a_pages_commands_parse_and_its_links_lead_somewhere(page):
 @pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_install_works_outside_the_checkout(source, shapes_drawn, tmp_path):
-    pip = [sys.executable, "-m", "pip", "--quiet"]
-    if source == "wheel":
-        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", "dist", ROOT], check=True)
-        (package,) = Path("dist").iterdir()
-    elif (ROOT / ".git").exists():
-        package = f"git+{ROOT.as_uri()}"
-    else:
-        pytest.skip("needs a git checkout")
-    venv.create("env")
-    subprocess.run([*pip, "--python", "env/bin/python", "install", "--no-deps", package], check=True)
-    # The dependencies are borrowed. A plain path does not bring in the editable install beside them.
-    (packages,) = Path("env").glob("lib/*/site-packages")
-    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-
-    def installed(*arguments):
-        return subprocess.check_output(["env/bin/isicbench", *arguments], env=environment, text=True)
-
+    installed, packages = install(source)
     printed = installed("run", "--system", "s1_c_h", "--seed", "1", "--limit", "100", "--json")
     assert json.loads(printed)["scores"]["alignment_f1"]["value"] > 80
     assert "rules (control)" in installed("score", EXAMPLE, "--metrics", "rewrite")

@@ -127,7 +127,7 @@ def test_the_stored_outcomes_cover_every_case_and_hold_the_boards_captions():
     assert list(EXPECTED["cpu"]) == list(EXPECTED["paper"]) == list(CASES)
     board = isicbench.validate(ROOT / "submissions/reference/isic-shapes/s1_c_h.jsonl.gz").texts
     for outcomes in EXPECTED.values():
-        assert outcomes["s1_c_h on isic-shapes"]["the board's captions"] == [*board.values()][: speakers.SHAPES_ITEMS]
+        assert outcomes["s1_c_h on drawn shapes"]["the board's captions"] == [*board.values()][: speakers.SHAPES_ITEMS]
 
 
 @pytest.mark.parametrize("size", [5, 1000, 200_000])

@@ -11,6 +11,8 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from isicbench.api import Run, compare, run, score, train, validate
     from isicbench.errors import InputError, IsicbenchError, MissingResource, SystemFailure
+    from isicbench.metrics.base import ItemMetric, Metric
+    from isicbench.metrics.columns import Score
     from isicbench.running.system import Context, System
     from isicbench.scoring.comparison import Comparison
     from isicbench.scoring.pairs import TextScores, score_texts
@@ -22,9 +24,12 @@ __all__ = [
     "Context",
     "InputError",
     "IsicbenchError",
+    "ItemMetric",
+    "Metric",
     "MissingResource",
     "Result",
     "Run",
+    "Score",
     "System",
     "SystemFailure",
     "TextScores",
@@ -37,7 +42,7 @@ __all__ = [
     "validate",
 ]
 
-_MODULES = ("errors", "tasks", "running.system", "api", "scoring.pairs")  # lightest first
+_MODULES = ("errors", "tasks", "running.system", "metrics.base", "api", "scoring.pairs")  # lightest first
 
 if not TYPE_CHECKING:
 

@@ -15,8 +15,9 @@ from isicbench.scoring.scorer import score_submission
 from isicbench.submissions.matching import match
 from isicbench.submissions.outputs import check_submission_output
 from isicbench.submissions.reading import name_of, read_file
-from isicbench.submissions.records import Reading
+from isicbench.submissions.records import ParsedFile
 from isicbench.submissions.submission import Submission
+from isicbench.tasks import TaskArgument, load_task
 
 Predictions = str | os.PathLike[str] | Mapping[str, str]  # a file in any accepted format, or texts by id
 
@@ -37,7 +38,7 @@ class Run:
 
 
 def validate(
-    predictions: Predictions, task: str | None = None, split: str | None = None, *, partial: bool = False
+    predictions: Predictions, task: TaskArgument | None = None, split: str | None = None, *, partial: bool = False
 ) -> Submission:
     """Read predictions and join them to their split. The InputError for a bad file has all its `problems`."""
     if isinstance(predictions, str | os.PathLike):
@@ -45,15 +46,15 @@ def validate(
         return match(read_file(path), name_of(path), task, split, partial=partial)
     if not isinstance(predictions, Mapping):
         raise InputError(f"Predictions are a path or a mapping from id to text, not {type(predictions).__name__}.")
-    reading = Reading("predictions")
+    parsed = ParsedFile("predictions")
     for number, (item, text) in enumerate(predictions.items(), 1):
-        reading.add(number, item, text)
-    return match(reading, "predictions", task, split, partial=partial)
+        parsed.add(number, item, text)
+    return match(parsed, "predictions", task, split, partial=partial)
 
 
 def score(
     predictions: Predictions,
-    task: str | None = None,
+    task: TaskArgument | None = None,
     split: str | None = None,
     *,
     metrics: str | Sequence[str] = "all",
@@ -68,7 +69,7 @@ def score(
 def compare(
     first: Predictions,
     second: Predictions,
-    task: str | None = None,
+    task: TaskArgument | None = None,
     split: str | None = None,
     *,
     metrics: str | Sequence[str] = "all",
@@ -77,6 +78,7 @@ def compare(
     gaps: int = 5,
 ) -> Comparison:
     """Paired differences, first minus second, and the `gaps` units on which the two differ most."""
+    task = load_task(task) if task else None
     pair = [validate(predictions, task, split, partial=partial) for predictions in (first, second)]
     check_pair(*pair)
     return compare_submissions(pair[0], pair[1], select(pair[0].split, metrics, device), gaps)
@@ -84,7 +86,7 @@ def compare(
 
 def train(
     system: str | os.PathLike[str],
-    task: str | None = None,
+    task: TaskArgument | None = None,
     *,
     profile: str = "cpu",
     device: str = "auto",
@@ -106,7 +108,7 @@ def train(
 
 def run(
     system: str | os.PathLike[str],
-    task: str | None = None,
+    task: TaskArgument | None = None,
     split: str = "test",
     *,
     out: str | os.PathLike[str] | None = None,
@@ -133,7 +135,7 @@ def run(
     variant: dict[str, Any] = {"limit": limit, "profile": profile != "cpu" and profile, "seed": seed}
     given = {**({} if launched.folder.is_shipped else launched.folder.manifest.settings), **(settings or {})}
     variant |= {"settings": str(sorted(given.items())) if given else None}
-    variant |= {"split": not launched.task.spec.pinned and frozen.digest}
+    variant |= {"split": launched.task.edition(frozen.digest) and frozen.digest}
     suffix = f".{files.digest(variant)[:6]}" if any(variant.values()) else ""
     path = (
         Path(out).expanduser()
@@ -150,5 +152,5 @@ def run(
     path = path if start == Path.cwd() else target
     if not workers.rank():
         console.note(f"Wrote {len(items):,} predictions to {path} ({seconds:.1f} s of prediction).")
-    result = score_submission(validate(path, partial=True), selection) if selection else None
+    result = score_submission(validate(path, launched.task, partial=True), selection) if selection else None
     return Run(launched.task.name, split, len(items), path, seconds, result)

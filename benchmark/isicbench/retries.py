@@ -15,9 +15,8 @@ def retryable(status: int) -> bool:
 
 def backoff(retries: int, first: float = 1.0) -> tuple[float, ...]:
     """The pause before each retry, in seconds: exponential, with jitter."""
-    return tuple(
-        min(_LONGEST_BACKOFF, first * 2 ** min(retry, 20)) * random.uniform(0.5, 1) for retry in range(retries)
-    )
+    doubling = (first * 2 ** min(retry, 20) for retry in range(retries))
+    return tuple(min(_LONGEST_BACKOFF, pause) * random.uniform(0.5, 1) for pause in doubling)
 
 
 def retry_after(headers: Mapping[str, str]) -> float:

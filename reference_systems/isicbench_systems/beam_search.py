@@ -8,14 +8,22 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from isicbench_systems.vocabulary import END, PAD, START, UNKNOWN
+from isicbench_systems.vocabulary import SPECIAL_TOKENS, SpecialTokens
 
 State = dict[str, Tensor]  # what a decoder carries from word to word; every tensor starts with B
 # Gives log-probabilities (B·K, 1, V) for the word after the last ones (B·K, 1), and updates the state.
 Step = Callable[[Tensor, State], Tensor]
 
 
-def beam_search(step: Step, state: State, beams: int, max_words: int, *, repeats: bool = False) -> list[list[int]]:
+def beam_search(
+    step: Step,
+    state: State,
+    beams: int,
+    max_words: int,
+    *,
+    repeats: bool = False,
+    special: SpecialTokens = SPECIAL_TOKENS,
+) -> list[list[int]]:
     """For each post, the words with the best mean log-probability that the search finds.
 
     Only with `repeats` may three words in a row come twice.
@@ -23,7 +31,7 @@ def beam_search(step: Step, state: State, beams: int, max_words: int, *, repeats
     any_tensor = next(iter(state.values()))
     posts, device = len(any_tensor), any_tensor.device
     state = {name: tensor.repeat_interleave(beams, dim=0) for name, tensor in state.items()}
-    words = torch.full((posts * beams, 1), START, device=device)
+    words = torch.full((posts * beams, 1), special.start, device=device)
     totals = torch.full((posts * beams, 1), -torch.inf, device=device)
     totals[::beams] = 0  # the beams start out equal, so only the first counts
     lengths = torch.zeros_like(totals)
@@ -32,23 +40,23 @@ def beam_search(step: Step, state: State, beams: int, max_words: int, *, repeats
 
     for position in range(max_words):
         log_p = step(words[:, -1:], state)[:, 0]
-        log_p[:, [PAD, START, UNKNOWN, *([END] if position == 0 else [])]] = -torch.inf
+        log_p[:, special.banned_at(position)] = -torch.inf
         if not repeats:
             _forbid_repeated_trigrams(log_p, words)
         # An ended beam goes on unchanged, so a post's result does not depend on how long the others take.
         log_p[ended] = -torch.inf
-        log_p[ended, END] = 0
+        log_p[ended, special.end] = 0
         lengths = lengths + ~ended[:, None]
         candidates = totals + log_p  # (B·K, V)
         best = (candidates / lengths).view(posts, -1).topk(beams).indices  # (B, K), best first
         parents, chosen = (first_beams + best // log_p.shape[1]).flatten(), (best % log_p.shape[1]).flatten()
 
         totals, lengths = candidates[parents, chosen][:, None], lengths[parents]
-        words, ended = torch.cat([words[parents], chosen[:, None]], dim=1), chosen == END
+        words, ended = torch.cat([words[parents], chosen[:, None]], dim=1), chosen == special.end
         if ended.all():
             break
         state = {name: tensor.index_select(0, parents) for name, tensor in state.items()}
-    return [row[: [*row, END].index(END)] for row in words[::beams, 1:].tolist()]
+    return [row[: [*row, special.end].index(special.end)] for row in words[::beams, 1:].tolist()]
 
 
 def _forbid_repeated_trigrams(log_p: Tensor, words: Tensor) -> None:

@@ -11,10 +11,15 @@ from torch import Tensor
 
 from isicbench import Context, InputError, System, console, files, workers
 from isicbench.devices import describe_hardware, full_precision, resolve_device
-from isicbench.tasks import Item
+from isicbench.tasks import Item, load_task
+from isicbench.tasks.base import TaskFacts
 from isicbench_systems import checkpoints
 
 ItemT = TypeVar("ItemT", bound=Item)
+
+
+def facts_of(task: str | TaskFacts) -> TaskFacts:
+    return load_task(task).facts if isinstance(task, str) else task
 
 
 class TrainedSystem(System[ItemT]):

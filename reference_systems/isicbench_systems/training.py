@@ -21,7 +21,8 @@ from isicbench.devices import cpu_has_bfloat16
 from isicbench_systems import checkpoints
 
 Example = TypeVar("Example")
-Share = Annotated[float, Field(ge=0, lt=1)]  # the type of a setting such as dropout
+Probability = Annotated[float, Field(ge=0, lt=1)]  # the type of a setting such as dropout
+Share = Probability  # its released name
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
 
 SECONDS_BETWEEN_SAVES = 20.0

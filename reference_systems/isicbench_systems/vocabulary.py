@@ -3,9 +3,24 @@
 import copy
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 PAD, START, END, UNKNOWN = range(4)
 _SPECIAL = ("<pad>", "<start>", "<end>", "<unknown>")
+
+
+@dataclass(frozen=True)
+class SpecialTokens:
+    start: int
+    end: int
+    banned: tuple[int, ...] = ()  # never said
+
+    def banned_at(self, position: int) -> list[int]:
+        """A text may not be empty."""
+        return [*self.banned, *([self.end] if position == 0 else [])]
+
+
+SPECIAL_TOKENS = SpecialTokens(START, END, (PAD, START, UNKNOWN))
 
 
 class Vocabulary:

@@ -5,7 +5,7 @@ import shutil
 from dataclasses import replace
 
 from isicbench import paths
-from isicbench.board.filings import Filing
+from isicbench.board.filings import SubmissionFile
 from isicbench.board.state import Board
 from isicbench.board.stored import ItemScores
 from isicbench.submissions.submission import write_lines
@@ -34,7 +34,9 @@ def crowd(root, task):
         write_lines(root / file, [header, *({"id": item, "text": text} for item, text in mixed(texts))])
         items = ItemScores(mixed_scores("values"), mixed_scores("weights"), pair[0].stored.items.subsets)
         result = replace(pair[0].result, system=f"team{number}")
-        replace(pair[0].stored, result=result, file=file, digest=Filing.read(root, file).digest, items=items).save(root)
+        replace(
+            pair[0].stored, result=result, file=file, digest=SubmissionFile.read(root, file).digest, items=items
+        ).save(root)
 
 
 def main():

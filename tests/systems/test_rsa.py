@@ -5,9 +5,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from isicbench_systems.isic.captioner import Captioner, CaptionerConfig
 from isicbench_systems.isic.decoding import Rationality, Scene
 from isicbench_systems.isic.fast_decoder import decode_fast
+from isicbench_systems.isic.lrcn import Lrcn, LrcnConfig
 from isicbench_systems.isic.plain_decoder import decode_plain
 from isicbench_systems.isic.rsa import scores_from_summary, speaker_scores, summarise
 from isicbench_systems.vocabulary import UNKNOWN
@@ -57,7 +57,7 @@ def test_alpha_0_is_the_literal_speaker(pool, beta):
 @given(seeds, st.integers(0, 5), st.integers(0, 5), alphas, betas)
 def test_the_fast_decoder_equals_the_plain_one(seed, cell_size, distractors, alpha, beta):
     torch.manual_seed(seed)
-    model = Captioner(CaptionerConfig(vocabulary_size=9, feature_size=5, word_width=6, width=4)).double().eval()
+    model = Lrcn(LrcnConfig(vocabulary_size=9, feature_size=5, word_width=6, width=4)).double().eval()
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter)
     # Some targets are in the cell, some are not, and one comes twice.

@@ -4,7 +4,7 @@ import torch
 import isicbench
 from helpers import ROOT, cli, needs_cuda, trained_afresh, values
 from isicbench import files
-from isicbench.board.filings import Filing
+from isicbench.board.filings import SubmissionFile
 from isicbench.running.launch import launch
 from isicbench_systems.isic import fast_decoder
 from isicbench_systems.isic.beam_decoder import decode_beams
@@ -117,7 +117,7 @@ def test_the_committed_predictions_bear_out_the_papers_finding():
 
 def test_the_frozen_s0_is_small_and_wrote_the_committed_captions():
     """`isicbench check` decodes real images with it."""
-    committed = Filing.read(ROOT, "submissions/reference/isic-cub50/s1_c_h.jsonl.gz")
+    committed = SubmissionFile.read(ROOT, "submissions/reference/isic-cub50/s1_c_h.jsonl.gz")
     weights = launch("s1_c_h", "isic-cub50", "cpu", "cpu", 0, {}).system.weights_path
     assert weights.is_relative_to(ROOT)
     assert weights.stat().st_size <= 10_000_000

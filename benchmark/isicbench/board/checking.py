@@ -15,11 +15,11 @@ from isicbench.board.names import Names
 from isicbench.board.reruns import rerun
 from isicbench.board.state import Board
 from isicbench.board.stored import FOLDER as RESULTS
-from isicbench.board.stored import Stored
+from isicbench.board.stored import StoredResult
 from isicbench.board.updating import incomparable, score_filing, score_named_control
 from isicbench.errors import IsicbenchError, MissingResource, Regression
 from isicbench.metrics import select
-from isicbench.tasks import Task, all_tasks, load_task
+from isicbench.tasks import Task, TaskArgument, all_tasks, load_task
 
 _LEXICAL_TOLERANCE = 1e-5  # results are stored with six decimals
 _NEURAL_TOLERANCE = 1e-3  # float32 differs between processors
@@ -32,7 +32,7 @@ class Findings:
     passed: list[str] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)  # for lack of data or a model
-    elsewhere: list[str] = field(default_factory=list)  # results for other files than an unpinned task has now
+    elsewhere: list[str] = field(default_factory=list)  # results for another edition of a task than the prepared one
 
     @contextmanager
     def about(self, label: str) -> Iterator[None]:
@@ -46,18 +46,20 @@ class Findings:
 
 
 @cache.bypassed()
-def check(root: Path, only: Collection[str] = (), *, full: bool = False, device: str = "auto") -> Findings:
+def check(root: Path, only: Collection[TaskArgument] = (), *, full: bool = False, device: str = "auto") -> Findings:
     findings, ready = Findings(), []
-    for task in [load_task(name) for name in only] or all_tasks():
-        if not (task.spec.pinned or any((root / RESULTS / task.name).glob("entries/*"))):
-            continue  # it has neither pins nor results
+    named = [load_task(task) for task in only]
+    for task in named or all_tasks():
+        if not (task.spec.board_controls or any((root / RESULTS / task.name).glob("entries/*"))):
+            continue  # a board has no result for it
         with findings.about(task.name):
             _verify_splits(task)
-            findings.passed.append(f"{task.name}: the splits are {'as pinned' if task.spec.pinned else 'ready'}")
+            pinned = [name for name, pins in task.spec.splits.items() if pins.listing]
+            findings.passed.append(f"{task.name}: the splits are {'as pinned' if pinned else 'ready'}")
             ready.append(task.name)
     if findings.failed:
         return findings  # every score on a changed split would move
-    board = Board(root)
+    board = Board(root, named)
     if not filed_names(root):
         findings.unchecked.append(f"{root / SUBMISSIONS} holds no submission, so only the controls are recomputed.")
     findings.failed += [*board.unreadable, *incomparable(board), *Names(board).problems]
@@ -67,7 +69,7 @@ def check(root: Path, only: Collection[str] = (), *, full: bool = False, device:
         findings.failed.append(f"The control {name} of {task.name} is stale: {why}. {_REBUILD}")
     if not findings.failed:
         findings.failed += [f"{path} has no submission. {_REBUILD}" for path in board.orphans()]
-    for name in (name for name in ready if full or name in only or not board.tasks[name].spec.check.full_only):
+    for name in (name for name in ready if full or only or not board.tasks[name].spec.check.full_only):
         _recompute(board, board.tasks[name], findings, full, device)
         _rerun_systems(board, board.tasks[name], findings)
     return findings
@@ -76,8 +78,7 @@ def check(root: Path, only: Collection[str] = (), *, full: bool = False, device:
 def _verify_splits(task: Task[Any]) -> None:
     needs_images = bool(task.spec.check.systems)
     if paths.mirror() and not (task.can_run() if needs_images else task.can_score()):
-        task.configure(task.spec.check.settings)
-        task.prepare(images=needs_images)
+        task.with_settings(task.spec.check.settings).prepare(images=needs_images)
     if not task.can_score():
         raise MissingResource(f"nothing is recomputed without its data. Run `isicbench data prepare {task.name}`.")
     for name in task.spec.splits:
@@ -99,7 +100,7 @@ def _recompute(board: Board, task: Task[Any], findings: Findings, full: bool, de
                 continue
             with findings.about(label):
                 if stored.file:
-                    fresh = score_filing(filings[stored.file], filings[stored.file].submission(), metrics, device)
+                    fresh = score_filing(filings[stored.file], filings[stored.file].submission([task]), metrics, device)
                 else:
                     fresh = score_named_control(task, stored.slug, metrics, device)
                 if moved := list(_movements(stored, fresh, lexical.names)):
@@ -114,7 +115,7 @@ def _has_models(task: Task[Any], label: str, findings: Findings) -> bool:
     return False
 
 
-def _movements(stored: Stored, fresh: Stored, lexical: Collection[str]) -> Iterator[str]:
+def _movements(stored: StoredResult, fresh: StoredResult, lexical: Collection[str]) -> Iterator[str]:
     for fact in ("system", "track", "items", "rankable", "sealed"):
         if getattr(stored.result, fact) != getattr(fresh.result, fact):
             yield f"{fact} was {getattr(stored.result, fact)}, and is {getattr(fresh.result, fact)}"

@@ -1,21 +1,24 @@
 """The files under `submissions/`, read without any task's data."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from isicbench import files
 from isicbench.errors import InputError
 from isicbench.submissions.matching import match
 from isicbench.submissions.reading import name_of, read_file
 from isicbench.submissions.submission import Header, Submission
+from isicbench.tasks import Task
 
 FOLDER = "submissions"
 _NO_ENTRIES = ("readme", "readme.md", "readme.txt", "thumbs.db", "desktop.ini", "__macosx")
 
 
 @dataclass(frozen=True)
-class Filing:
+class SubmissionFile:
     root: Path
     file: str  # relative to the root, with forward slashes
     header: Header
@@ -23,19 +26,19 @@ class Filing:
     digest: str  # of what was read, so that line endings and compression do not count
 
     @classmethod
-    def read(cls, root: Path, file: str) -> "Filing":
+    def read(cls, root: Path, file: str) -> "SubmissionFile":
         path = root / file
         if path.is_symlink() or not path.is_file():
             raise InputError(f"{file} is a link or a special file. Put the predictions file itself there.")
-        reading = read_file(path)
-        if reading.problems:
-            match(reading, name_of(path))  # raises with all of them
-        header, records = reading.header or Header(), [(record.id, record.text) for record in reading.records]
+        parsed = read_file(path)
+        if parsed.problems:
+            match(parsed, name_of(path))  # raises with all of them
+        header, records = parsed.header or Header(), [(record.id, record.text) for record in parsed.records]
         return cls(root, file, header, dict(records), files.digest([asdict(header), records]))
 
-    def submission(self) -> Submission:
+    def submission(self, own_tasks: Sequence[Task[Any]] = ()) -> Submission:
         """Joined to its split, which needs the task's data."""
-        return match(read_file(self.root / self.file), name_of(Path(self.file)))
+        return match(read_file(self.root / self.file), name_of(Path(self.file)), own_tasks=own_tasks)
 
 
 def filed_names(root: Path) -> list[str]:
@@ -50,3 +53,6 @@ def filed_names(root: Path) -> list[str]:
 
 def is_entry(name: str) -> bool:
     return not name.startswith(".") and name.lower() not in _NO_ENTRIES
+
+
+Filing = SubmissionFile  # its released name

@@ -1,13 +1,18 @@
 """Scoring item by item, for ranks and for the example browser."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from isicbench.board.stored import ItemScores
+from isicbench.errors import InputError
 from isicbench.metrics import Selection
 from isicbench.metrics.base import Metric
-from isicbench.scoring.items import item_rows, unit_of
+from isicbench.scoring.items import item_rows
+from isicbench.scoring.results import Result
 from isicbench.submissions.submission import Submission
 
 _MARKED_WORDS = 100  # of a longer text, the rest stays unmarked
@@ -25,8 +30,19 @@ def score_items(submission: Submission, selection: Selection, as_filed: Mapping[
                 values[name] = (metric.reduce(rows)[name].round(6 if ranks else 2) + 0.0).tolist()
                 if ranks:
                     weights[name] = metric.weights(rows).tolist()
-    subsets = {name: [unit_of(item) in members for item in texts] for name, members in split.subsets.items()}
+    subsets = {name: [split.unit_of(item) in members for item in texts] for name, members in split.subsets.items()}
     return ItemScores(values, weights, subsets, None if texts == as_filed else texts)
+
+
+def check_rankable(result: Result, items: ItemScores) -> None:
+    """Ranks are tested on the items' stored scores, so these must give the entry's own."""
+    for name, weights in items.weights.items() if result.rankable else ():
+        mean = np.dot(items.values[name], weights) / (sum(weights) or 1)
+        if not math.isclose(mean, result.scores[name].value, rel_tol=1e-5, abs_tol=1e-5):
+            raise InputError(
+                f"{name} cannot rank {result.task}, because it is no weighted mean of the items' own scores. "
+                "Rank by another score, or give its metric `weights`."
+            )
 
 
 def word_credit(metric: Metric[Any], score: str, texts: Mapping[str, str]) -> list[str]:

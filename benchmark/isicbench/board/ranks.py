@@ -1,6 +1,6 @@
 """Significance ranks, from the stored scores of the items."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -9,8 +9,8 @@ from isicbench.board.state import Entry
 from isicbench.cache import Array
 from isicbench.metrics.base import Floats, ratio
 from isicbench.scoring import statistics
-from isicbench.scoring.items import unit_of
 from isicbench.scoring.results import WHOLE
+from isicbench.tasks.base import unit_of
 
 LEVEL = 0.05
 
@@ -21,8 +21,19 @@ class Ranking:
     Its p-values are those of `isicbench compare`.
     """
 
-    def __init__(self, entries: Sequence[Entry], score: str, subset: str = WHOLE) -> None:
-        self.entries = sorted(entries, key=lambda e: (-e.result.by_subset()[subset][score].value, e.result.system))
+    def __init__(
+        self,
+        entries: Sequence[Entry],
+        score: str,
+        subset: str = WHOLE,
+        *,
+        lower_is_better: bool = False,
+        unit_of: Callable[[str], str] = unit_of,
+    ) -> None:
+        sign = 1 if lower_is_better else -1
+        self.entries = sorted(
+            entries, key=lambda e: (sign * e.result.by_subset()[subset][score].value, e.result.system)
+        )
         self.ranks: list[int] = []
         if not entries:
             return

@@ -4,18 +4,20 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from isicbench.board.stored import Stored
+from isicbench.board.stored import StoredResult
 from isicbench.metrics import Selection
 from isicbench.metrics.base import Metric
 from isicbench.scoring.scorer import join_signature, signatures
 from isicbench.tasks import Split
 
 
-def reusing(earlier: Stored | None, split: Split, selection: Selection, score: Callable[[Selection], Stored]) -> Stored:
+def reusing(
+    earlier: StoredResult | None, split: Split, selection: Selection, score: Callable[[Selection], StoredResult]
+) -> StoredResult:
     """What `score(selection)` gives. `earlier` is an outdated result for the same texts."""
     parts = signatures(split, selection)
     kept = [metric for metric in selection.metrics if earlier and _still_holds(earlier, metric, parts)]
-    if not earlier or not kept:
+    if not earlier or not kept or len(kept) == len(selection.metrics):
         return score(selection)
     rest = [metric for metric in selection.metrics if metric not in kept]
     fresh = score(replace(selection, metrics=rest, names=[name for metric in rest for name in metric.names]))
@@ -37,7 +39,7 @@ def reusing(earlier: Stored | None, split: Split, selection: Selection, score: C
     )
 
 
-def _still_holds(earlier: Stored, metric: Metric[Any], parts: dict[str, str]) -> bool:
+def _still_holds(earlier: StoredResult, metric: Metric[Any], parts: dict[str, str]) -> bool:
     spec, names = metric.split.task.spec, set(metric.names)
     has_items = names & {*spec.per_item} <= earlier.items.values.keys()
     has_weights = names & {*spec.ranking.values()} <= earlier.items.weights.keys()

@@ -1,16 +1,16 @@
 """What is filed and stored under a root, and which results are out of date. It needs no task's data."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from isicbench import paths
 from isicbench.board import filings, stored
-from isicbench.board.filings import Filing, filed_names
-from isicbench.board.stored import BrokenSeal, Stored
+from isicbench.board.filings import SubmissionFile, filed_names
+from isicbench.board.stored import DamagedResult, StoredResult
 from isicbench.errors import InputError
-from isicbench.metrics import metric_class
+from isicbench.metrics.registry import families_of
 from isicbench.scoring import statistics
 from isicbench.scoring.results import Result
 from isicbench.tasks import Task, all_tasks
@@ -18,8 +18,8 @@ from isicbench.tasks import Task, all_tasks
 
 @dataclass(frozen=True)
 class Entry:
-    filing: Filing
-    stored: Stored
+    filing: SubmissionFile
+    stored: StoredResult
 
     @property
     def result(self) -> Result:
@@ -32,29 +32,36 @@ class Entry:
 
 
 class Board:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, own_tasks: Sequence[Task[Any]] = ()) -> None:
+        """`own_tasks` are those from folders, beside the built-in and the installed ones."""
         if not root.is_dir():
             raise InputError(f"{root} is not a folder. Name the one that holds {filings.FOLDER}/.")
         self.root = root
-        self.tasks = {task.name: task for task in all_tasks()}
+        self.own_tasks = own_tasks
+        self.tasks = {task.name: task for task in all_tasks(own_tasks)}
         self.entries: dict[str, Entry] = {}  # those that are up to date, by file
-        self.controls: dict[tuple[str, str], Stored] = {}  # likewise, by task and name
+        self.controls: dict[tuple[str, str], StoredResult] = {}  # likewise, by task and name
         self.unreadable: list[str] = []  # the errors of files that are no submissions
-        self.stale_filings: list[tuple[Filing, str]] = []  # each with the reason
+        self.stale_filings: list[tuple[SubmissionFile, str]] = []  # each with the reason
         self.stale_controls: list[tuple[Task[Any], str, str]] = []
-        self.outdated: dict[str | tuple[str, str], Stored] = {}  # the results of stale ones whose texts are unchanged
+        self.outdated: dict[
+            str | tuple[str, str], StoredResult
+        ] = {}  # the results of stale ones whose texts are unchanged
         self.broken: dict[Path, str] = {}
         self._expected: dict[tuple[str, str], dict[str, str | None]] = {}
         self._read_entries()
         for task in self.tasks.values():
-            for name in task.spec.controls if task.spec.pinned else ():
+            for name in task.spec.controls if task.spec.board_controls else ():
                 self._read_control(task, name)
 
     def entries_of(self, task: str) -> list[Entry]:
         return [entry for _, entry in sorted(self.entries.items()) if entry.result.task == task]
 
-    def controls_of(self, task: str) -> list[Stored]:
+    def controls_of(self, task: str) -> list[StoredResult]:
         return [self.controls[task, name] for name in self.tasks[task].spec.controls if (task, name) in self.controls]
+
+    def edition(self, result: Result) -> str:
+        return self.tasks[result.task].edition(result.signatures["split"].rpartition(",")[2])
 
     def orphans(self) -> list[Path]:
         """Stored results that belong to no current entry."""
@@ -71,7 +78,7 @@ class Board:
             raise InputError(f"{self.root} has stored results but no {filings.FOLDER}/. Use a whole checkout.")
         for file in filed_names(self.root):
             try:
-                filing = Filing.read(self.root, file)
+                filing = SubmissionFile.read(self.root, file)
             except InputError as error:
                 self.unreadable.append(str(error))
                 continue
@@ -79,7 +86,7 @@ class Board:
                 self.stale_filings.append((filing, "it has no stored result"))
             elif result.digest != filing.digest:
                 self.stale_filings.append((filing, "the file has changed"))
-            elif reason := self._outdated(result.result):
+            elif reason := self._outdated(result.result) or _ranking_change(self.tasks[result.result.task], result):
                 self.stale_filings.append((filing, reason))
                 self.outdated[file] = result
             else:
@@ -97,39 +104,52 @@ class Board:
         else:
             self.controls[task.name, name] = result
 
-    def _load(self, path: Path) -> Stored | None:
+    def _load(self, path: Path) -> StoredResult | None:
         try:
-            return Stored.load(path)
-        except BrokenSeal as error:
+            return StoredResult.load(path)
+        except DamagedResult as error:
             self.broken[path] = str(error)
             return None
 
     def _outdated(self, result: Result, without: Collection[str] = ()) -> str | None:
         if not (task := self.tasks.get(result.task)):
-            return f"there is no task {result.task}"
+            return f"there is no task {result.task}, unless --task names its folder"
         if (result.task, result.split) not in self._expected:
             self._expected[result.task, result.split] = _expected_signatures(task, result.split)
+        families, edition = families_of(task), self.edition(result)
         for part, expected in self._expected[result.task, result.split].items():
             found = result.signatures.get(part)
-            if part not in task.spec.metrics:
+            if part == "split" and expected:
+                current = found == expected or edition != task.edition(expected.rpartition(",")[2])
+            elif part not in families:
                 current = found == expected
             elif found is None:
-                unwanted = part in without or not (result.split == "test" or metric_class(part).lexical)
+                unwanted = part in without or not (result.split == "test" or families[part].lexical)
                 current = unwanted or (expected is None and part in result.left_out)
             else:
-                current = found == expected if expected else found.split(",")[0] == f"v{metric_class(part).version}"
+                current = found == expected if expected else found.split(",")[0] == f"v{families[part].version}"
             if not current:
                 return f"the signature of {part} has changed"
+        if dropped := result.signatures.keys() - {"split", *self._expected[result.task, result.split]}:
+            return f"the task no longer has the metric {min(dropped)}"
         return None
+
+
+def _ranking_change(task: Task[Any], stored: StoredResult) -> str | None:
+    """Ranks need the items' own scores, which are stored for the ranking score only."""
+    ranking = {*task.spec.ranking.values()}
+    if stored.result.split != "test" or stored.items.weights.keys() >= ranking:
+        return None if ranking or not stored.result.rankable else "the task is no longer ranked"
+    return "the task is ranked by another score"
 
 
 def _expected_signatures(task: Task[Any], split_name: str) -> dict[str, str | None]:
     """Today's signature by part. A family's is None where the data to work it out is not here."""
     parts: dict[str, str | None] = {"task": task.signature, "intervals": statistics.SIGNATURE}
-    parts |= dict.fromkeys(task.spec.metrics)
+    parts |= dict.fromkeys(families := families_of(task))
     if task.can_score():
         split = task.split(split_name)
-        metrics = [metric_class(family)(split) for family in task.spec.metrics]
-        parts |= {"split": split.signature} if task.spec.pinned else {}
+        metrics = [family(split) for family in families.values()]
+        parts |= {"split": split.signature}
         parts |= {metric.family: metric.signature for metric in metrics if not metric.unavailable()}
     return parts

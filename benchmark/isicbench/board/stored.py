@@ -17,7 +17,7 @@ from isicbench.scoring.results import Result
 FOLDER = "leaderboard/results"
 
 
-class BrokenSeal(InputError):
+class DamagedResult(InputError):
     pass
 
 
@@ -32,7 +32,7 @@ class ItemScores:
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredResult:
     result: Result
     file: str | None = None  # None for a control
     digest: str | None = None
@@ -58,7 +58,7 @@ class Stored:
         files.write_bytes(self.path(root), json.dumps(sealed, indent=1).encode() + b"\n")
 
     @classmethod
-    def load(cls, path: Path) -> "Stored":
+    def load(cls, path: Path) -> "StoredResult":
         try:
             content: dict[str, Any] = json.loads(read_text(path))
             result = Result.from_json(content, str(path))
@@ -69,4 +69,7 @@ class Stored:
             items = from_fields(ItemScores, json.loads(zlib.decompress(base64.b64decode(content["per_item"]))))
             return cls(result, content["file"], content["digest"], items)
         except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
-            raise BrokenSeal(f"{path} was edited by hand, or is damaged.") from error
+            raise DamagedResult(f"{path} was edited by hand, or is damaged.") from error
+
+
+Stored, BrokenSeal = StoredResult, DamagedResult  # their released names

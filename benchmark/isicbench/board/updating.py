@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from isicbench import console
-from isicbench.board.filings import Filing
-from isicbench.board.item_scores import score_items
+from isicbench.board.filings import SubmissionFile
+from isicbench.board.item_scores import check_rankable, score_items
 from isicbench.board.names import Names
 from isicbench.board.reusing import reusing
 from isicbench.board.state import Board, Entry
-from isicbench.board.stored import Stored
+from isicbench.board.stored import StoredResult
 from isicbench.errors import InputError, IsicbenchError, MissingResource
 from isicbench.metrics import Selection, select
 from isicbench.scoring.controls import control_submission, score_control
@@ -20,25 +20,31 @@ from isicbench.tasks import Task
 
 
 def score_filing(
-    filing: Filing, submission: Submission, metrics: str = "all", device: str = "auto", earlier: Stored | None = None
-) -> Stored:
+    filing: SubmissionFile,
+    submission: Submission,
+    metrics: str = "all",
+    device: str = "auto",
+    earlier: StoredResult | None = None,
+) -> StoredResult:
     """Predictions for train or val only record how a model was chosen, so they get the lexical metrics."""
 
-    def score(selection: Selection) -> Stored:
+    def score(selection: Selection) -> StoredResult:
         result = score_submission(submission, selection)
-        return Stored(result, filing.file, filing.digest, score_items(submission, selection, filing.texts))
+        items = score_items(submission, selection, filing.texts)
+        check_rankable(result, items)
+        return StoredResult(result, filing.file, filing.digest, items)
 
     split = submission.split
     return reusing(earlier, split, select(split, metrics if split.name == "test" else "lexical", device), score)
 
 
-def score_named_control(task: Task[Any], name: str, metrics: str = "all", device: str = "auto") -> Stored:
-    return Stored(score_control(control_submission(task.split("test"), name), metrics, device))
+def score_named_control(task: Task[Any], name: str, metrics: str = "all", device: str = "auto") -> StoredResult:
+    return StoredResult(score_control(control_submission(task.split("test"), name), metrics, device))
 
 
-def _update_control(texts: Submission, device: str, earlier: Stored | None) -> Stored:
+def _update_control(texts: Submission, device: str, earlier: StoredResult | None) -> StoredResult:
     selection = select(texts.split, "all", device, without=texts.split.task.control(texts.system).without)
-    return reusing(earlier, texts.split, selection, lambda rest: Stored(score_submission(texts, rest)))
+    return reusing(earlier, texts.split, selection, lambda rest: StoredResult(score_submission(texts, rest)))
 
 
 def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None:
@@ -61,7 +67,7 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
     valid = []
     for filing, reason in board.stale_filings:
         with attempt(filing.file):
-            submission = filing.submission()
+            submission = filing.submission(board.own_tasks)
             _check_digest(submission, filing.file)
             if problem := names.claim(
                 filing.file, submission.split.task.name, submission.split.name, submission.system
@@ -95,19 +101,21 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
 
 def incomparable(board: Board) -> Iterator[str]:
     """The entries whose signatures keep them from standing beside the others. Only lack of data leaves any."""
-    for task in (name for name, task in board.tasks.items() if task.spec.pinned):
-        tested = [entry for entry in board.entries_of(task) if entry.result.split == "test"]
-        results = [stored.result for stored in board.controls_of(task)] + [entry.result for entry in tested]
-        for entry in (entry for entry in tested if not entry.result.comparable_with(results[0])):
+    for task in board.tasks:
+        firsts = {board.edition(stored.result): stored.result for stored in board.controls_of(task)[:1]}
+        for entry in (entry for entry in board.entries_of(task) if entry.result.split == "test"):
+            first = firsts.setdefault(board.edition(entry.result), entry.result)
+            if entry.result.comparable_with(first):
+                continue
             yield (
-                f"{entry.filing.file} has another signature than {results[0].system}. "
+                f"{entry.filing.file} has another signature than {first.system}. "
                 f"Run `isicbench data prepare {task}`, then `isicbench leaderboard build`."
             )
 
 
 def _check_digest(submission: Submission, file: str) -> None:
     split, made_on = submission.split, (submission.header.run or {}).get("split_digest")
-    if not split.task.spec.pinned and made_on not in (None, split.digest):
+    if made_on and split.task.edition(str(made_on)) != split.task.edition(split.digest):
         raise InputError(f"{file} is for another digest of {split.task.name}. Prepare that task from the same files.")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from isicbench import __version__, console
-from isicbench.cli import board, captioning, data, listing, running, scoring, selftest, study
+from isicbench.cli import board, captioning, data, listing, running, scaffolding, scoring, selftest, study
 from isicbench.errors import IsicbenchError, explained, is_out_of_memory
 
 
@@ -62,7 +62,8 @@ for _command in (
     running.train,
     running.run,
     running.control,
-    running.new_system,
+    scaffolding.new_system,
+    scaffolding.new_task,
     captioning.caption,
     captioning.explain,
     scoring.validate,

@@ -20,10 +20,13 @@ def leaderboard() -> None:
 @leaderboard.command()
 @_root
 @click.option("--out", type=Path, help="The folder for the site. Default: leaderboard/site under the root.")
+@click.option("--task", "tasks", multiple=True, help="Add the task in this folder. May be repeated.")
 @click.option("--with-data", is_flag=True, help="Add images, captions and references. For local use only.")
 @click.option("--rescore", is_flag=True, help="Score everything again, past the cache.")
 @options.device
-def build(root: Path, out: Path | None, with_data: bool, rescore: bool, device: str) -> None:
+def build(
+    root: Path, out: Path | None, with_data: bool, rescore: bool, device: str, tasks: tuple[str, ...] = ()
+) -> None:
     """Score what is new or changed under submissions/, store the results, and render a static site.
 
     With the stored results up to date, it needs no data and no model.
@@ -36,10 +39,11 @@ def build(root: Path, out: Path | None, with_data: bool, rescore: bool, device: 
     from isicbench.board.state import Board
     from isicbench.board.updating import update
     from isicbench.site.building import build_site, check_replaceable
+    from isicbench.tasks import load_task
 
     out = (out or root / "leaderboard" / "site").expanduser()
     check_replaceable(out)
-    board = Board(root.expanduser())
+    board = Board(root.expanduser(), [load_task(task) for task in tasks])
     with cache.bypassed() if rescore else nullcontext():
         update(board, device, rescore=rescore)
     if not board.entries:
@@ -50,7 +54,7 @@ def build(root: Path, out: Path | None, with_data: bool, rescore: bool, device: 
 
 @click.command()
 @_root
-@click.option("--task", "tasks", multiple=True, help="Recompute this task only. May be repeated.")
+@click.option("--task", "tasks", multiple=True, help="Recompute this task only: a name or a folder. May be repeated.")
 @click.option("--full", is_flag=True, help="Recompute every metric of every entry.")
 @click.option("--strict", is_flag=True, help="Also fail where data or a model is missing.")
 @options.device

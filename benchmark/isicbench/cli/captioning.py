@@ -33,7 +33,7 @@ def caption(
     \b
       isicbench caption robin.jpg --cell red-breasts/ --others other-birds/
     """
-    from isicbench.running.captioning import own_item
+    from isicbench.captioning import own_item
 
     launched, item = own_item(target, cell, others, system, task, chosen)
     _speak(launched, item, page, force)
@@ -58,7 +58,7 @@ def explain(
     \b
       isicbench explain 'test/0007.png#color' --task isic-shapes
     """
-    from isicbench.running.captioning import launch_speaker, task_item
+    from isicbench.captioning import launch_speaker, task_item
 
     launched = launch_speaker(system, task, chosen)
     _speak(launched, task_item(launched, split, item_id), out, force)

@@ -24,9 +24,12 @@ def data() -> None:
 @click.option("--from", "origin", type=Path, help="A folder or archive to search before any download.")
 @click.option("--no-images", is_flag=True, help="Leave out the images. Scoring does not need them.")
 @click.option("--metrics", default="all", show_default=True, help="The metrics whose models to fetch, or `none`.")
+@click.option("--pin", is_flag=True, help="For a task in a folder: record its digests, so that a change is refused.")
 @options.settings
-def prepare(task_name: str, origin: Path | None, no_images: bool, metrics: str, settings: dict[str, str]) -> None:
-    """Download or copy a task's data, verify it, and fetch what its metrics need.
+def prepare(
+    task_name: str, origin: Path | None, no_images: bool, metrics: str, settings: dict[str, str], pin: bool = False
+) -> None:
+    """Download or copy a task's data, verify it, and fetch what its metrics need. TASK is a name or a folder.
 
     \b
       isicbench data prepare isic-cub50
@@ -35,14 +38,16 @@ def prepare(task_name: str, origin: Path | None, no_images: bool, metrics: str, 
     """
     from isicbench.metrics import select
     from isicbench.tasks import load_task
+    from isicbench.tasks.manifest import write_pins
 
-    task = load_task(task_name)
+    task = load_task(task_name).with_settings(settings)
     origin = origin and origin.expanduser()
-    task.configure(settings)
     task.prepare(origin, images=not no_images)
     for name in task.spec.splits:
         split = task.split(name)
         click.echo(f"{task.name} {name}: {len(split.ids):,} items, digest {split.digest[:12]}")
+    if pin:
+        click.echo(console.printable(f"Pinned the digests in {write_pins(task)}."))
     if metrics != "none":
         select(task.split("test"), metrics, origin=origin)
     if task.can_run():
@@ -77,7 +82,7 @@ def export(task_name: str, split: str, out: Path, force: bool, sealed: bool = Fa
     if sealed != bool(inputs):
         raise InputError(f"--sealed and --uses go together. The inputs of {task.name} are {', '.join(task.inputs)}.")
     frozen = task.split(split)
-    check_export_output(out, force=force)
+    check_export_output(out, force=force, task=task)
     if sealed:
         _export_sealed(frozen, task.given(inputs), out)
         return

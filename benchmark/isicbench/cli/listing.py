@@ -26,7 +26,7 @@ def tasks(as_json: bool) -> None:
         return
     for name, state in listed.items():
         size = f"{state['test_items']:,} test items" if state["test_items"] else "items from the files given"
-        click.echo(f"{name:<13}{state['title']}; {size}")
+        click.echo(f"{name:<12} {state['title']}; {size}")
         ready = "ready" if state["can_run"] else "ready to score; no images" if state["can_score"] else "not ready"
         click.echo(f"{'':<13}{ready}" + ("" if state["can_run"] else f": isicbench data prepare {name}"))
 
@@ -34,6 +34,7 @@ def tasks(as_json: bool) -> None:
 def _task_state(task: "Task[Any]") -> dict[str, Any]:
     return {
         "title": task.spec.title,
+        "kind": task.kind,
         "test_items": task.spec.splits["test"].items,
         "can_score": task.can_score(),
         "can_run": task.can_run(),
@@ -51,17 +52,27 @@ def systems(as_json: bool) -> None:
     from isicbench.running.registry import find_system, shipped_systems
     from isicbench.tasks import all_tasks
 
-    states = {task.name: _task_state(task) for task in all_tasks()}
+    known = all_tasks()
+    states = {task.name: _task_state(task) for task in known}
     listed: dict[str, dict[str, Any]] = {}
     for name, path in shipped_systems().items():
         manifest = find_system(path).manifest
-        needed = "can_run" if manifest.needs_images else "can_score"
-        ready = {task: states[task][needed] for task in manifest.tasks}
-        listed[name] = {"description": manifest.description, "uses": manifest.uses, "ready": ready}
+        needed = {
+            task.name: "can_run" if task.needs_images(manifest.uses) else "can_score"
+            for task in manifest.preferred(known)
+        }
+        ready = {task: states[task][state] for task, state in needed.items()}
+        listed[name] = {
+            "description": manifest.description,
+            "uses": manifest.uses,
+            "kinds": manifest.kinds,
+            "ready": ready,
+        }
     if as_json:
         options.echo_json(listed)
         return
     for name, entry in listed.items():
         marked = [task if is_ready else f"{task} (no data)" for task, is_ready in entry["ready"].items()]
+        marked += [f"your own of the kind {kind}" for kind in entry["kinds"]]
         click.echo(f"{name:<19}{entry['description']}\n{'':<19}tasks: {', '.join(marked)}")
     click.echo("\nTo get a task's data: isicbench data prepare TASK")

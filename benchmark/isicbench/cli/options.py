@@ -15,8 +15,10 @@ def _parse_settings(context: click.Context, option: click.Parameter, pairs: tupl
 
 
 system = click.option("--system", required=True, help="A folder with a system.toml, or a shipped system's name.")
-system_task = click.option("--task", help="Default: the first of the system's tasks whose data is ready.")
-file_task = click.option("--task", help="Default: from the file's header, or else its ids.")
+system_task = click.option(
+    "--task", help="A name or a folder. Default: the first of the system's tasks whose data is ready."
+)
+file_task = click.option("--task", help="A name or a folder. Default: from the file's header, or else its ids.")
 file_split = click.option("--split", help="Default: from the file's header, or else its ids.")
 split = click.option("--split", default="test", show_default=True, help="train, val or test.")
 partial = click.option("--partial", is_flag=True, help="Accept missing items. The result is not ranked.")
@@ -24,7 +26,7 @@ metrics = click.option(
     "--metrics",
     default="all",
     show_default=True,
-    help="Names or families, comma-separated; `lexical` is all that need no model.",
+    help="Scores, families or Python files, comma-separated; `lexical` is all that need no model.",
 )
 device = click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True)
 profile = click.option(

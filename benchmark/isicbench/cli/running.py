@@ -1,6 +1,5 @@
-"""`isicbench train`, `run`, `control` and `new-system`."""
+"""`isicbench train`, `run` and `control`."""
 
-import shlex
 import signal
 import threading
 from pathlib import Path
@@ -10,6 +9,7 @@ import click
 
 from isicbench import console
 from isicbench.cli import options
+from isicbench.cli.scaffolding import new_system as new_system
 from isicbench.cli.scoring import echo_result
 from isicbench.errors import Terminated
 
@@ -62,7 +62,7 @@ def run(metrics: str, no_score: bool, as_json: bool, **arguments: Any) -> None:
     if as_json and not workers.rank():
         options.echo_json(finished.to_json())
     elif finished.result:
-        echo_result(finished.result, "text")
+        echo_result(finished.result, "text", arguments["task"])
 
 
 def _terminate(*_: object) -> None:
@@ -71,7 +71,7 @@ def _terminate(*_: object) -> None:
 
 @click.command()
 @click.argument("name")
-@click.option("--task", "task_name", required=True)
+@click.option("--task", "task_name", required=True, help="A name or a folder.")
 @options.split
 @click.option("--out", type=Path, help="Also write its texts as a submission, say for `isicbench compare`.")
 @options.force
@@ -112,20 +112,4 @@ def control(
         if as_json:
             options.echo_json(result.to_json())
         else:
-            echo_result(result, "text")
-
-
-@click.command("new-system")
-@click.argument("folder", type=Path)
-@click.option("--kind", type=click.Choice(["python", "command", "chat"]), default="python", show_default=True)
-def new_system(folder: Path, kind: str) -> None:
-    """Write a working system to start from: a Python class, a program in any language, or a chat endpoint.
-
-    \b
-      isicbench new-system mine && isicbench run --system mine
-    """
-    from isicbench.running.scaffold import write_system
-
-    written = ", ".join(map(str, write_system(folder.expanduser(), kind)))
-    first = "Set its url and model, then try" if kind == "chat" else "Try"
-    click.echo(console.printable(f"Wrote {written}. {first}: isicbench run --system {shlex.quote(str(folder))}"))
+            echo_result(result, "text", task_name)

@@ -60,7 +60,7 @@ def score(table_format: str, as_json: bool, **arguments: Any) -> None:
     if as_json:
         options.echo_json(result.to_json())
     else:
-        echo_result(result, table_format)
+        echo_result(result, table_format, arguments["task"])
 
 
 @click.command()
@@ -91,8 +91,9 @@ def compare(table_format: str, as_json: bool, **arguments: Any) -> None:
         click.echo(render(comparison_report(comparison), table_format), nl=False)
 
 
-def echo_result(result: "Result", table_format: str) -> None:
+def echo_result(result: "Result", table_format: str, task: str | None = None) -> None:
     from isicbench.reports.formats import render
     from isicbench.reports.scores import score_report
+    from isicbench.tasks import load_task
 
-    click.echo(render(score_report(result), table_format), nl=False)
+    click.echo(render(score_report(result, load_task(task) if task else None), table_format), nl=False)

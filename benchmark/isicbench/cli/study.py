@@ -43,17 +43,18 @@ def design(
       isicbench study design s0.jsonl s1_c.jsonl --control human --out birds
     """
     from isicbench import api
-    from isicbench.site.study_forms import write_study
     from isicbench.study.design import design
+    from isicbench.study.forms import write_study
 
     submissions = [api.validate(path, task, split, partial=partial) for path in predictions]
     key = design(submissions, controls, seed=seed, **sizes)
     key_path = key_path or Path(f"{out.resolve() if out.name in ('', '..') else out}.key.json")
     write_study(key, submissions[0].split, out, key_path)
     raters = len({trial.rater for trial in key.trials})
+    own_task = f" --task {shlex.quote(task)}" if task and submissions[0].split.task.spec.folder else ""
     report = (
         f"Wrote {raters} forms to {out / 'forms'}, and their {len(key.trials):,} trials to {out / 'crowd.csv'}.\n"
-        f"Keep {key_path} from the raters. Then: isicbench study analyse {shlex.quote(str(key_path))} ANSWERS"
+        f"Keep {key_path} from the raters. Then: isicbench study analyse {shlex.quote(str(key_path))} ANSWERS{own_task}"
     )
     click.echo(console.printable(report))
 
@@ -62,6 +63,7 @@ def design(
 @click.argument("key_path", metavar="KEY", type=Path)
 @click.argument("answers", nargs=-1, required=True, type=Path)
 @click.option("--partial", is_flag=True, help="Go on where answers are missing, and say how many.")
+@click.option("--task", help="The task's folder, for a task of your own.")
 @options.metrics
 @options.device
 @options.table_format
@@ -74,6 +76,7 @@ def analyse(
     device: str,
     table_format: str,
     as_json: bool,
+    task: str | None = None,
 ) -> None:
     """Give the papers' tables, and each metric's agreement with the ratings.
 
@@ -89,7 +92,7 @@ def analyse(
     from isicbench.study.report import study_report
 
     key = Key.load(key_path)
-    analysis = analyse(key, read_ratings(key, answers, partial=partial), metrics, device)
+    analysis = analyse(key, read_ratings(key, answers, partial=partial), metrics, device, task)
     if as_json:
         options.echo_json(analysis.to_json())
     else:

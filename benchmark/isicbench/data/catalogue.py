@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from isicbench import paths
@@ -26,7 +27,7 @@ class SplitPins:
     """What a split must look like. `listing` covers its images or posts; `digest`, all that is scored."""
 
     size: int = 0
-    listing: str | None = None  # None where the split is made from whatever files are given
+    listing: str | None = None  # None where nothing is pinned
     items: int | None = None
     digest: str | None = None
 
@@ -45,7 +46,7 @@ class CheckSpec:
 @dataclass(frozen=True)
 class TaskSpec:
     name: str
-    kind: str
+    kind: str  # a system may name it in place of the task
     version: int
     title: str
     id_pattern: str  # tells which task a file may be for, before any data is there
@@ -58,6 +59,9 @@ class TaskSpec:
     options: dict[str, Any] = field(default_factory=dict)
     per_item: list[str] = field(default_factory=list)  # the scores that the board keeps for every item
     check: CheckSpec = field(default_factory=CheckSpec)
+    entry: str = ""  # its class, as module:Class
+    folder: Path | None = None  # the one with its task.toml
+    board_controls: bool = True  # whether a board scores and shows its controls
 
     @property
     def pinned(self) -> bool:

@@ -75,7 +75,7 @@ def read_rows(
 def read_records(path: Path, required: Sequence[Sequence[str]]) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line, and its cells by column in lower case.
 
-    A required column is given as its accepted names, and is keyed by the first of them.
+    A required column is given as its accepted names, and is keyed by the first of them. A repeated name gets a number.
     """
     usual = {name: names[0] for names in required for name in names}
 
@@ -91,6 +91,7 @@ def read_records(path: Path, required: Sequence[Sequence[str]]) -> Iterator[tupl
         wanted = ", ".join(names[0] for names in required)
         raise InputError(f"{path} has no header that names the columns {wanted}, once each. Add one.")
     columns = keys(layout.columns)
+    columns = [f"{name} {place}" if name in columns[:place] else name for place, name in enumerate(columns)]
     for line, cells in read_rows(lines_of(text), layout, refuse):
         yield line, dict.fromkeys(columns, "") | dict(zip(columns, map(str.strip, cells), strict=False))
 

@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -22,6 +22,7 @@ class Tree:
         self.root = root
         self.archive = archive
         self._by_name: dict[str, list[Path]] = defaultdict(list)
+        self._by_ending: dict[tuple[str, int], dict[tuple[str, ...], list[Path]]] = {}
         visited = set()
         for folder, subfolders, names in os.walk(root, followlinks=True):
             visited.add(os.path.realpath(folder))
@@ -35,13 +36,26 @@ class Tree:
 
     def find(self, ending: str, near: Path | None = None) -> Path | None:
         """The shallowest file whose path ends so, preferring those that share most folders with `near`."""
-        parts = tuple(ending.split("/"))
-        matches = [path for path in self._by_name.get(parts[-1], []) if path.parts[-len(parts) :] == parts]
+        matches = self._ending_in(ending)
 
         def distance(path: Path) -> tuple[int, int]:
             return -len(Path(os.path.commonpath([path, near or self.root])).parts), len(path.parts)
 
         return min(matches, key=distance) if len(matches) > 1 else next(iter(matches), None)
+
+    def common_root(self, endings: Collection[str]) -> Path | None:
+        """The folder that these paths are relative to: the root if it has any, or else one that has most."""
+        counts = Counter(path.parents[ending.count("/")] for ending in endings for path in self._ending_in(ending))
+        best = self.root if self.root in counts else min(counts, key=lambda one: (-counts[one], one), default=None)
+        return best if best and (best == self.root or 2 * counts[best] > len(endings)) else None
+
+    def _ending_in(self, ending: str) -> list[Path]:
+        parts = tuple(ending.split("/"))
+        if (key := (parts[-1], len(parts))) not in self._by_ending:  # thousands of files may share a name
+            self._by_ending[key] = defaultdict(list)
+            for path in self._by_name.get(parts[-1], []):
+                self._by_ending[key][path.parts[-len(parts) :]].append(path)
+        return self._by_ending[key].get(parts, [])
 
     def zips(self) -> list[Path]:
         return [path for name, found in self._by_name.items() if name.lower().endswith(".zip") for path in found]

@@ -1,29 +1,6 @@
-"""Reading MORE: TSV without a header, with standard CSV quoting."""
+"""The released name of `isicbench.tasks.muse.more_files`."""
 
-import csv
-import io
-from dataclasses import dataclass
-from pathlib import Path
+import importlib
+import sys
 
-from isicbench.data.text import read_text
-from isicbench.errors import InputError
-
-
-@dataclass(frozen=True)
-class Post:
-    id: str
-    caption: str
-    explanation: str
-
-
-def read_posts(path: Path) -> list[Post]:
-    reader = csv.reader(io.StringIO(read_text(path)), delimiter="\t")
-    posts = []
-    try:
-        for fields in filter(None, reader):
-            if len(fields) != 3:
-                raise csv.Error(f"expected an id, a caption and an explanation, found {len(fields)} fields")
-            posts.append(Post(*fields))
-    except csv.Error as error:
-        raise InputError(f"{path}:{reader.line_num}: {error}. Use the authors' file, unchanged.") from error
-    return posts
+sys.modules[__name__] = importlib.import_module("isicbench.tasks.muse.more_files")

@@ -118,12 +118,19 @@ def save_drawing(image: "Image", path: Path, kind: str, **options: Any) -> None:
             scratch.write_bytes(buffer.getvalue())
 
 
-def copy_pictures(tree: Tree, targets: Mapping[str, Path]) -> None:
-    """Copy each image that `tree` has, by the end of its path, once it is seen to decode."""
-    found = {target: path for ending, target in targets.items() if (path := tree.find(ending))}
+def copy_pictures(tree: Tree, targets: Mapping[str, Path], *, one_root: bool = False) -> set[str]:
+    """Copy the images that `tree` has, by the end of their paths, and give those. If one is corrupt, none is copied.
+
+    With `one_root`, where most lie below one folder, a namesake elsewhere does not stand in for a missing one.
+    """
+    root = tree.common_root(targets) if one_root else None
+    candidates = {name: root / name if root else tree.find(name) for name in targets}
+    found = {name: path for name, path in candidates.items() if path and path.is_file()}
     with console.progress("Checking images", len(found)) as advance:
-        for target, path in found.items():
+        for path in found.values():
             _decode(path, tree.describe(path))
-            with files.atomic(target) as scratch:
-                shutil.copyfile(path, scratch)
             advance(1)
+    for name, path in found.items():
+        with files.atomic(targets[name]) as scratch:
+            shutil.copyfile(path, scratch)
+    return set(found)

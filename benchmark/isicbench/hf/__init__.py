@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from isicbench.errors import MissingResource
-from isicbench.tasks import load_task
+from isicbench.tasks import TaskArgument, load_task
 
 MUSE_METRICS = str(Path(__file__).with_name("muse_metrics"))  # for `evaluate.load`
 
 
-def load_dataset(task_name: str, *, images: bool = True) -> Any:
+def load_dataset(task_name: TaskArgument, *, images: bool = True) -> Any:
     """A `datasets.DatasetDict` with a row per item: its exported inputs, its image and its gold."""
     try:
         import datasets

@@ -1,8 +1,9 @@
-"""The metric families, and choosing among them."""
+"""Choosing the metrics to score a split with."""
 
-import pkgutil
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,27 +11,11 @@ from isicbench import console
 from isicbench.devices import DEVICES
 from isicbench.errors import InputError, MissingResource, unknown
 from isicbench.metrics.base import Metric
-from isicbench.tasks import Split
+from isicbench.metrics.columns import Columns, Score
+from isicbench.metrics.registry import FAMILIES, Families, classes_in, families_of, family_names, fits, metric_class
+from isicbench.tasks import Split, Task
 
-FAMILIES = {
-    "alignment": "isicbench.metrics.isic.mentions:Alignment",
-    "coverage": "isicbench.metrics.isic.mentions:Coverage",
-    "claims": "isicbench.metrics.isic.truth:ClaimTruth",
-    "answers": "isicbench.metrics.isic.answers:StatedAnswers",
-    "cider": "isicbench.metrics.isic.cider:Cider",
-    "bleu": "isicbench.metrics.muse.bleu:SentenceBleu",
-    "corpus_bleu": "isicbench.metrics.muse.bleu:CorpusBleu",
-    "rouge": "isicbench.metrics.muse.rouge:Rouge",
-    "meteor": "isicbench.metrics.muse.meteor:Meteor",
-    "bertscore": "isicbench.metrics.muse.bertscore:BertScore",
-    "sentbert": "isicbench.metrics.muse.sentbert:SentBert",
-    "pos": "isicbench.metrics.muse.pos:PartsOfSpeech",
-    "meaning": "isicbench.metrics.muse.meaning:Meaning",
-    "rewrite": "isicbench.metrics.muse.rewrite:Rewrite",
-    "copy_rate": "isicbench.metrics.muse.rewrite:CopyRate",
-    "nli": "isicbench.metrics.muse.nli:Inference",
-    "diversity": "isicbench.metrics.diversity:Diversity",
-}
+__all__ = ["FAMILIES", "Selection", "metric_class", "select"]
 
 
 @dataclass(frozen=True)
@@ -39,10 +24,10 @@ class Selection:
     names: Sequence[str]  # the scores to report, in the task's order
     left_out: dict[str, str]  # family -> why the prepared data does not allow it
 
-
-def metric_class(family: str) -> type[Metric[Any]]:
-    kind: type[Metric[Any]] = pkgutil.resolve_name(FAMILIES[family])
-    return kind
+    @property
+    def columns(self) -> Columns:
+        described = {name: one.column(one.split.task, name) for one in self.metrics for name in one.names}
+        return Columns({name: described[name] or Score(name) for name in self.names})
 
 
 def select(
@@ -53,20 +38,30 @@ def select(
     without: Collection[str] = (),
     origin: Path | None = None,
 ) -> Selection:
-    """The metrics that `--metrics` names, less the families in `without`, with all that they need fetched."""
+    """The metrics that `--metrics` names, less the families in `without`, with all that they need fetched.
+
+    `all` and `lexical` are among the task's own. Any other family may be named too, or a Python file with some.
+    """
     if device not in DEVICES:
         raise unknown("device", device, DEVICES)
-    asked = [word.strip() for word in (wanted.split(",") if isinstance(wanted, str) else wanted) if word.strip()]
-    offered = [metric_class(family)(split, device) for family in split.task.spec.metrics if family not in without]
-    groups = {"all": offered, "lexical": [metric for metric in offered if metric.lexical]}
-    meanings = {group: [name for metric in metrics for name in metric.names] for group, metrics in groups.items()}
-    meanings |= {metric.family: list(metric.names) for metric in offered}
-    meanings |= {name: [name] for name in meanings["all"]}
-    if not asked:
+    words = wanted.split(",") if isinstance(wanted, str) else map(str, wanted)
+    if not (asked := [word.strip() for word in words if word.strip()]):
         raise InputError("No metric is named. Give names or families, `lexical` or `all`.")
+    own = [family(split, device) for family in families_of(split.task).values()]
+    _check_ranking(split.task, own)
+    offered = [metric for metric in own if metric.family not in without]
+    groups = {"all": offered[:], "lexical": [metric for metric in offered if metric.lexical]}
+    meanings = {group: [name for metric in metrics for name in metric.names] for group, metrics in groups.items()}
+    meanings |= _meanings(offered)
     for word in asked:
         if word not in meanings:
-            raise unknown(f"metric of {split.task.name}", word, meanings)
+            families = _other_families(split.task, word).items()
+            if not (added := [family(split, device) for name, family in families if name not in without]):
+                raise unknown(f"metric of {split.task.name}", word, meanings)
+            offered += [metric for metric in added if metric.family not in {one.family for one in offered}]
+            meanings = {word: [name for metric in added for name in metric.names], **meanings} | _meanings(added)
+    if repeated := [name for name, count in Counter(n for one in offered for n in one.names).items() if count > 1]:
+        raise InputError(f"Two metrics of {split.task.name} have a score named {repeated[0]}. Rename or drop one.")
     chosen = {name for word in asked for name in meanings[word]}
     by_name = {name for word in asked if word not in groups for name in meanings[word]}
 
@@ -81,6 +76,33 @@ def select(
             metrics.append(metric)
     _fetch(metrics, origin)
     return Selection(metrics, [name for metric in metrics for name in metric.names if name in chosen], left_out)
+
+
+def _meanings(metrics: Sequence[Metric[Any]]) -> dict[str, list[str]]:
+    if nameless := [metric.family for metric in metrics if not metric.names]:
+        raise InputError(f"The metric {nameless[0]} has no scores. List them in its `columns`.")
+    families = {metric.family: list(metric.names) for metric in metrics}
+    return {**families, **{name: [name] for metric in metrics for name in metric.names}}
+
+
+def _other_families(task: Task[Any], word: str) -> Families:
+    """What a word names beyond the task's own metrics: a file, a family or a score."""
+    if word.endswith(".py"):
+        found = classes_in(Path(word).expanduser())
+    elif word in (names := family_names()):
+        found = {word: metric_class(word)}
+    else:
+        owners = (family for family in map(metric_class, names) if fits(family, task) and family.column(task, word))
+        found = {family.family: family for family in islice(owners, 1)}
+    return {name: family for name, family in found.items() if fits(family, task)}
+
+
+def _check_ranking(task: Task[Any], metrics: Sequence[Metric[Any]]) -> None:
+    names = [name for metric in metrics for name in metric.names]
+    if strange := [score for score in task.spec.ranking.values() if score not in names]:
+        raise InputError(
+            f"{task.name} is ranked by a score that none of its metrics gives. {unknown('score', strange[0], names)}"
+        )
 
 
 def _fetch(metrics: Sequence[Metric[Any]], origin: Path | None) -> None:

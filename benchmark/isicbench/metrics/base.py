@@ -6,12 +6,14 @@ Subsets, intervals and paired tests only ever add rows up, so they are written o
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from isicbench.tasks import Split
+from isicbench.errors import InputError
+from isicbench.metrics.columns import Score
+from isicbench.tasks import Split, Task
 
 Floats = NDArray[np.float64]
 SplitT = TypeVar("SplitT", bound=Split)
@@ -19,17 +21,26 @@ SplitT = TypeVar("SplitT", bound=Split)
 
 class Metric(ABC, Generic[SplitT]):
     family: ClassVar[str]
-    version: ClassVar[int]  # raised whenever a result can change
+    version: ClassVar[int] = 1  # raised whenever a result can change
+    columns: ClassVar[Sequence[Score]] = ()
+    kinds: ClassVar[tuple[str, ...]] = ()  # the kinds of task that it is for; empty for all
     lexical: ClassVar[bool] = True  # needs neither torch nor spaCy
+    needs_sources: ClassVar[bool] = False
+    by_item: ClassVar[bool] = True  # False where only a unit's items together have a meaningful score
 
     def __init__(self, split: SplitT, device: str = "auto") -> None:
         self.split = split
         self.device = device
 
     @property
-    @abstractmethod
     def names(self) -> Sequence[str]:
         """The scores that `reduce` gives."""
+        return [column.name for column in self.columns]
+
+    @classmethod
+    def column(cls, task: Task[Any], name: str) -> Score | None:
+        """How it describes that score, if it is its own. It reads no data."""
+        return next((column for column in cls.columns if column.name == name), None)
 
     @abstractmethod
     def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
@@ -68,6 +79,37 @@ class Metric(ABC, Generic[SplitT]):
     @property
     def signature(self) -> str:
         return ",".join([f"v{self.version}", *self.depends_on()])
+
+
+class ItemMetric(Metric[SplitT]):
+    """The simplest kind: each score is the mean of the items' own."""
+
+    @abstractmethod
+    def score_item(self, item: str, text: str) -> Sequence[float]:
+        """One number for each of `columns`."""
+
+    def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
+        items = items_of(self.split, units, texts)
+        rows = [np.append(self.score_item(item, texts[item]), 1) for item in items]
+        if wrong := [row for row in rows if len(row) != len(self.names) + 1]:
+            counts = f"{len(wrong[0]) - 1} numbers for {len(self.names)} columns"
+            raise InputError(f"`score_item` of {self.family} gave {counts}. Give one for each.")
+        return sum_by_unit(self.split, units, items, np.array(rows, dtype=float))
+
+    def reduce(self, sums: Floats) -> Mapping[str, Floats]:
+        return {name: ratio(sums[..., column], sums[..., -1]) for column, name in enumerate(self.names)}
+
+
+def items_of(split: Split, units: Sequence[str], texts: Mapping[str, str]) -> list[str]:
+    return [item for unit in units for item in split.units[unit] if item in texts]
+
+
+def sum_by_unit(split: Split, units: Sequence[str], items: Sequence[str], rows: Floats) -> Floats:
+    """From a row for each item to one for each unit."""
+    place = {item: number for number, unit in enumerate(units) for item in split.units[unit]}
+    sums = np.zeros((len(units), rows.shape[1]))
+    np.add.at(sums, [place[item] for item in items], rows)
+    return sums
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:

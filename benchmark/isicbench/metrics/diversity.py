@@ -7,8 +7,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from isicbench.metrics.base import Floats, Metric, ratio
+from isicbench.metrics.columns import Score, Section
 from isicbench.tasks import Split
 
+_SECTION = Section("Diversity")
 _WORD = re.compile(r"\w+(?:['’-]\w+)*")
 _PHRASE = 4  # words
 _NEAR = 12  # words; a long answer may well come back to a phrase later
@@ -19,7 +21,10 @@ class Diversity(Metric[Split]):
 
     family = "diversity"
     version = 1
-    names = ("repetition", "distinct")
+    columns = (
+        Score("repetition", meaning="The share of texts that loop.", lower_is_better=True, section=_SECTION),
+        Score("distinct", meaning="The number of different texts for every 100 items.", section=_SECTION),
+    )
 
     def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
         plain = {text: " ".join(_WORD.findall(text.casefold())) for text in set(texts.values())}

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from isicbench.reports.formats import Report, Table
-from isicbench.reports.rows import number
 from isicbench.scoring import statistics
 from isicbench.scoring.comparison import Comparison
 from isicbench.submissions.records import shorten
@@ -12,11 +11,12 @@ _ITEMS_PER_GAP = 3
 
 
 def comparison_report(comparison: Comparison) -> Report:
+    columns = comparison.columns
     rows = [
         [
             name,
-            *(number(figure, name) for figure in (difference.first, difference.second, difference.value)),
-            f"{number(difference.low, name)} to {number(difference.high, name)}",
+            *(columns[name].format(figure) for figure in (difference.first, difference.second, difference.value)),
+            f"{columns[name].format(difference.low)} to {columns[name].format(difference.high)}",
             f"{difference.p:.4f}",
         ]
         for name, difference in comparison.differences.items()
@@ -45,7 +45,8 @@ def _gap_lines(comparison: Comparison) -> Iterator[str]:
     if comparison.largest_gaps:
         yield from ("", f"Where {comparison.largest_gaps[0].score} differs most")
     for gap in comparison.largest_gaps:
-        yield f"{gap.unit}: {number(gap.first, gap.score)} against {number(gap.second, gap.score)}"
+        score = comparison.columns[gap.score]
+        yield f"{gap.unit}: {score.format(gap.first)} against {score.format(gap.second)}"
         for item, (first, second) in list(gap.texts.items())[:_ITEMS_PER_GAP]:
             if item != gap.unit:
                 yield f"  {item.removeprefix(gap.unit)}"

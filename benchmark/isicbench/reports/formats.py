@@ -1,4 +1,4 @@
-"""Printing a report as text, Markdown, LaTeX or CSV. Users' words stay words in each."""
+"""Printing a report as text, Markdown, LaTeX or CSV. User text is escaped in every format."""
 
 import csv
 import io

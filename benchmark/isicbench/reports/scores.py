@@ -1,30 +1,22 @@
 """A result beside the controls and the papers' rows, laid out as the papers lay theirs out."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from isicbench.data.catalogue import task_specs
+from isicbench.metrics.columns import Columns, Score
+from isicbench.metrics.registry import describe
 from isicbench.reports.formats import Report, Table
-from isicbench.reports.rows import DIVERSITY, ISIC, LOWER_IS_BETTER, MUSE_ADDED, MUSE_PAPER, WORD_CLASSES, Row
+from isicbench.reports.rows import Row
 from isicbench.scoring.results import WHOLE, Result, reported_rows, stored_controls
 from isicbench.submissions.records import shorten
-
-# A table with a row per system: its title, and its columns.
-_SYSTEM_TABLES = {
-    "Scores": ISIC,
-    "The paper's metrics": MUSE_PAPER,
-    "Added metrics": MUSE_ADDED,
-    "Diversity": DIVERSITY,
-}
-
-# A table with a row per score: its title, and the start of its scores' names.
-_SCORE_TABLES = {
-    "Coverage F1 by issue": "coverage_f1_",
-    **{f"{word.capitalize()}s per explanation": f"pos_{word}_" for word in WORD_CLASSES},
-}
+from isicbench.tasks import Task, named_task
 
 
-def score_report(result: Result) -> Report:
-    spec = task_specs()[result.task]
+def score_report(result: Result, task: Task[Any] | None = None) -> Report:
+    """A task from a folder must be given."""
+    task = task or named_task(result.task)
+    spec, columns = task.spec, result.columns or describe(task, result.scores)
     controls = {name: stored for name, stored in stored_controls(result.task).items() if stored.split == result.split}
     comparable = [name for name in spec.controls if name in controls and controls[name].comparable_with(result)]
     papers = reported_rows(result.task, result.split)
@@ -33,18 +25,19 @@ def score_report(result: Result) -> Report:
     paper_rows = [Row.reported(row) for row in papers]
 
     sizes = {WHOLE: result.items, **{name: subset.items for name, subset in result.subsets.items()}}
+    by_title: dict[str, list[Score]] = defaultdict(list)
+    for score in columns.values():
+        by_title[score.group if score.section.breakdown and score.group else score.section.title].append(score)
     tables = [
         _system_table(f"{title}: {subset}, {items:,} items", subset, shown, [[entry], control_rows, paper_rows])
-        for title, columns in _SYSTEM_TABLES.items()
-        if (shown := {name: column for name, column in columns.items() if name in result.scores})
+        for title, shown in by_title.items()
+        if not shown[0].section.breakdown
         for subset, items in sizes.items()
     ]
     tables += [
-        _score_table(title, start, names, entry, paper_rows)
-        for title, start in _SCORE_TABLES.items()
-        if (names := [name for name in result.scores if name.startswith(start)])
+        _score_table(title, shown, entry, paper_rows) for title, shown in by_title.items() if shown[0].section.breakdown
     ]
-    notes = list(_notes(result, spec.ranking))
+    notes = list(_notes(result, spec.ranking, columns))
     if len(comparable) < len(controls):
         notes.append("Some controls are not shown: their stored results have other signatures.")
     notes += dict.fromkeys(f"Reported, not recomputed: {row.source}. {row.note}" for row in papers)
@@ -54,39 +47,39 @@ def score_report(result: Result) -> Report:
     return Report(title, tables, notes, records)
 
 
-def _system_table(
-    title: str, subset: str, columns: Mapping[str, tuple[str, str]], groups: Sequence[Sequence[Row]]
-) -> Table:
+def _system_table(title: str, subset: str, scores: Sequence[Score], groups: Sequence[Sequence[Row]]) -> Table:
+    """A row for each system."""
     blocks = [
         [
-            [row.label, *(row.cell(subset, name) for name in columns)]
+            [row.label, *(row.cell(subset, score) for score in scores)]
             for row in rows
-            if not columns.keys().isdisjoint(row.scores.get(subset, {}))
+            if any(score.name in row.scores.get(subset, {}) for score in scores)
         ]
         for rows in groups
     ]
     entry = groups[0][0]
-    blocks[0] += [[f"  95% {end}", *(entry.cell(subset, name, end) for name in columns)] for end in ("low", "high")]
-    return Table(title, [("", "system"), *columns.values()], blocks)
+    blocks[0] += [[f"  95% {end}", *(entry.cell(subset, score, end) for score in scores)] for end in ("low", "high")]
+    return Table(title, [("", "system"), *((score.group, score.heading) for score in scores)], blocks)
 
 
-def _score_table(title: str, start: str, names: Sequence[str], entry: Row, papers: Sequence[Row]) -> Table:
-    columns, cells = [("", "")], [[name.removeprefix(start) for name in names]]
+def _score_table(title: str, scores: Sequence[Score], entry: Row, papers: Sequence[Row]) -> Table:
+    """A row for each score."""
+    columns, cells = [("", "")], [[score.heading for score in scores]]
     for subset in entry.scores:
         group = subset if len(entry.scores) > 1 else ""
         columns.append((group, shorten(entry.system, 20)))
-        cells.append([entry.cell(subset, name) for name in names])
+        cells.append([entry.cell(subset, score) for score in scores])
         if subset == WHOLE:
             columns.append((group, "95% interval"))
-            cells.append([f"{entry.cell(subset, n, 'low')} to {entry.cell(subset, n, 'high')}" for n in names])
-        for row in (row for row in papers if names[0] in row.scores.get(subset, {})):
+            cells.append([" to ".join(entry.cell(subset, score, end) for end in ("low", "high")) for score in scores])
+        for row in (row for row in papers if scores[0].name in row.scores.get(subset, {})):
             columns.append((group, f"{row.system}*"))
-            cells.append([row.cell(subset, name) for name in names])
+            cells.append([row.cell(subset, score) for score in scores])
     marked = any(heading.endswith("*") for _, heading in columns[2:])
     return Table(f"{title} (* reported)" if marked else title, columns, [list(zip(*cells, strict=True))])
 
 
-def _notes(result: Result, ranking: Mapping[str, str]) -> Iterator[str]:
+def _notes(result: Result, ranking: Mapping[str, str], columns: Columns) -> Iterator[str]:
     if result.partial:
         yield "Partial, so not rankable. The other rows are for the whole split."
     elif result.unranked_because:
@@ -96,7 +89,7 @@ def _notes(result: Result, ranking: Mapping[str, str]) -> Iterator[str]:
     else:
         track = f"Track: {result.track}, ranked" if len(ranking) > 1 else "Ranked"
         yield f"{track} by {ranking[result.track]}."
-    if lower := [name for name in LOWER_IS_BETTER if name in result.scores]:
+    if lower := [name for name, score in columns.items() if score.lower_is_better]:
         yield f"Lower is better for {' and '.join(lower)}."
     yield "The inputs were sealed." if result.sealed else "The inputs were not sealed."
     for family, count in result.labelled_units.items():

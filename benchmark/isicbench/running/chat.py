@@ -121,17 +121,12 @@ class Chat(StreamingSystem[Item]):
         raise self._failure(f"{cause}, on the last of {settings.retries + 1} tries. Try later, or lower concurrency")
 
     def _parts(self, item: Item) -> list[dict[str, Any]]:
-        def words(text: str) -> dict[str, Any]:
-            return {"type": "text", "text": text}
-
-        parts = [self._image(item.image)] if item.image else []
-        if pool := getattr(item, "pool", None):
-            cell = [picture for picture in pool.cell if picture != item.image]
-            sides = {"That is the target. It belongs with these:": cell, "It differs from these:": pool.distractors}
-            for label, pictures in sides.items():
-                parts += [words(label), *map(self._image, pictures[: self.settings.pool_images])]
-            parts.append(words("Describe the target only, by what sets its group apart."))
-        return [*parts, words(prompt_for(item, self._template))]
+        parts = [
+            *filter(None, [item.image]),
+            *item.comparisons(self.settings.pool_images),
+            prompt_for(item, self._template),
+        ]
+        return [self._image(part) if isinstance(part, Picture) else {"type": "text", "text": part} for part in parts]
 
     def _image(self, picture: Picture) -> dict[str, Any]:
         return {"type": "image_url", "image_url": {"url": picture.data_url(self.settings.image_side)}}

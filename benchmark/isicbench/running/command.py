@@ -68,8 +68,8 @@ class CommandSystem(StreamingSystem[Item]):
     def _start(self, inputs: IO[bytes]) -> subprocess.Popen[bytes]:
         context = self.context
         known = {"task": context.task, "profile": context.profile, "device": context.device, "seed": context.seed}
-        known |= {"gpu": workers.local_rank(), "settings": dict(context.settings)}
-        # Without torchrun's marks, or the program might take itself for a worker and share out its items again.
+        known |= {"kind": context.facts.kind, "gpu": workers.local_rank(), "settings": dict(context.settings)}
+        # Without torchrun's variables, or the program might take itself for a worker and share out its items again.
         environment = {name: value for name, value in os.environ.items() if not _TORCHRUN_VARIABLE.match(name)}
         environment |= {"ISICBENCH_CONTEXT": json.dumps(known, default=str), "PYTHONUNBUFFERED": "1"}
         command = [sys.executable if word == "{python}" else word for word in self._command]

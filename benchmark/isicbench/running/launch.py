@@ -9,11 +9,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from isicbench import console, files, paths, workers
-from isicbench.data.catalogue import task_specs
 from isicbench.devices import DEVICES
 from isicbench.errors import (
     InputError,
@@ -30,7 +30,7 @@ from isicbench.running.command import CommandSystem
 from isicbench.running.entries import entry_class
 from isicbench.running.registry import SystemFolder, find_system
 from isicbench.running.system import PROFILES, Context, System
-from isicbench.tasks import Item, Split, Task, load_task
+from isicbench.tasks import Item, Split, Task, TaskArgument, all_tasks, load_task
 from isicbench.tasks.sealing import seal_items
 
 _TYPO_SIMILARITY = 0.85  # top_k is no typo for top_p
@@ -43,11 +43,11 @@ class Launched:
     system: System[Any]
     fingerprints: Mapping[str, str] = field(default_factory=dict)  # of its files and settings, as it was started
 
-    @property
+    @cached_property
     def uses(self) -> list[str]:
-        """The inputs that the system gets. One for both kinds of task also lists the other kind's."""
-        manifest, specs = self.folder.manifest, task_specs()
-        elsewhere = {name for task in manifest.tasks if task in specs for name in load_task(task).inputs}
+        """The inputs that the system gets. One for several kinds of task also lists the other kinds'."""
+        manifest = self.folder.manifest
+        elsewhere = {name for task in all_tasks() if manifest.is_for(task) for name in task.inputs}
         return self.task.given([name for name in manifest.uses if name in self.task.inputs or name not in elsewhere])
 
     def inputs(self, split: Split, items: Sequence[Item]) -> dict[str, Item]:
@@ -60,8 +60,13 @@ class Launched:
             yield
 
     def train(self) -> None:
+        if not self.task.spec.splits.keys() >= {"train", "val"}:
+            raise InputError(
+                f"{self.folder.name} is trained on the splits train and val, which {self.task.name} lacks. "
+                "Add them, or use a pretrained system; `isicbench systems` lists some."
+            )
         splits = self.task.split("train"), self.task.split("val")
-        if self.folder.manifest.needs_images:
+        if self.task.needs_images(self.uses):
             self.task.require_pictures(picture for split in splits for picture in split.pictures())
         with self.guarded("training"):
             self.system.train(*splits)
@@ -81,7 +86,7 @@ class Launched:
 
 
 def launch(
-    system: str | Path, task: str | None, profile: str, device: str, seed: int, settings: Mapping[str, Any]
+    system: str | Path, task: TaskArgument | None, profile: str, device: str, seed: int, settings: Mapping[str, Any]
 ) -> Launched:
     if profile not in PROFILES:
         raise unknown("profile", profile, PROFILES)
@@ -89,10 +94,12 @@ def launch(
         raise unknown("device", device, DEVICES)
     folder = find_system(system)
     chosen = load_task(task) if task else _first_ready_task(folder)
-    if chosen.name not in folder.manifest.tasks:
-        raise InputError(f"{folder.name} is for {', '.join(folder.manifest.tasks)}, not {chosen.name}.")
-    manifest, checkpoints = folder.manifest, paths.home() / "checkpoints" / f"{chosen.name}.v{chosen.spec.version}"
-    context = Context(chosen.name, profile, device, seed, {**manifest.settings, **settings}, checkpoints)
+    manifest, checkpoints = folder.manifest, paths.home() / "checkpoints" / chosen.checkpoint_name
+    if not manifest.is_for(chosen):
+        accepted = ", ".join([*manifest.tasks, *(f"any task of the kind {kind}" for kind in manifest.kinds)])
+        raise InputError(f"{folder.name} is for {accepted}, not {chosen.name}, which is of the kind {chosen.kind}.")
+    given = {**manifest.settings, **settings}
+    context = Context(chosen.name, profile, device, seed, given, checkpoints, task_facts=chosen.facts)
     started: System[Any]
     if manifest.command:
         started = CommandSystem(context, manifest.command, folder.path, manifest.timeout)
@@ -117,13 +124,20 @@ def _check_set(folder: SystemFolder, undeclared: Collection[str]) -> None:
         console.warn(f"Neither the system.toml nor the code of {folder.name} names the setting {name}. Is it a typo?")
 
 
-def _runnable(task: Task[Any], folder: SystemFolder) -> bool:
-    return task.can_run() if folder.manifest.needs_images else task.can_score()
+def _is_ready(task: Task[Any], folder: SystemFolder) -> bool:
+    return task.can_run() if task.needs_images(folder.manifest.uses) else task.can_score()
+
+
+def preferred_tasks(folder: SystemFolder) -> list[Task[Any]]:
+    if tasks := folder.manifest.preferred(all_tasks()):
+        return tasks
+    listed = ", ".join([*folder.manifest.tasks, *folder.manifest.kinds])
+    raise InputError(f"{folder.name} is for {listed}, and no such task is installed. Name its folder with --task.")
 
 
 def _first_ready_task(folder: SystemFolder) -> Task[Any]:
-    tasks = [load_task(name) for name in folder.manifest.tasks]
-    ready = [task for task in tasks if _runnable(task, folder)]
+    tasks = preferred_tasks(folder)
+    ready = [task for task in tasks if _is_ready(task, folder)]
     if not ready:
         raise MissingResource(f"No task of {folder.name} is ready. Run `isicbench data prepare {tasks[0].name}`.")
     console.note(f"Using {ready[0].name}, the first task of {folder.name} whose data is ready.")

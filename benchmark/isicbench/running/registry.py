@@ -1,19 +1,19 @@
 """Finding systems, and reading their `system.toml`."""
 
 import shlex
-import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from isicbench import paths
 from isicbench.data.catalogue import task_specs
-from isicbench.data.text import read_text
 from isicbench.errors import InputError, unknown
-from isicbench.formats import version_fault
+from isicbench.manifests import read_manifest
+from isicbench.tasks import Task
 
 FORMAT = 2  # the same keys as 1, and sealed inputs
 
@@ -28,7 +28,8 @@ class Manifest(BaseModel):
     entry: str | None = Field(None, pattern=r"^[\w.]+:\w+$")
     command: list[str] | None = Field(None, min_length=1)
     timeout: float | None = Field(None, gt=0, le=1e6)  # the longest wait for the next predictions, in seconds
-    tasks: list[str] = Field(min_length=1)  # in order of preference
+    tasks: list[str] = []  # in order of preference
+    kinds: list[str] = []  # it is also for any other task of these kinds
     uses: list[str]
     settings: dict[str, Any] = {}
 
@@ -41,9 +42,12 @@ class Manifest(BaseModel):
     def sealed(self) -> bool:
         return self.format >= 2
 
-    @property
-    def needs_images(self) -> bool:
-        return not set(self.uses) <= {"caption", "issue-name"}
+    def is_for(self, task: Task[Any]) -> bool:
+        return task.name in self.tasks or task.kind in self.kinds
+
+    def preferred(self, known: Sequence[Task[Any]]) -> list[Task[Any]]:
+        """Those of `known` that it lists by name, in its order; if there are none, those of its kinds."""
+        return [task for name in self.tasks for task in known if task.name == name] or list(filter(self.is_for, known))
 
 
 @dataclass(frozen=True)
@@ -87,16 +91,10 @@ def find_system(system: str | Path) -> SystemFolder:
 
 
 def _read_manifest(path: Path) -> Manifest:
-    try:
-        content = tomllib.loads(read_text(path))
-        if version := version_fault(content.get("format", 1), FORMAT):
-            raise InputError(f"{path}: {version}")
-        manifest = Manifest.model_validate(content)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from error
-    except ValidationError as error:
-        faults = [f"{path}: `{'.'.join(map(str, fault['loc']))}`: {fault['msg']}." for fault in error.errors()]
-        raise InputError("\n".join([*faults, "`isicbench new-system DIR` writes an example."])) from error
+    example = "`isicbench new-system DIR` writes an example."
+    manifest = read_manifest(path, Manifest, FORMAT, example)
     if (manifest.entry is None) == (manifest.command is None):
-        raise InputError(f"{path} needs either `entry` or `command`. `isicbench new-system DIR` writes an example.")
+        raise InputError(f"{path} needs either `entry` or `command`. {example}")
+    if not (manifest.tasks or manifest.kinds):
+        raise InputError(f"{path} needs `tasks`, `kinds` or both. {example}")
     return manifest

@@ -24,3 +24,4 @@ class Trace:
     cell: Sequence[Picture]  # those that the speaker used, the target first
     distractors: Sequence[Picture]
     steps: Sequence[Sequence[Candidate]]  # for each word, the best by score and by S0
+    own_scores: bool = False  # whether the speaker scores words in its own way, and not by U1 and U2

@@ -1,7 +1,7 @@
 """Comparing two submissions unit by unit."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,9 @@ import numpy as np
 from isicbench.errors import InputError
 from isicbench.metrics import Selection
 from isicbench.metrics.base import Floats
+from isicbench.metrics.columns import Columns
 from isicbench.scoring import statistics
-from isicbench.scoring.results import FORMAT, rounded
+from isicbench.scoring.results import rounded, stored_form
 from isicbench.scoring.scorer import join_signature, metric_rows, signatures, units_with
 from isicbench.submissions.submission import Submission
 
@@ -50,9 +51,10 @@ class Comparison:
     signature: str
     differences: dict[str, Difference]
     largest_gaps: list[Gap]
+    columns: Columns = field(default_factory=Columns, repr=False, compare=False)
 
     def to_json(self) -> dict[str, Any]:
-        return {"format": FORMAT, **asdict(self)}
+        return stored_form(self)
 
 
 def check_pair(first: Submission, second: Submission) -> None:
@@ -99,6 +101,7 @@ def compare_submissions(first: Submission, second: Submission, selection: Select
         signature=join_signature(signatures(split, selection)),
         differences={name: differences[name] for name in selection.names},
         largest_gaps=largest,
+        columns=selection.columns,
     )
 
 

@@ -6,17 +6,22 @@ from typing import Any
 import numpy as np
 
 from isicbench.metrics.base import Floats, Metric
-
-
-def unit_of(item: str) -> str:
-    """The post or image behind an id."""
-    return item.rpartition("#")[0] or item
+from isicbench.tasks.base import unit_of as unit_of
 
 
 def item_rows(metric: Metric[Any], texts: Mapping[str, str]) -> Floats:
     """A row for each of `texts`, as if it were its unit's only item."""
     rows: dict[str, Floats] = {}
-    while waiting := {unit_of(item): item for item in texts if item not in rows}:
+    while waiting := {metric.split.unit_of(item): item for item in texts if item not in rows}:
         one_per_unit = {item: texts[item] for item in waiting.values()}
         rows.update(zip(one_per_unit, metric.rows(list(waiting), one_per_unit), strict=True))
     return np.array([rows[item] for item in texts])
+
+
+def item_scores(metric: Metric[Any], texts: Mapping[str, str]) -> dict[str, dict[str, float]]:
+    """For those items that the metric can score."""
+    kept = {
+        item: text for item, text in texts.items() if metric.covers(metric.split.unit_of(item)) and metric.scores(item)
+    }
+    scores = metric.reduce(item_rows(metric, kept)) if kept else {}
+    return {item: {name: float(own[place]) for name, own in scores.items()} for place, item in enumerate(kept)}

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from typing import Any
 
-from isicbench.data.more import Post
 from isicbench.errors import InputError
 from isicbench.metrics import select
 from isicbench.metrics.base import Floats
+from isicbench.metrics.registry import families_of
 from isicbench.scoring.results import rounded
 from isicbench.scoring.scorer import join_signature, metric_rows
-from isicbench.tasks import load_task
-from isicbench.tasks.muse.split import MuseSplit
-
-_NEED_SOURCES = ("rewrite", "copy_rate")
+from isicbench.tasks.muse.table import split_of_texts
 
 
 @dataclass(frozen=True)
@@ -24,35 +22,41 @@ class TextScores:
 
 def score_texts(
     predictions: Iterable[str],
-    references: Iterable[str],
+    references: Iterable[str | Sequence[str]],
     sources: Iterable[str] | None = None,
     metrics: str | Sequence[str] = "all",
     *,
     device: str = "auto",
 ) -> TextScores:
-    """The MuSE metrics for any texts. `sources` are what the texts explain, such as the sarcastic captions.
+    """The text metrics for any texts, each with one reference or a list of them.
 
-    `meaning` and `rewrite` take their chance terms from the references given, so they are the board's only on a
-    whole split.
+    `sources` are what the texts explain, such as the sarcastic captions. Metrics with a chance term take it from the
+    references given, so they equal the board's only on a whole split.
     """
-    columns = {"predictions": predictions, "references": references} | ({} if sources is None else {"sources": sources})
-    given = {name: _strings(name, column) for name, column in columns.items()}
+    texts = {str(number): text for number, text in enumerate(_strings("predictions", predictions))}
+    lists = [
+        _strings(f"references[{number}]", own)
+        if isinstance(own, list | tuple)
+        else [_string(f"references[{number}]", own)]
+        for number, own in enumerate(_listed("references", references))
+    ]
+    explained = None if sources is None else _strings("sources", sources)
+    given: dict[str, Sequence[Any]] = {"predictions": list(texts), "references": lists}
+    given |= {} if explained is None else {"sources": explained}
     if len(set(map(len, given.values()))) > 1:
         counts = ", ".join(f"{len(column):,} {name}" for name, column in given.items())
         raise InputError(f"The lists must be equally long, but there are {counts}.")
     if not given["predictions"]:
         raise InputError("The lists are empty. Give at least one prediction and its reference.")
-    if blank := [number for number, text in enumerate(given["references"]) if not text.strip()]:
+    if blank := [number for number, own in enumerate(lists) if not (own and all(map(str.strip, own)))]:
         raise InputError(f"references[{blank[0]}] is blank, and no reference may be blank. Leave that item out.")
-    asked = [word.strip() for word in metrics.split(",")] if isinstance(metrics, str) else metrics
-    if sources is None and (impossible := [name for name in _NEED_SOURCES if name in asked]):
-        raise InputError(f"{impossible[0]} compares a text with what it explains. Pass those texts as `sources`.")
 
-    texts = {str(number): text for number, text in enumerate(given["predictions"])}
-    captions = given.get("sources", [""] * len(texts))
-    posts = [Post(*fields) for fields in zip(texts, captions, given["references"], strict=True)]
-    split = MuseSplit(load_task("muse"), "given", posts, {})
-    selection = select(split, metrics, device, without=_NEED_SOURCES if sources is None else ())
+    split = split_of_texts(lists, explained)
+    impossible = [name for name, one in families_of(split.task).items() if one.needs_sources and explained is None]
+    asked = [word.strip() for word in metrics.split(",")] if isinstance(metrics, str) else metrics
+    if named := [name for name in impossible if name in asked]:
+        raise InputError(f"{named[0]} compares a text with what it explains. Pass those texts as `sources`.")
+    selection = select(split, metrics, device, without=impossible)
     scores: dict[str, Floats] = {}
     items: dict[str, Floats] = {}
     for metric, rows in zip(selection.metrics, metric_rows(selection, list(texts), texts), strict=True):
@@ -75,13 +79,19 @@ def score_explanations(
     return score_texts(predictions, references, captions, metrics, device=device).scores
 
 
-def _strings(name: str, column: Iterable[str]) -> list[str]:
+def _listed(name: str, column: Iterable[Any]) -> list[Any]:
     is_flat = isinstance(column, Iterable) and getattr(column, "ndim", 1) == 1  # a table would give its column names
     if not is_flat or isinstance(column, str | bytes | Mapping | Set):
         raise InputError(f"{name} must be a list of strings, but is of type {type(column).__name__}.")
-    texts = list(column)
-    for number, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise InputError(f"{name}[{number}] must be a string, but is of type {type(text).__name__}.")
+    return list(column)
+
+
+def _strings(name: str, column: Iterable[str]) -> list[str]:
+    return [_string(f"{name}[{number}]", text) for number, text in enumerate(_listed(name, column))]
+
+
+def _string(name: str, text: object) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"{name} must be a string, but is of type {type(text).__name__}.")
     # Half of a surrogate pair, as from an emoji that was cut in two, would crash the tokenisers.
-    return [text.encode(errors="replace").decode() for text in texts]
+    return text.encode(errors="replace").decode()

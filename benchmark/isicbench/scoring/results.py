@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, SupportsFloat
 
@@ -10,6 +10,7 @@ from isicbench import paths
 from isicbench.data.text import read_text
 from isicbench.errors import InputError
 from isicbench.formats import from_fields, version_fault
+from isicbench.metrics.columns import Columns
 
 FORMAT = 1
 WHOLE = "all"
@@ -53,9 +54,10 @@ class Result:
     left_out: dict[str, str] = field(default_factory=dict)  # family -> why
     sealed: bool = False  # whether the system had opaque ids and image paths
     unranked_because: str | None = None  # where its inputs alone keep an entry from a rank
+    columns: Columns = field(default_factory=Columns, repr=False, compare=False)  # from the metrics; not stored
 
     def to_json(self) -> dict[str, Any]:
-        return {"format": FORMAT, **asdict(self)}
+        return stored_form(self)
 
     @classmethod
     def load(cls, path: str | Path) -> "Result":
@@ -71,7 +73,7 @@ class Result:
             raise InputError(f"{label}: {fault}")
         parts = stored.get("subsets", {})
         subsets = {name: SubsetResult(part["items"], _estimates(part)) for name, part in parts.items()}
-        return from_fields(cls, {**stored, "scores": _estimates(stored), "subsets": subsets})
+        return from_fields(cls, {**stored, "scores": _estimates(stored), "subsets": subsets, "columns": Columns()})
 
     def by_subset(self) -> dict[str, dict[str, Estimate]]:
         """The scores of the whole split, under WHOLE, and of each subset."""
@@ -81,6 +83,12 @@ class Result:
         """Whether the signatures agree in every part that both have."""
         shared = self.signatures.keys() & other.signatures.keys()
         return all(self.signatures[part] == other.signatures[part] for part in shared)
+
+
+def stored_form(described: Any) -> dict[str, Any]:
+    """The JSON of a result or a comparison."""
+    content = asdict(replace(described, columns=None))
+    return {"format": FORMAT, **{name: value for name, value in content.items() if name != "columns"}}
 
 
 def _estimates(holder: dict[str, Any]) -> dict[str, Estimate]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from isicbench import console
+from isicbench.errors import InputError
 from isicbench.metrics import Selection
 from isicbench.metrics.base import Floats
 from isicbench.scoring import statistics
@@ -46,6 +47,7 @@ def score_submission(submission: Submission, selection: Selection) -> Result:
         left_out=selection.left_out,
         sealed=submission.sealed,
         unranked_because=objection,
+        columns=selection.columns,
     )
 
 
@@ -56,7 +58,9 @@ def units_with(split: Split, texts: Mapping[str, str]) -> list[str]:
 def metric_rows(selection: Selection, units: Sequence[str], texts: Mapping[str, str]) -> list[Floats]:
     rows = []
     for metric in selection.metrics:
-        rows.append(metric.rows(units, texts))
+        rows.append(np.asarray(metric.rows(units, texts), dtype=float))
+        if rows[-1].ndim != 2 or len(rows[-1]) != len(units) or not np.isfinite(rows[-1]).all():
+            raise InputError(f"The metric {metric.family} must give a row of finite numbers for each image or post.")
         for warning in metric.warnings(texts):
             console.warn(warning)
     return rows
@@ -82,4 +86,6 @@ def _estimates(selection: Selection, rows: Sequence[Floats]) -> dict[str, Estima
         resampled = metric.reduce(weights @ family_rows)
         for name, value in metric.reduce(family_rows.sum(0)).items():
             estimates[name] = Estimate(rounded(value), *map(rounded, statistics.interval(resampled[name])))
+    if lacking := [name for name in selection.names if name not in estimates]:
+        raise InputError(f"A metric lists the score {lacking[0]}, but its `reduce` does not give it.")
     return {name: estimates[name] for name in selection.names}

@@ -14,8 +14,8 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from torch import Tensor
 
 from isicbench.data.hub import quiet_transformers
-from isicbench.data.more import Post
-from isicbench.tasks import load_task
+from isicbench.tasks.muse.mini import made_up_posts
+from isicbench.tasks.muse.more_files import Post
 
 START, PAD, END = range(3)  # as BART and RoBERTa number them
 
@@ -56,7 +56,7 @@ def saved_model(folder: Path, build: Callable[[], Any], words: int = 0) -> Path:
 
 @cache
 def posts() -> list[Post]:
-    return list(load_task("muse-mini").split("train").posts.values())
+    return [Post(name, post["caption"], post["explanation"]) for name, post in made_up_posts()["train"].items()]
 
 
 def known_words(count: int) -> list[str]:

@@ -18,7 +18,6 @@ import torch
 
 from isicbench import cache
 from isicbench.devices import DEVICES, full_precision
-from isicbench.selftest import metrics
 from isicbench.selftest.case import Case, Outcome, Setup, Timing, difference
 
 EXPECTED = Path(__file__).with_name("expected.json")
@@ -41,7 +40,11 @@ class Finding:
 
 
 def all_cases() -> list[Case]:
-    return [*metrics.CASES, *pkgutil.resolve_name("isicbench_systems.selftest:CASES")]
+    return [
+        case
+        for owner in ("isicbench.metrics", "isicbench_systems")
+        for case in pkgutil.resolve_name(f"{owner}.selftest:CASES")
+    ]
 
 
 def all_timings() -> list[Timing]:

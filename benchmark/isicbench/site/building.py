@@ -11,17 +11,20 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from jinja2 import DictLoader
+
 from isicbench import __version__, files
 from isicbench.board.ranks import LEVEL
 from isicbench.board.state import Board, Entry
 from isicbench.errors import InputError
+from isicbench.metrics.registry import describe
 from isicbench.reports.formats import as_csv
-from isicbench.reports.rows import LOWER_IS_BETTER
 from isicbench.scoring.results import FORMAT, WHOLE
 from isicbench.site.examples import write_examples
 from isicbench.site.rendering import STATIC, templates
 from isicbench.site.views import View, is_listed, views_of
 from isicbench.submissions.submission import Header
+from isicbench.tasks import Task
 
 _MARKER = ".isicbench-site"
 _HOSTING_FILES = {".git", ".gitignore", ".nojekyll", "CNAME", ".DS_Store"}  # a folder with only these counts as empty
@@ -59,12 +62,14 @@ class _Site:
     def __init__(self, board: Board, folder: Path, with_data: bool) -> None:
         self._board, self._folder, self._with_data = board, folder, with_data
         self._views = {name: views for name in board.tasks if (views := list(views_of(board, name)))}
-        self._templates = templates()
+        introductions = {task.kind: task.introduction for task in board.tasks.values() if task.introduction}
+        self._introductions = {kind: path.read_text("utf-8") for kind, path in introductions.items()}
+        self._templates = templates(DictLoader(self._introductions))
+        self._browsable: set[str] = set()  # the files of the entries in the example browsers
         self._templates.globals |= {
             "first_pages": {name: views[0].page for name, views in self._views.items()},
             "with_data": with_data,
             "version": __version__,
-            "lower_is_better": LOWER_IS_BETTER,
             "level": LEVEL,
         }
 
@@ -74,20 +79,23 @@ class _Site:
         for entry in self._board.entries.values():
             self._write_entry(entry)
         unranked = [entry for _, entry in sorted(self._board.entries.items()) if not is_listed(entry)]
-        self._page("index.html", "front.html", views=leaders, unranked=unranked)
+        self._page("index.html", "front.html", views=leaders, unranked=unranked, introductions=self._introductions)
 
     def _write_task(self, name: str) -> list[View]:
         task, views = self._board.tasks[name], self._views[name]
         whole = [view for view in views if view.subset == WHOLE]
-        ranked = [entry for view in whole for entry in view.ranking.entries if task.spec.pinned]
+        # The browser pairs entries item by item, so it is not for a task whose editions have different items.
+        ranked = [entry for view in whole for entry in view.ranking.entries if not view.digest]
+        self._browsable |= {entry.filing.file for entry in ranked}
         for view in views:
             self._page(view.page, "table.html", task=task, view=view, views=views, has_examples=bool(ranked))
         for control in self._board.controls_of(name):
             known = task.control(control.slug)
             header = Header(uses=list(known.uses), description=known.description)
-            commands = [shlex.join(["isicbench", "control", control.slug, "--task", name])]
+            commands = [shlex.join(["isicbench", "control", control.slug, "--task", self._argument(task)])]
+            details: dict[str, Any]
             details = {"header": header, "commands": commands, "link": None, "record": None, "kind": "control"}
-            details["home"] = views[0].page
+            details |= {"home": views[0].page, "columns": describe(task, control.result.scores), "browsable": False}
             self._page(f"{name}/entries/{control.slug}.html", "entry.html", task=task, stored=control, **details)
         if ranked:
             written = write_examples(task, ranked, self._folder / name / "data", self._with_data)
@@ -96,28 +104,30 @@ class _Site:
         return whole
 
     def _write_entry(self, entry: Entry) -> None:
-        header, result = entry.filing.header, entry.result
+        header, result, task = entry.filing.header, entry.result, self._board.tasks[entry.result.task]
         pages = [view.page for view in self._views.get(result.task, ()) if entry.stored.slug in view.slugs]
         self._page(
             f"{result.task}/entries/{entry.stored.slug}.html",
             "entry.html",
-            task=self._board.tasks[result.task],
+            task=task,
+            columns=describe(task, result.scores),
+            browsable=entry.filing.file in self._browsable,
             stored=entry.stored,
             header=header,
             kind="entry",
             home=pages[0] if pages else None,
-            commands=_commands(entry),
+            commands=_commands(entry, self._argument(task)),
             link=header.url if re.fullmatch(r"https?://\S+", header.url or "", re.IGNORECASE) else None,
             record=json.dumps(header.run, indent=1) if header.run else None,
         )
 
     def _write_downloads(self, name: str, views: Sequence[View]) -> None:
-        lines = [(view.track, line) for view in views for line in (*view.entries, *view.unranked)]
-        lines += [("", line) for line in (*views[0].controls, *views[0].reported)]
+        rows = [(view.track, row) for view in views for row in (*view.entries, *view.unranked)]
+        rows += [("", row) for row in (*views[0].controls, *views[0].reported)]
         records = [
-            {"track": track, "rank": line.rank if record["subset"] == WHOLE else None, **record}
-            for track, line in lines
-            for record in line.row.records(line.scores)
+            {"track": track, "rank": row.rank if record["subset"] == WHOLE else None, **record}
+            for track, row in rows
+            for record in row.records(row.scores[WHOLE])
         ]
         document = {
             "format": FORMAT,
@@ -130,9 +140,16 @@ class _Site:
             "controls": [control.result.to_json() for control in self._board.controls_of(name)],
             "reported": [vars(paper) for paper in views[0].papers],
         }
-        # With a mark, so that a spreadsheet reads names as UTF-8.
+        # With a BOM, so that a spreadsheet reads names as UTF-8.
         (self._folder / name / "results.csv").write_text(as_csv(records), encoding="utf-8-sig")
         (self._folder / name / "results.json").write_text(json.dumps(document), encoding="utf-8")
+
+    def _argument(self, task: Task[Any]) -> str:
+        """What `--task` takes, without any path from outside the board."""
+        folder, root = task.spec.folder, self._board.root.resolve()
+        if not (folder and task in self._board.own_tasks):
+            return task.name
+        return folder.relative_to(root).as_posix() if folder.is_relative_to(root) else f"./{folder.name}"
 
     def _page(self, page: str, template: str, **context: Any) -> None:
         path = self._folder / page
@@ -141,13 +158,13 @@ class _Site:
         path.write_text(html, encoding="utf-8", errors="backslashreplace")
 
 
-def _commands(entry: Entry) -> list[str]:
+def _commands(entry: Entry, task: str) -> list[str]:
     """How to reproduce an entry. Only the reference systems are at hand to run."""
     result, record = entry.result, entry.filing.header.run
-    commands = [["isicbench", "score", entry.filing.file]]
+    commands = [["isicbench", "score", entry.filing.file, "--task", task]]
     if record and entry.filing.file.startswith("submissions/reference/"):
         chosen = {"split": result.split, "profile": record.get("profile", "cpu"), "seed": record.get("seed", 0)}
         defaults = {"split": "test", "profile": "cpu", "seed": 0}
         options = [word for key, value in chosen.items() if value != defaults[key] for word in (f"--{key}", str(value))]
-        commands.insert(0, ["isicbench", "run", "--system", result.system, "--task", result.task, *options])
+        commands.insert(0, ["isicbench", "run", "--system", result.system, "--task", task, *options])
     return [shlex.join(command) for command in commands]

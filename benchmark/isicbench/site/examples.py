@@ -10,8 +10,8 @@ from isicbench import console, files
 from isicbench.board.item_scores import word_credit
 from isicbench.board.state import Entry
 from isicbench.errors import MissingResource
-from isicbench.metrics import metric_class, select
-from isicbench.scoring.items import unit_of
+from isicbench.metrics import select
+from isicbench.metrics.registry import describe, families_of
 from isicbench.tasks import Split, Task
 
 _PRIVATE = "private"  # a folder that no public site has, so that git tracks none of its files
@@ -30,19 +30,22 @@ def write_examples(task: Task[Any], entries: Sequence[Entry], folder: Path, with
         for entry in entries:
             texts = entry.texts
             distinct = {text: number for number, text in enumerate(dict.fromkeys(texts.values()))}
-            scores = {name: [round(value, 1) for value in values] for name, values in entry.stored.items.values.items()}
+            columns, values = describe(task, entry.stored.items.values), entry.stored.items.values
+            scores = {name: [round(one, columns[name].digits) for one in values[name]] for name in values}
             content = {"texts": list(distinct), "said": [distinct[texts[item]] for item in ids], "scores": scores}
             credit = {name: word_credit(metric, name, texts) for name, metric in marking.items()}
             _write_script(folder, f"entry-{entry.stored.slug}", {**content, "credit": credit})
             advance(1)
-    return {"items_script": items_script, "marked": list(marking)}
+    return {"items_script": items_script, "marked": list(marking), "with_items": bool(split)}
 
 
 def _marked_scores(task: Task[Any]) -> list[str]:
     """Marking scores a text again without each word, so it takes the first score that needs no model."""
-    families = [metric_class(family)(task.split("test")) for family in task.spec.metrics]
+    families = [family(task.split("test")) for family in families_of(task).values()]
     cheap = {name for metric in families if metric.lexical for name in metric.names}
-    return [name for name in task.spec.per_item if name in cheap][:1]
+    return [name for name in task.spec.per_item if name in cheap and not describe(task, [name])[name].lower_is_better][
+        :1
+    ]
 
 
 def _copy_data(split: Split, folder: Path) -> dict[str, dict[str, Any]]:
@@ -58,7 +61,7 @@ def _copy_data(split: Split, folder: Path) -> dict[str, dict[str, Any]]:
         if (path := split.picture_of(unit).path).exists():
             images[unit] = f"data/{_PRIVATE}/images/{number}{path.suffix}"
             shutil.copyfile(path, folder / "images" / f"{number}{path.suffix}")
-    return {item: {"image": images.get(unit_of(item)), "gold": split.gold(item)} for item in split.ids}
+    return {item: {"image": images.get(split.unit_of(item)), "gold": split.gold(item)} for item in split.ids}
 
 
 def _write_script(folder: Path, name: str, content: Any) -> None:

@@ -1,61 +1,56 @@
 """What one table page shows: a task, a track and a subset."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from isicbench.board.ranks import Ranking
 from isicbench.board.state import Board, Entry
-from isicbench.reports.rows import DIVERSITY, ISIC, LOWER_IS_BETTER, MUSE_ADDED, MUSE_PAPER, WORD_CLASSES, Row
+from isicbench.metrics.columns import Score, Section
+from isicbench.metrics.registry import describe
+from isicbench.reports.rows import Row
 from isicbench.scoring.results import WHOLE, Estimate, reported_rows
 
 PAIRED_ENTRIES = 20
 UNDECLARED = "undeclared"
-_COLUMNS = ISIC | MUSE_ADDED | MUSE_PAPER | DIVERSITY
-_FIRST_COLUMNS = ("meaning", "rewrite", "contradiction", "entailment", "copy_rate")  # before the paper's
-
-Columns = Mapping[str, tuple[str, str]]  # score -> (group, heading)
-
-
-@dataclass(frozen=True)
-class Line:
-    """A row of the page's tables."""
-
-    row: Row
-    scores: Mapping[str, Estimate | float]  # on the page's subset
-    slug: str | None = None  # None for a reported row, which has no page
-    uses: Sequence[str] = ()
-    rank: int | None = None
-    sealed: bool = False
+_MOST_TICKS = 6
 
 
 class View:
     def __init__(self, board: Board, task: str, track: str, subset: str, digest: str = "") -> None:
-        """`digest` is for a task without pins, whose entries are ranked only with those for the same files."""
+        """`digest` is the task's edition, if it has several."""
         self.task, self.track, self.subset, self.digest = board.tasks[task], track, subset, digest
-        self.score = self.task.spec.ranking[track]
+        name = self.task.spec.ranking[track]
+        self.score = describe(self.task, [name])[name]
         self._first_track = track == next(iter(self.task.spec.ranking))
         listed = [e for e in board.entries_of(task) if is_listed(e) and e.result.track == track]
-        listed = [entry for entry in listed if digest in ("", _digest(entry))]
-        self.ranking = Ranking([entry for entry in listed if entry.result.rankable], self.score, subset)
-        self.entries = list(map(self._line, self.ranking.entries, self.ranking.ranks))
+        listed = [entry for entry in listed if board.edition(entry.result) == digest]
+        ranked = [entry for entry in listed if entry.result.rankable]
+        self.ranking = Ranking(
+            ranked, name, subset, lower_is_better=self.score.lower_is_better, unit_of=self.task.unit_of
+        )
+        self.entries = list(map(self._row, self.ranking.entries, self.ranking.ranks))
         self.without_rank = [entry for entry in listed if not entry.result.rankable]
-        self.unranked = [self._line(entry, None) for entry in self.without_rank]
+        self.unranked = [self._row(entry, None) for entry in self.without_rank]
         self.slugs = {entry.stored.slug for entry in listed}
-        controls = board.controls_of(task)
-        measured = [Row.measured(control.result, "control") for control in controls]
-        self.controls = [Line(row, row.scores[subset], row.system) for row in measured]
+        controls = [control.result for control in board.controls_of(task)]
+        self.controls = [replace(Row.measured(result, "control"), slug=result.system) for result in controls]
         # The papers' setting is the first track.
         self.papers = reported_rows(task, "test") if self._first_track else []
-        reported = [Row.reported(paper) for paper in self.papers]
-        self.reported = [Line(row, row.scores[subset]) for row in reported if subset in row.scores]
-        result = controls[0].result if controls else listed[0].result
-        self.items = result.items if subset == WHOLE else result.subsets[subset].items
+        self.reported = [row for row in map(Row.reported, self.papers) if subset in row.scores]
+        self.results = [*controls, *(entry.result for entry in listed)]
 
-    def _line(self, entry: Entry, rank: int | None) -> Line:
-        row, declared = Row.measured(entry.result, "entry"), entry.filing.header.uses or [UNDECLARED]
+    def _row(self, entry: Entry, rank: int | None) -> Row:
+        declared = entry.filing.header.uses or [UNDECLARED]
         uses = list(dict.fromkeys(name if name in self.task.inputs else UNDECLARED for name in declared))
-        return Line(row, row.scores[self.subset], entry.stored.slug, uses, rank, entry.result.sealed)
+        row = Row.measured(entry.result, "entry")
+        return replace(row, slug=entry.stored.slug, uses=uses, rank=rank, sealed=entry.result.sealed)
+
+    @property
+    def items(self) -> int:
+        return (self.results[0] if self.subset == WHOLE else self.results[0].subsets[self.subset]).items
 
     @property
     def page(self) -> str:
@@ -64,74 +59,68 @@ class View:
 
     @property
     def inputs(self) -> list[str]:
-        return [name for name in (*self.task.inputs, UNDECLARED) if any(name in line.uses for line in self.entries)]
+        return [name for name in (*self.task.inputs, UNDECLARED) if any(name in row.uses for row in self.entries)]
 
-    def blocks(self, columns: Columns) -> list[tuple[str, list[Line]]]:
+    def figure(self, row: Row, score: Score | None = None) -> Estimate | float | None:
+        """By default, that of the score that ranks."""
+        return row.scores[self.subset].get((score or self.score).name)
+
+    def blocks(self, columns: Sequence[Score]) -> list[tuple[str, list[Row]]]:
         """The entries, the controls and the reported rows that have a figure in these columns."""
         kinds = {"entry": self.entries, "unranked": self.unranked, "control": self.controls, "reported": self.reported}
-        blocks = [(kind, [one for one in kinds[kind] if columns.keys() & one.scores.keys()]) for kind in kinds]
-        return [(kind, lines) for kind, lines in blocks if lines]
+        blocks = [
+            (kind, [row for row in rows if any(score.name in row.scores[self.subset] for score in columns)])
+            for kind, rows in kinds.items()
+        ]
+        return [(kind, rows) for kind, rows in blocks if rows]
 
     @cached_property
-    def _names(self) -> list[str]:
-        lines = *self.controls, *self.entries, *self.unranked
-        return list(dict.fromkeys(name for line in lines for name in line.scores))
+    def _scores(self) -> list[Score]:
+        fullest_first = sorted(self.results, key=lambda result: -len(result.scores))
+        return list(describe(self.task, {name: None for result in fullest_first for name in result.scores}).values())
 
     @property
-    def columns(self) -> Columns:
-        """The ranking score first, then the others that rank this task, then the rest."""
-        order = [self.score, *self.task.spec.ranking.values(), *_FIRST_COLUMNS, *MUSE_PAPER, *_COLUMNS]
-        columns = _COLUMNS | {name: ("lower is better", name) for name in LOWER_IS_BETTER}
-        return {name: columns[name] for name in order if name in self._names}
+    def columns(self) -> list[Score]:
+        """The main table's: the score that ranks, and then the others in the task's order."""
+        return [self.score, *(one for one in self._scores if one != self.score and not one.section.breakdown)]
 
     @property
-    def issue_columns(self) -> Columns:
-        start = "coverage_f1_"
-        issues = {name: name.removeprefix(start).removeprefix("has_") for name in self._names if name.startswith(start)}
-        return {name: ("", issue.replace("_", " ")) for name, issue in issues.items()}
-
-    @property
-    def pos_columns(self) -> Columns:
-        return {
-            name: (f"{word}s", name.removeprefix(f"pos_{word}_").replace("_", " "))
-            for word in WORD_CLASSES
-            for name in self._names
-            if name.startswith(f"pos_{word}_")
-        }
+    def breakdowns(self) -> dict[Section, list[Score]]:
+        by_section = defaultdict(list)
+        for score in (score for score in self._scores if score.section.breakdown):
+            by_section[score.section].append(score)
+        return by_section
 
     @cached_property
     def ticks(self) -> list[float]:
         """Round numbers that span zero and the entries' intervals. A control far above would squash those."""
-        figures = [line.scores[self.score] for line in self.entries or self.controls or self.unranked]
+        figures = map(self.figure, self.entries or self.controls or self.unranked)
         ends = [0, *(end for one in figures if isinstance(one, Estimate) for end in (one.low, one.high))]
-        step = next(step for step in (1, 2, 5, 10, 20, 50) if max(ends) - min(ends) <= 6 * step)
-        return [step * tick for tick in range(int(min(ends) // step), max(1, -int(-max(ends) // step)) + 1)]
+        least = (max(ends) - min(ends)) / _MOST_TICKS or 1
+        decade = 10.0 ** math.floor(math.log10(least))
+        step = next(factor * decade for factor in (1, 2, 5, 10) if factor * decade >= least)
+        first, last = math.floor(min(ends) / step), math.ceil(max(ends) / step)
+        return [step * tick for tick in range(first, max(first + 1, last) + 1)]
 
     def position(self, value: float) -> float:
         """On the plot, in percent."""
         return min(100, max(0, round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)))
 
-    def pairs(self) -> list[tuple[Line, list[float]]]:
+    def pairs(self) -> list[tuple[Row, list[float]]]:
         """Each of the top entries, with its p-values against those above it."""
         top = self.entries[:PAIRED_ENTRIES]
-        return [(line, [self.ranking.p(above, place) for above in range(place)]) for place, line in enumerate(top)]
+        return [(row, [self.ranking.p(above, place) for above in range(place)]) for place, row in enumerate(top)]
 
 
 def views_of(board: Board, task: str) -> Iterator[View]:
+    """Those that have an entry or a control."""
     spec = board.tasks[task].spec
-    if not spec.pinned:
-        places = {(_digest(entry), entry.result.track) for entry in board.entries_of(task) if is_listed(entry)}
-        yield from (View(board, task, track, WHOLE, digest) for digest, track in sorted(places))
-        return
-    for track in spec.ranking:
-        for subset in (WHOLE, *spec.subsets):
-            yield View(board, task, track, subset)
+    results = [*(one.result for one in board.controls_of(task)), *(one.result for one in board.entries_of(task))]
+    for edition in sorted(set(map(board.edition, results))):
+        views = (View(board, task, track, one, edition) for track in spec.ranking for one in (WHOLE, *spec.subsets))
+        yield from (view for view in views if view.results)
 
 
 def is_listed(entry: Entry) -> bool:
     """Whether it has a row in a table, with or without a rank."""
     return entry.result.rankable or bool(entry.result.unranked_because)
-
-
-def _digest(entry: Entry) -> str:
-    return entry.result.signatures["split"].rpartition(",")[2]

@@ -3,8 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +11,13 @@ from isicbench.data.columns import read_columns
 from isicbench.data.text import read_text
 from isicbench.errors import InputError
 from isicbench.formats import version_fault
-from isicbench.study.key import ADEQUACY, Key, Trial
+from isicbench.study.key import Key, Trial
+from isicbench.study.protocol import Rating as Rating
+from isicbench.study.studies import study_for
 from isicbench.submissions.records import shorten
 
 FORMAT = 1
 _LISTED_PROBLEMS = 50
-
-
-@dataclass(frozen=True)
-class Rating:
-    trial: Trial
-    choice: str  # ISIC's answer, or MuSE's adequacy
-    fluency: float = 0.0
 
 
 def read_ratings(key: Key, paths: Sequence[Path], *, partial: bool = False) -> list[Rating]:
@@ -72,7 +65,7 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
 def _records(path: Path, key: Key) -> Iterator[tuple[str, dict[str, Any]]]:
     text = read_text(path)
     if not text.lstrip().startswith("{"):
-        fields = ("study", "trial", *(("answer",) if key.choices else ("adequacy", "fluency")))
+        fields = ("study", "trial", *study_for(key.kind).fields)
         # Mechanical Turk puts a prefix before each column's name.
         columns = [(name, f"input.{name}" if name in ("study", "trial") else f"answer.{name}") for name in fields]
         for line, cells in read_columns(path, columns):
@@ -100,19 +93,14 @@ def _check_study(study: str, key: Key, place: str) -> None:
 
 def _rating(key: Key, trial: Trial, record: dict[str, Any]) -> Rating | None:
     """None where a field is blank."""
-    names = ("answer",) if key.choices else ("adequacy", "fluency")
-    cells = ["" if record.get(name) is None else str(record[name]).strip() for name in names]
-    if not all(cells):
+    study = study_for(key.kind)
+    choice, *others = ["" if record.get(name) is None else str(record[name]).strip() for name in study.fields]
+    if not (choice and all(others)):
         return None
-    choices = {_plain(choice): choice for choice in (key.choices[trial.item] if key.choices else ADEQUACY)}
-    if _plain(cells[0]) not in choices:
-        raise ValueError(f"the {names[0]} {shorten(cells[0])} of {trial.id} is none of: {', '.join(choices)}.")
-    if key.choices:
-        return Rating(trial, choices[_plain(cells[0])])
-    with suppress(ValueError):
-        if 0 <= (fluency := float(cells[1].replace(",", "."))) <= 1:
-            return Rating(trial, choices[_plain(cells[0])], fluency)
-    raise ValueError(f"the fluency {shorten(cells[1])} of {trial.id} is not a number from 0 to 1.")
+    choices = {_plain(one): one for one in study.choices_of(key, trial.item)}
+    if _plain(choice) not in choices:
+        raise ValueError(f"the {study.fields[0]} {shorten(choice)} of {trial.id} is none of: {', '.join(choices)}.")
+    return study.rating(trial, choices[_plain(choice)], others)
 
 
 def _plain(choice: str) -> str:

@@ -9,6 +9,7 @@ from isicbench import files
 from isicbench.data.text import read_text
 from isicbench.errors import InputError
 from isicbench.formats import from_fields, version_fault
+from isicbench.tasks import named_task
 
 FORMAT = 1
 NOT_ANSWERED = "not answered"
@@ -30,9 +31,10 @@ class Key:
     split_digest: str
     seed: int
     texts: dict[str, dict[str, str]]  # condition -> item -> text
-    choices: dict[str, list[str]] | None  # for ISIC, each item's possible answers
+    choices: dict[str, list[str]] | None  # each item's possible answers, where they differ by item
     trials: list[Trial]
     controls: list[str] = field(default_factory=list)  # the conditions that are controls
+    kind: str = ""  # of the task
 
     @cached_property
     def study(self) -> str:
@@ -47,6 +49,7 @@ class Key:
             stored = json.loads(read_text(path))
             if fault := version_fault(stored["isicbench_key"], FORMAT):
                 raise InputError(f"{path}: {fault}")
+            stored["kind"] = stored.get("kind") or named_task(stored["task"]).kind  # the first release stored none
             key = from_fields(cls, stored | {"trials": [from_fields(Trial, trial) for trial in stored["trials"]]})
             # The raters' answers carry the stored name. Today's fields may give another digest.
             vars(key)["study"] = stored.get("study") or key.study

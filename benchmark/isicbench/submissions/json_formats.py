@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from isicbench.submissions.records import MAX_RECORD_CHARACTERS, Reading, candidate_keys, shorten
+from isicbench.submissions.records import MAX_RECORD_CHARACTERS, ParsedFile, candidate_keys, shorten
 
 _SPACE = re.compile(r"\s*")
 _LINE = re.compile(r"\S[^\n]*")
@@ -49,46 +49,46 @@ def _decode(text: str) -> tuple[Any, int]:
         raise _Malformed("a number has too many digits.") from error
 
 
-def read_json(text: str, reading: Reading) -> None:
+def read_json(text: str, parsed: ParsedFile) -> None:
     if _OBJECT_PER_LINE.match(text):
-        _read_lines(text, reading)
+        _read_lines(text, parsed)
     else:
-        _Document(text, reading).read()
+        _Document(text, parsed).read()
 
 
 def _cut_off(cause: str) -> str:
     return f"the file seems cut off: {cause} Write or copy it again."
 
 
-def _add(reading: Reading, line: int, value: Any) -> None:
+def _add(parsed: ParsedFile, line: int, value: Any) -> None:
     if isinstance(value, dict):
-        reading.add_object(line, value)
+        parsed.add_object(line, value)
     else:
-        reading.problem(line, 'expected an object, such as {"id": "...", "text": "..."}.')
+        parsed.problem(line, 'expected an object, such as {"id": "...", "text": "..."}.')
 
 
-def _read_lines(text: str, reading: Reading) -> None:
+def _read_lines(text: str, parsed: ParsedFile) -> None:
     line, counted = 1, 0
     for match in _LINE.finditer(text):
         line, counted = line + text.count("\n", counted, match.start()), match.start()
         if match.end() - match.start() > MAX_RECORD_CHARACTERS:
-            raise reading.refusal(line, _TOO_LONG)
+            raise parsed.refusal(line, _TOO_LONG)
         try:
             value, end = _decode(match.group())
             if match.group()[end:].strip():
                 raise _Malformed("more follows the record. Put each record on a line of its own.")
         except _Malformed as fault:
             is_last = not _LINE.search(text, match.end())
-            reading.problem(line, _cut_off(fault.cause) if is_last and fault.ran_out else fault.cause)
+            parsed.problem(line, _cut_off(fault.cause) if is_last and fault.ran_out else fault.cause)
         else:
-            _add(reading, line, value)
+            _add(parsed, line, value)
 
 
 class _Document:
     """Walks the top level by hand, for line numbers, repeated keys and a bound on any one value's size."""
 
-    def __init__(self, text: str, reading: Reading) -> None:
-        self._text, self._reading = text, reading
+    def __init__(self, text: str, parsed: ParsedFile) -> None:
+        self._text, self._parsed = text, parsed
         self._position = self._counted = 0
         self._line = 1
 
@@ -96,11 +96,11 @@ class _Document:
         while opening := self._peek():
             if opening == "[":
                 for line in self._members("]"):
-                    _add(self._reading, line, self._value())
+                    _add(self._parsed, line, self._value())
             elif opening == "{":
                 self._read_object()
             else:
-                raise self._reading.refusal(self._line, f"not valid JSON (unexpected {opening!r}).")
+                raise self._parsed.refusal(self._line, f"not valid JSON (unexpected {opening!r}).")
 
     def _read_object(self) -> None:
         start, pairs = self._line, self._pairs()
@@ -111,22 +111,22 @@ class _Document:
             try:
                 fields = _without_repeats([(key, value) for _, key, value in [*first, *pairs]])
             except _Malformed as fault:
-                raise self._reading.refusal(start, fault.cause) from fault
-            self._reading.add_object(start, fields)
+                raise self._parsed.refusal(start, fault.cause) from fault
+            self._parsed.add_object(start, fields)
             return
         for members in (first, pairs):
             for line, key, value in members:
-                if isinstance(value, dict) and "/" in key:
+                if isinstance(value, dict) and ("/" in key or not any(candidate_keys(tuple(value)))):
                     for issue, caption in value.items():
-                        self._reading.add(line, f"{key}#{issue}", caption, by_image=True)
+                        self._parsed.add(line, f"{key}#{issue}", caption, by_image=True)
                 else:
-                    self._reading.add(line, key, value)
+                    self._parsed.add(line, key, value)
 
     def _pairs(self) -> Iterator[tuple[int, str, Any]]:
         for line in self._members("}"):
             key = self._value()
             if not isinstance(key, str):
-                raise self._reading.refusal(line, "not valid JSON (a key must be in double quotes).")
+                raise self._parsed.refusal(line, "not valid JSON (a key must be in double quotes).")
             self._take(":")
             yield line, key, self._value()
 
@@ -142,7 +142,7 @@ class _Document:
     def _take(self, expected: str) -> None:
         if (found := self._peek()) != expected:
             cause = f"not valid JSON (expected {expected!r})."
-            raise self._reading.refusal(self._line, cause if found else _cut_off(cause))
+            raise self._parsed.refusal(self._line, cause if found else _cut_off(cause))
         self._position += 1
 
     def _peek(self) -> str:
@@ -164,9 +164,9 @@ class _Document:
                 at_end = self._position + size >= len(self._text)
                 if at_end or not fault.ran_out:
                     cause = _cut_off(fault.cause) if fault.ran_out else fault.cause
-                    raise self._reading.refusal(self._line + window.count("\n", 0, fault.position), cause) from fault
+                    raise self._parsed.refusal(self._line + window.count("\n", 0, fault.position), cause) from fault
                 if size >= MAX_RECORD_CHARACTERS:
-                    raise self._reading.refusal(self._line, _TOO_LONG) from fault
+                    raise self._parsed.refusal(self._line, _TOO_LONG) from fault
                 size *= 16
             else:
                 self._position += end

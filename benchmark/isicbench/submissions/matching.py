@@ -1,16 +1,15 @@
 """Joining records to a split by id, and working out the split where a file does not say."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from isicbench import console
 from isicbench.errors import InputError, MissingResource
-from isicbench.submissions.records import ROUNDING_HINT, Problem, Reading, Record, SubmissionError, shorten
+from isicbench.submissions.records import ROUNDING_HINT, ParsedFile, Problem, Record, SubmissionError, shorten
 from isicbench.submissions.submission import Header, Submission
-from isicbench.tasks import Task, all_tasks, load_task
-from isicbench.tasks.sealing import parse_sealed, sealed_id
+from isicbench.tasks import Task, TaskArgument, all_tasks, load_task, named_task
+from isicbench.tasks.sealing import parse_sealed, sealed_id, sealed_unit
 
 _FLOAT_DIGITS = 15  # what a double, and so a spreadsheet, keeps of an integer
 
@@ -41,27 +40,39 @@ class _Join:
 
 
 def match(
-    reading: Reading, name: str, task: str | None = None, split: str | None = None, *, partial: bool = False
+    parsed: ParsedFile,
+    name: str,
+    task: TaskArgument | None = None,
+    split: str | None = None,
+    *,
+    partial: bool = False,
+    own_tasks: Sequence[Task[Any]] = (),
 ) -> Submission:
-    """The submission, or a SubmissionError with every problem. `task` and `split` win over the header."""
-    header = reading.header or Header()
-    if not reading.records:
-        raise SubmissionError(reading.label, reading.problems or [Problem(None, "it holds no predictions.")])
+    """The submission, or a SubmissionError with every problem.
+
+    `task` and `split` win over the header. Without `task`, the file may also be for one of `own_tasks`.
+    """
+    header = parsed.header or Header()
+    if not parsed.records:
+        raise SubmissionError(parsed.label, parsed.problems or [Problem(None, "it holds no predictions.")])
     try:
-        join = _best_join(reading.records, task or header.task, split or header.split)
+        named = load_task(task) if task else named_task(header.task, own_tasks) if header.task else None
+        tasks = [named] if named else _likely_tasks(parsed.records, own_tasks)
+        join = _best_join(parsed.records, tasks, split or header.split)
     except (InputError, MissingResource) as error:
-        if reading.problems:
-            raise SubmissionError(reading.label, reading.problems) from error
-        raise type(error)(f"{reading.label}: {error}") from error
+        if parsed.problems:
+            raise SubmissionError(parsed.label, parsed.problems) from error
+        raise type(error)(f"{parsed.label}: {error}") from error
     if join is None:
-        first = reading.records[0]
-        raise reading.refusal(
+        first = parsed.records[0]
+        raise parsed.refusal(
             first.line,
-            f"the ids, such as {shorten(first.id)}, are of no task. See them with `isicbench data export`.",
+            f"the ids, such as {shorten(first.id)}, are of no task. See them with `isicbench data export`. "
+            "For a task of your own, name its folder with --task.",
         )
-    summary, details = _id_problems(join, reading.records, partial)
-    if problems := [*summary, *sorted([*reading.problems, *details], key=lambda problem: problem.line or 0)]:
-        raise SubmissionError(reading.label, problems)
+    summary, details = _id_problems(join, parsed.records, partial)
+    if problems := [*summary, *sorted([*parsed.problems, *details], key=lambda problem: problem.line or 0)]:
+        raise SubmissionError(parsed.label, problems)
 
     texts = {item: join.found[item].text for item in join.ids if item in join.found}
     if join.sealed:
@@ -69,29 +80,28 @@ def match(
     submission = Submission(join.task.split(join.split), header.system or name, header, texts)
     if join.outside:
         place = f"{join.task.name} {join.split}"
-        console.note(f"{reading.label}: left out {len(join.outside):,} images that have no item in {place}.")
+        console.note(f"{parsed.label}: left out {len(join.outside):,} images that have no item in {place}.")
     for warning in _warnings(submission):
-        console.warn(f"{reading.label}: {warning}")
+        console.warn(f"{parsed.label}: {warning}")
     return submission
 
 
-def _best_join(records: Sequence[Record], task: str | None, split: str | None) -> _Join | None:
-    sealed = {record.id: parsed for record in records if (parsed := parse_sealed(record.id))}
-    if task:
-        tasks = [load_task(task)]
-    else:
-        named = {name for name, _ in sealed.values()}
-        plain = [record.id for record in records if record.id not in sealed]
-        tasks = [
-            one for one in all_tasks() if one.name in named or any(map(re.compile(one.spec.id_pattern).match, plain))
-        ]
-    joins = []
-    for candidate in tasks:
-        if split and split not in candidate.spec.splits:
-            candidate.split(split)  # raises, naming the splits
+def _likely_tasks(records: Sequence[Record], own_tasks: Sequence[Task[Any]] = ()) -> list[Task[Any]]:
+    parsed = {record.id: parse_sealed(record.id) for record in records}
+    named, plain = {one[0] for one in parsed.values() if one}, [item for item, one in parsed.items() if not one]
+    return [task for task in all_tasks(own_tasks) if task.name in named or task.recognises(plain)]
+
+
+def _best_join(records: Sequence[Record], tasks: Sequence[Task[Any]], split: str | None) -> _Join | None:
+    sealed = {record.id: parsed[1] for record in records if (parsed := parse_sealed(record.id))}
+    joins: list[_Join] = []
+    for task in sorted(tasks, key=lambda task: not task.can_score()):
+        if not task.can_score() and any(not join.unknown for join in joins):
+            break  # no need to ask for data that only might fit too
+        if split and split not in task.spec.splits:
+            task.split(split)  # raises, naming the splits
         # Test comes first, and so wins where nothing fits.
-        for name in [split] if split else [*candidate.spec.splits][::-1]:
-            joins.append(_join(records, candidate, name, {spelling: item for spelling, (_, item) in sealed.items()}))
+        joins += [_join(records, task, name, sealed) for name in ([split] if split else [*task.spec.splits][::-1])]
     return max(joins, key=lambda join: join.fit, default=None)
 
 
@@ -100,12 +110,13 @@ def _join(records: Sequence[Record], task: Task[Any], split: str, sealed: Mappin
     units, known_units = task.units(split), task.known_units()
     join = _Join(task, split, [item for ids in units.values() for item in ids])
     ids = set(join.ids)
-    plain = {sealed_id(task.name, item): item for item in (*ids, *units, *known_units)} if sealed else {}
+    plain = {sealed_unit(task.name, unit): unit for unit in (*units, *known_units)} if sealed else {}
+    plain |= {sealed_id(task.name, item): item for item in ids} if sealed else {}
     unsealed = {spelling: plain[item] for spelling, item in sealed.items() if item in plain}
     join.sealed = all(record.id in unsealed for record in records)
     for record in records:
         item = record.id if record.id in ids else unsealed.get(record.id) or task.canonical_id(record.id)
-        unit = item.rpartition("#")[0] if record.by_image else item
+        unit = task.unit_of(item) if record.by_image else item
         answered = [item] if item in ids else units.get(item)  # a caption for an image answers all its items
         if answered is None:
             if unit in known_units and unit not in units:
@@ -151,7 +162,7 @@ def _id_problems(join: _Join, records: Sequence[Record], partial: bool) -> tuple
 
 def _other_fit(join: _Join, records: Sequence[Record]) -> _Join | None:
     try:
-        best = _best_join(records, None, None)
+        best = _best_join(records, _likely_tasks(records), None)
     except (InputError, MissingResource):
         return None  # the hint is a courtesy, and must not hide the problem
     is_other = best and (best.task.name, best.split) != (join.task.name, join.split)

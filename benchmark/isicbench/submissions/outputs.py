@@ -9,8 +9,8 @@ from typing import Any
 
 from isicbench import files
 from isicbench.submissions.records import MAX_RECORD_CHARACTERS
-from isicbench.tasks import Split
-from isicbench.tasks.sealing import parse_sealed
+from isicbench.tasks import Split, Task, all_tasks
+from isicbench.tasks.sealing import is_sealed_export
 
 
 def check_submission_output(path: Path, split: Split, system: str, *, force: bool, quiet: bool = False) -> None:
@@ -24,20 +24,14 @@ def check_submission_output(path: Path, split: Split, system: str, *, force: boo
     files.check_output(path, kind, is_earlier, force=force, quiet=quiet)
 
 
-def check_export_output(path: Path, *, force: bool) -> None:
-    files.check_output(path, "an earlier export", lambda path: all(map(_is_exported, _records(path))), force=force)
+def check_export_output(path: Path, *, force: bool, task: Task[Any] | None = None) -> None:
+    """A record with a further field may hold someone's prediction, so every record must be an exported one."""
 
+    def is_earlier(path: Path) -> bool:
+        tests = [is_sealed_export, *(one.is_export for one in all_tasks([task] if task else []))]
+        return all(isinstance(record, dict) and any(test(record) for test in tests) for record in _records(path))
 
-def _is_exported(record: Any) -> bool:
-    """A record with a further field may hold someone's prediction."""
-    match record:
-        case {"id": str(item), **inputs} if parse_sealed(item):
-            return inputs.keys() <= {"image", "caption", "issue", "mention", "value"}
-        case {"id": str(item), "image": str(image), "caption": str(), **others}:
-            return image == f"{item}.jpg" and not others
-        case {"id": str(item), "image": str(image), "issue": str(), **others}:
-            return item.startswith(f"{image}#") and others.keys() <= {"mention", "value"}
-    return False
+    files.check_output(path, "an earlier export", is_earlier, force=force)
 
 
 def _records(path: Path) -> Iterator[Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from isicbench.data.text import decode
 from isicbench.submissions.json_formats import read_json
-from isicbench.submissions.records import Reading
+from isicbench.submissions.records import ParsedFile
 from isicbench.submissions.tables import read_table
 
 MAX_BYTES = 256 << 20
@@ -24,23 +24,23 @@ _NOT_TEXT = {
 }
 
 
-def read_file(path: Path) -> Reading:
-    reading = Reading(str(path))
-    content = _content(path, reading)
+def read_file(path: Path) -> ParsedFile:
+    parsed = ParsedFile(str(path))
+    content = _content(path, parsed)
     for signature, cause in _NOT_TEXT.items():
         if content.startswith(signature):
-            raise reading.refusal(None, f"this is {cause}")
-    text = decode(content, reading.label)
+            raise parsed.refusal(None, f"this is {cause}")
+    text = decode(content, parsed.label)
     del content
     if (fence := _CODE_FENCE.match(text)) and text.rstrip().endswith("\n```"):  # pasted from a chat or a README
         text = fence[1] + text[fence.end() :].rstrip().removesuffix("```")
     if not text or text.isspace():
-        raise reading.refusal(None, "the file is empty.")
+        raise parsed.refusal(None, "the file is empty.")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise reading.refusal(line, "a NUL byte, so the file is damaged or is not text. Write it again.")
-    (read_json if _JSON_START.match(text) else read_table)(text, reading)
-    return reading
+        raise parsed.refusal(line, "a NUL byte, so the file is damaged or is not text. Write it again.")
+    (read_json if _JSON_START.match(text) else read_table)(text, parsed)
+    return parsed
 
 
 def name_of(path: Path) -> str:
@@ -48,33 +48,33 @@ def name_of(path: Path) -> str:
     return Path(path.name.removesuffix(".gz")).stem
 
 
-def _content(path: Path, reading: Reading) -> bytes:
+def _content(path: Path, parsed: ParsedFile) -> bytes:
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise reading.refusal(None, _TOO_LARGE)
+            raise parsed.refusal(None, _TOO_LARGE)
         with path.open("rb") as file:
             content = b"".join(
                 islice(iter(lambda: file.read(1 << 20), b""), (MAX_BYTES >> 20) + 1)
             )  # a pipe has no size
     except FileNotFoundError as error:
-        raise reading.refusal(None, "no such file. Check the path.") from error
+        raise parsed.refusal(None, "no such file. Check the path.") from error
     except IsADirectoryError as error:
-        raise reading.refusal(None, "this is a folder. Name the predictions file in it.") from error
+        raise parsed.refusal(None, "this is a folder. Name the predictions file in it.") from error
     except OSError as error:
-        raise reading.refusal(None, f"cannot be read: {error.strerror}.") from error
+        raise parsed.refusal(None, f"cannot be read: {error.strerror}.") from error
     if len(content) > MAX_BYTES:
-        raise reading.refusal(None, _TOO_LARGE)
-    return _decompress(content, reading) if content.startswith(b"\x1f\x8b") else content
+        raise parsed.refusal(None, _TOO_LARGE)
+    return _decompress(content, parsed) if content.startswith(b"\x1f\x8b") else content
 
 
-def _decompress(content: bytes, reading: Reading) -> bytes:
+def _decompress(content: bytes, parsed: ParsedFile) -> bytes:
     try:
         with gzip.open(io.BytesIO(content)) as file:
             # Measure first, so that a small file that unpacks to a huge one costs no memory.
             while file.read(1 << 20):
                 if file.tell() > MAX_BYTES:
-                    raise reading.refusal(None, f"unpacked, it is {_TOO_LARGE}")
+                    raise parsed.refusal(None, f"unpacked, it is {_TOO_LARGE}")
             file.seek(0)
             return file.read()
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise reading.refusal(None, "the gzip data is cut off or damaged. Write or copy it again.") from error
+        raise parsed.refusal(None, "the gzip data is cut off or damaged. Write or copy it again.") from error

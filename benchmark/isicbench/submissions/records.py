@@ -51,7 +51,7 @@ class Record(NamedTuple):
 
 
 @dataclass
-class Reading:
+class ParsedFile:
     label: str
     header: Header | None = None
     records: list[Record] = field(default_factory=list)
@@ -152,3 +152,6 @@ def _text_fault(text: Any) -> str | None:
 def _kind(value: Any) -> str:
     kinds = {type(None): "null", bool: "true or false", int: "a number", float: "a number", list: "a list"}
     return kinds.get(type(value), "an object")
+
+
+Reading = ParsedFile  # its released name

@@ -11,7 +11,7 @@ from isicbench.submissions.records import (
     ID_KEYS,
     MAX_RECORD_CHARACTERS,
     TEXT_KEYS,
-    Reading,
+    ParsedFile,
     candidate_keys,
     shorten,
 )
@@ -21,32 +21,32 @@ _KEPT_AS_TEXT = re.compile(r"""="(.*)"|'(.*)""")  # the two ways to keep a sprea
 _HEADERLESS = {2: ["id", "text"], 4: ["id", "caption", "reference", "prediction"]}
 
 
-def read_table(text: str, reading: Reading) -> None:
-    layout = find_header(_lines(text, reading), lambda cells: all(candidate_keys(tuple(cells))))
-    _, columns, header_line = layout = layout or _headerless_layout(text, reading)
+def read_table(text: str, parsed: ParsedFile) -> None:
+    layout = find_header(_lines(text, parsed), lambda cells: all(candidate_keys(tuple(cells))))
+    _, columns, header_line = layout = layout or _headerless_layout(text, parsed)
     id_keys, text_keys = candidate_keys(tuple(columns))
     if len({*id_keys, *text_keys}) < len(id_keys) + len(text_keys):
-        raise reading.refusal(header_line, "two columns for the id or the text have the same name. Keep one.")
+        raise parsed.refusal(header_line, "two columns for the id or the text have the same name. Keep one.")
     named = max(columns.index(key) for key in (*id_keys, *text_keys)) + 1
-    for line, cells in read_rows(_lines(text, reading), layout, reading.problem):
+    for line, cells in read_rows(_lines(text, parsed), layout, parsed.problem):
         if len(cells) < named:
-            reading.problem(line, f"only {len(cells)} of {len(columns)} fields. Is the file cut off?")
+            parsed.problem(line, f"only {len(cells)} of {len(columns)} fields. Is the file cut off?")
         fields = dict(zip(columns, cells + [""] * len(columns), strict=False))
         for key in id_keys:
             if kept := _KEPT_AS_TEXT.fullmatch(fields[key]):
                 fields[key] = kept[1] or kept[2]
-        reading.add_object(line, {key: fields[key] for key in (*id_keys, *text_keys)})
+        parsed.add_object(line, {key: fields[key] for key in (*id_keys, *text_keys)})
 
 
-def _lines(text: str, reading: Reading) -> Iterator[str]:
+def _lines(text: str, parsed: ParsedFile) -> Iterator[str]:
     for number, line in enumerate(lines_of(text), 1):
         if len(line) > MAX_RECORD_CHARACTERS:
-            raise reading.refusal(number, "a line of over 1 MB. A submission holds one short text per item.")
+            raise parsed.refusal(number, "a line of over 1 MB. A submission holds one short text per item.")
         yield line
 
 
-def _headerless_layout(text: str, reading: Reading) -> Layout:
-    filled = ((number, line) for number, line in enumerate(_lines(text, reading), 1) if line.strip())
+def _headerless_layout(text: str, parsed: ParsedFile) -> Layout:
+    filled = ((number, line) for number, line in enumerate(_lines(text, parsed), 1) if line.strip())
     top = list(islice(filled, LINES_BEFORE_HEADER))
     first_line, first = top[0]
     for delimiter in DELIMITERS:
@@ -56,7 +56,7 @@ def _headerless_layout(text: str, reading: Reading) -> Layout:
                 cells.pop()
             if len(cells) in _HEADERLESS and _LOOKS_LIKE_ID.fullmatch(cells[0].strip()):
                 return Layout(delimiter, _HEADERLESS[len(cells)], 0)
-    raise reading.refusal(
+    raise parsed.refusal(
         first_line,
         f"`{shorten(first.strip(), 60)}` is neither JSON nor a table's header. A header names an id column "
         f"({', '.join(ID_KEYS)}) and a text column ({', '.join([*TEXT_KEYS[0], *TEXT_KEYS[1]])}). Without one, "

@@ -1,31 +1,68 @@
-"""The tasks, by name."""
+"""Finding a task: built in, installed by another package, or in a folder."""
 
+import os
 import pkgutil
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+from isicbench import console, plugins
 from isicbench.data.catalogue import task_specs
-from isicbench.errors import unknown
+from isicbench.errors import InputError, unknown
 from isicbench.tasks.base import Item, Split, Task
 
-__all__ = ["Item", "Split", "Task", "all_tasks", "load_task"]
+__all__ = ["Item", "Split", "Task", "TaskArgument", "all_tasks", "load_task", "named_task"]
 
-_KINDS = {
-    "cub": "isicbench.tasks.isic.cub:CubTask",
-    "shapes": "isicbench.tasks.isic.shapes:ShapesTask",
-    "vqa": "isicbench.tasks.isic.vqa:VqaTask",
-    "more": "isicbench.tasks.muse.more:MoreTask",
-    "mini": "isicbench.tasks.muse.mini:MiniTask",
-}
+ENTRY_POINTS = "isicbench.tasks"  # each names a package that holds a task.toml
+
+TaskArgument = str | os.PathLike[str] | Task[Any]
 
 
-def load_task(name: str) -> Task[Any]:
-    """The task of that name in `tasks.toml`. No data is read until a split is asked for."""
-    specs = task_specs()
-    if name not in specs:
-        raise unknown("task", name, specs)
-    task: Task[Any] = pkgutil.resolve_name(_KINDS[specs[name].kind])(specs[name])
-    return task
+def load_task(name: TaskArgument) -> Task[Any]:
+    """A task by its name, or by the folder with its `task.toml`. No data is read until a split is asked for."""
+    if isinstance(name, Task):
+        return name
+    if isinstance(name, str) and name in _names():
+        return named_task(name)
+    path = Path(name).expanduser()
+    folder = path.parent if path.name == "task.toml" else path
+    if (folder / "task.toml").is_file():
+        from isicbench.tasks.manifest import load_folder
+
+        return load_folder(folder)
+    if folder.is_dir():
+        raise InputError(f"{folder} has no task.toml. `isicbench new-task DIR` writes one.")
+    return named_task(str(name))
 
 
-def all_tasks() -> list[Task[Any]]:
-    return [load_task(name) for name in task_specs()]
+def named_task(name: str, own: Sequence[Task[Any]] = ()) -> Task[Any]:
+    """Never from a folder but those of `own`, since a submission's header may give the name, and a folder runs code."""
+    if found := [task for task in own if task.name == name]:
+        return found[0]
+    if spec := task_specs().get(name):
+        task: Task[Any] = pkgutil.resolve_name(spec.entry)(spec)
+        return task
+    if point := plugins.installed(ENTRY_POINTS).get(name):
+        from isicbench.tasks.manifest import load_package
+
+        return load_package(point)
+    raise InputError(f"{unknown('task', name, _names())} For a task of your own, name its folder with --task.")
+
+
+def all_tasks(own: Sequence[Task[Any]] = ()) -> list[Task[Any]]:
+    """Those that are built in or installed, and then `own`."""
+    tasks = {}
+    for name in _names():
+        try:
+            tasks[name] = named_task(name)
+        except InputError as error:  # another package's fault must not stop the work on other tasks
+            console.warn(f"The installed task {name} is left out. {error}")
+    for task in own:
+        if tasks.get(task.name, task).spec.folder != task.spec.folder:
+            raise InputError(f"Two tasks are named {task.name}. Change `name` in the task.toml of one.")
+        tasks[task.name] = task
+    return list(tasks.values())
+
+
+def _names() -> list[str]:
+    return list(dict.fromkeys([*task_specs(), *plugins.installed(ENTRY_POINTS)]))

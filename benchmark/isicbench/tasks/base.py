@@ -1,16 +1,21 @@
 """What every task offers: frozen splits, the inputs that a system may see, and controls."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from isicbench import console, files
 from isicbench.data.catalogue import TaskSpec
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError, MissingResource, unknown
+
+DESCRIBE = "Describe the image in one short sentence."
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,23 @@ class Item:
         """The id and the declared inputs, with images as paths."""
         return {"id": self.id, **({"image": str(self.image.path)} if self.image else {})}
 
+    def default_prompt(self) -> str:
+        """A template for a prompted model."""
+        return DESCRIBE
+
+    def prompt_fields(self) -> dict[str, str | None]:
+        """What a template may name. None where the task, or the system's `uses`, does not give it."""
+        return dict.fromkeys(("caption", "question", "part", "aspect"))
+
+    def comparisons(self, count: int) -> list[str | Picture]:
+        """The other images to show a prompted model, at most `count` of a group, with the words around them."""
+        return []
+
+
+def unit_of(item: str) -> str:
+    """The image or post behind an id. The items of a unit that has several are `<unit>#<anything>`."""
+    return item.rpartition("#")[0] or item
+
 
 def pictures_of(items: Iterable[Item]) -> set[Picture]:
     # Items share their pools' pictures, and identity is far cheaper to hash than a path.
@@ -40,6 +62,8 @@ def pictures_of(items: Iterable[Item]) -> set[Picture]:
 
 class Split(ABC):
     """A frozen split with its gold. Metrics, controls and training get one; prediction never does."""
+
+    references_in_digest: ClassVar[bool] = True  # where they are optional, metrics sign them instead
 
     def __init__(self, task: "Task[Any]", name: str, units: Mapping[str, Sequence[str]]) -> None:
         self.task = task
@@ -67,13 +91,24 @@ class Split(ABC):
         """The images of all that `listing` names."""
         return [self.picture_of(unit) for unit in sorted(self.listing())]
 
+    def unit_of(self, item: str) -> str:
+        return self.task.unit_of(item)
+
+    def references(self, item: str) -> Sequence[str]:
+        """The human texts that a prediction is compared with, for an item or its unit. Empty if there are none."""
+        return ()
+
+    def source(self, item: str) -> str | None:
+        """The text that a prediction is about, such as a sarcastic caption."""
+        return None
+
     @abstractmethod
     def answer_key(self, item: str) -> dict[str, Any]:
         """An item's gold, as JSON."""
 
-    @abstractmethod
     def gold(self, item: str) -> dict[str, str]:
-        """What a person needs beside the image to judge a prediction, as labelled texts."""
+        """The gold for display: what a person needs beside the image to judge a prediction."""
+        return {name: str(value) for name, value in self.answer_key(item).items()}
 
     @abstractmethod
     def frozen_content(self) -> Any:
@@ -97,7 +132,7 @@ SplitT = TypeVar("SplitT", bound=Split, covariant=True)
 
 @dataclass(frozen=True)
 class Control:
-    """A trick or a bound, computed from the gold, that shows what a metric rewards."""
+    """A trivial baseline or an upper bound, which shows what a metric rewards. It may read the gold."""
 
     description: str
     uses: tuple[str, ...]
@@ -105,26 +140,81 @@ class Control:
     without: tuple[str, ...] = ()  # metric families that would mean nothing for it
 
 
+class Defaults(NamedTuple):
+    """For the keys that a task.toml leaves out."""
+
+    metrics: Sequence[str]
+    controls: Sequence[str]
+    ranking: str  # empty for a task that is not ranked
+
+
+@dataclass(frozen=True)
+class TaskFacts:
+    """What a system may know of its task, say to choose the size of its model."""
+
+    kind: str
+    train_size: int  # images or posts
+    image_side: int | None = None  # in pixels, where all images have one size
+
+
 class Task(ABC, Generic[SplitT]):
+    kind: ClassVar[str] = "other"
     inputs: ClassVar[tuple[str, ...]]  # what `uses` may name
-    controls: ClassVar[Mapping[str, Control]]
+    text_inputs: ClassVar[tuple[str, ...]] = ()  # those of them that need no image
+    tracks: ClassVar[Mapping[str, str]] = {"all": ""}  # each with its description
+    controls: ClassVar[Mapping[str, Control]] = {}
     built_in: ClassVar[bool] = False  # made from what the package holds, and so always ready
+    introduction: ClassVar[Path | None] = None  # a template that introduces its kind on the site's front page
 
     def __init__(self, spec: TaskSpec) -> None:
         self.spec = spec
         self.name = spec.name
         self.signature = f"{spec.name},v{spec.version}"
-        self._splits: dict[str, SplitT] = {}
+        self._cache: dict[str, Any] = {}  # all that was read from the prepared data
+
+    @classmethod
+    def defaults(cls, spec: TaskSpec) -> Defaults:
+        return Defaults(["diversity"], list(cls.controls), "")
+
+    @property
+    def facts(self) -> TaskFacts:
+        return TaskFacts(self.kind, self.spec.splits["train"].size if "train" in self.spec.splits else 0)
+
+    @property
+    def checkpoint_name(self) -> str:
+        """The cache's folder for the weights that are trained on it."""
+        return f"{self.name}.v{self.spec.version}"
 
     def split(self, name: str = "test") -> SplitT:
-        """A split, checked against its pins in `tasks.toml`."""
+        """A split, checked against its pins."""
         if name not in self.spec.splits:
             raise unknown(f"split of {self.name}", name, self.spec.splits)
-        if name not in self._splits:
-            split = self._build(name)
-            self._verify(split)
-            self._splits[name] = split
-        return self._splits[name]
+
+        def verified() -> SplitT:
+            self._verify(split := self._build(name))
+            return split
+
+        return self._cached(f"split {name}", verified)
+
+    def edition(self, digest: str) -> str:
+        """Results are compared within one edition. Only a task that is made from any files given has several."""
+        return ""
+
+    def unit_of(self, item: str) -> str:
+        """It needs no data, so that a board can rank stored results."""
+        return unit_of(item)
+
+    def recognises(self, ids: Iterable[str]) -> bool:
+        """Whether a file with these ids may be for this task."""
+        return bool(self.spec.id_pattern) and any(map(re.compile(self.spec.id_pattern).match, ids))
+
+    def is_export(self, record: Mapping[str, Any]) -> bool:
+        """Whether a record is like those of `Split.export`, and so holds no prediction."""
+        return False
+
+    def own_item(self, target: Path, cell: Path, others: Path, uses: Collection[str]) -> Item:
+        """An item of a user's own pictures, for `isicbench caption`."""
+        raise InputError(f"{self.name} has no partitions, so this is no speaker. Try --system vlm_s1_c_h.")
 
     def units(self, split: str) -> Mapping[str, Sequence[str]]:
         """A split's units with their ids. Unverified, so that trying a file against every split stays cheap."""
@@ -162,6 +252,9 @@ class Task(ABC, Generic[SplitT]):
                 raise unknown(f"input of {self.name}", name, self.inputs)
         return list(uses)
 
+    def needs_images(self, uses: Collection[str]) -> bool:
+        return any(name in self.inputs and name not in self.text_inputs for name in uses)
+
     def track(self, uses: Collection[str] | None) -> str:
         """The group of entries that one with these inputs may be ranked with."""
         return "all"
@@ -178,8 +271,16 @@ class Task(ABC, Generic[SplitT]):
         if missing := [path for path in paths if not path.exists()]:
             raise MissingResource(
                 f"{len(missing):,} of the {len(paths):,} images needed for {self.name} are missing, such as "
-                f"{missing[0]}. Run `isicbench data prepare {self.name}`, with `--from DIR` if you have them."
+                f"{missing[0]}. {self.advice_on_images}"
             )
+
+    @property
+    def advice_on_images(self) -> str:
+        return f"Run `isicbench data prepare {self.name}`, with `--from DIR` if you have them."
+
+    @property
+    def advice_on_pins(self) -> str:
+        return f"Prepare it again from an unchanged copy: `isicbench data prepare {self.name} --from DIR`."
 
     def missing_pictures(self) -> list[Path]:
         """The task's images that are not in the cache."""
@@ -194,16 +295,33 @@ class Task(ABC, Generic[SplitT]):
         """Whether the labels are there, without any download."""
         return self.built_in
 
-    def configure(self, settings: Mapping[str, Any]) -> None:
-        """Take settings for the next `prepare`."""
+    def with_settings(self, settings: Mapping[str, Any]) -> "Task[SplitT]":
+        """The same task, whose `prepare` uses these settings."""
         if settings:
-            raise InputError(f"The splits of {self.name} are frozen, so preparing it takes no settings.")
+            raise InputError(f"Preparing {self.name} takes no settings. Leave out --set.")
+        return self
+
+    def configure(self, settings: Mapping[str, Any]) -> None:
+        """`with_settings` in place, for programs written against the first release."""
+        self.spec = self.with_settings(settings).spec
 
     def prepare(self, origin: Path | None = None, *, images: bool = True) -> None:
         """Fill the cache from the folder `origin`, the mirror or upstream, and verify the splits."""
+        try:
+            self._prepare(origin, images)
+        finally:
+            self._cache.clear()
+
+    def _cached(self, key: str, read: Callable[[], T]) -> T:
+        if key not in self._cache:
+            self._cache[key] = read()
+        value: T = self._cache[key]
+        return value
+
+    def _prepare(self, origin: Path | None, images: bool) -> None:
         pictures = [picture for name in self.spec.splits for picture in self.split(name).pictures()]
         if images:
-            if self.built_in:  # drawn again, which mends a damaged one
+            if self.built_in:  # drawing them again replaces any that is damaged
                 self._supply_pictures(download=False)
             self.require_pictures(pictures)
 
@@ -214,12 +332,11 @@ class Task(ABC, Generic[SplitT]):
         """Draw or fetch the images, for a task that does so on first use."""
 
     def _verify(self, split: Split, *, official: bool = False) -> None:
-        pins = self.spec.splits[split.name]
-        advice = f"Prepare it again from an unchanged copy: `isicbench data prepare {self.name} --from DIR`."
+        pins, advice = self.spec.splits[split.name], self.advice_on_pins
         if pins.listing and files.digest(sorted(split.listing())) != pins.listing:
             raise InputError(
                 f"The {split.name} split of {self.name} does not list the {pins.size:,} entries that are "
-                f"pinned in tasks.toml (it lists {len(split.listing()):,}). {advice}"
+                f"pinned (it lists {len(split.listing()):,}). {advice}"
             )
         if pins.digest and split.digest != pins.digest:
             mismatch = (

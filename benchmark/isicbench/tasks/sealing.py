@@ -2,29 +2,38 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from isicbench import files, paths
 from isicbench.data.pictures import Picture
-from isicbench.tasks.base import Item, Split, pictures_of
+from isicbench.tasks.base import Item, Split, pictures_of, unit_of
 
 # An image's path counts as the id of its unit.
 _SEALED = re.compile(r"(?:.*[/\\])?(?P<unit>(?P<task>[\w-]+)_[0-9a-f]{16})(?:\.[\w.]+)?(?P<item>#[0-9a-f]{8})?")
 
 
 def sealed_id(task: str, item: str) -> str:
-    """For an item or a unit. The items of one image still share what comes before the `#`."""
-    unit = item.rpartition("#")[0]
-    return f"{sealed_id(task, unit)}#{_hash(item)[:8]}" if unit else f"{task}_{_hash(item)[:16]}"
+    """The items of one image still share what comes before the `#`."""
+    unit = unit_of(item)
+    return sealed_unit(task, unit) + ("" if item == unit else f"#{_hash(item)[:8]}")
+
+
+def sealed_unit(task: str, unit: str) -> str:
+    return f"{task}_{_hash(unit)[:16]}"
 
 
 def parse_sealed(text: str) -> tuple[str, str] | None:
     """The task and the id, if the text is a sealed id or the path of a sealed image."""
     found = _SEALED.fullmatch(text)
     return (found["task"], found["unit"] + (found["item"] or "")) if found else None
+
+
+def is_sealed_export(record: Mapping[str, Any]) -> bool:
+    inputs = {"id", "image", "caption", "issue", "mention", "value"}
+    return bool(parse_sealed(str(record.get("id")))) and record.keys() <= inputs
 
 
 def seal_items(split: Split, items: Sequence[Item]) -> dict[str, Item]:
@@ -47,7 +56,7 @@ def export_sealed(split: Split, items: Sequence[Item], beside: Path, folder: str
 def _sealed(split: Split, items: Sequence[Item], store: Callable[[Picture, str], Picture]) -> dict[str, Item]:
     """Items and images go in the order of their sealed ids, because the split's own order goes by species."""
     task = split.task.name
-    names = {split.picture_of(unit): sealed_id(task, unit) for unit in split.listing()}
+    names = {split.picture_of(unit): sealed_unit(task, unit) for unit in split.listing()}
     stored = {picture: store(picture, names[picture]) for picture in sorted(pictures_of(items), key=names.__getitem__)}
     seen: dict[int, Any] = {}  # by identity, since thousands of items share a pool
 

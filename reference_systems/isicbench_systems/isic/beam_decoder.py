@@ -4,10 +4,7 @@ import torch
 from torch import Tensor
 
 from isicbench_systems.beam_search import State, beam_search
-from isicbench_systems.isic.captioner import Captioner
-from isicbench_systems.isic.decoding import Rationality, Scene
-from isicbench_systems.isic.rsa import speaker_log_p
-from isicbench_systems.vocabulary import PAD, START, UNKNOWN
+from isicbench_systems.isic.decoding import Captioner, Rationality, Scene
 
 
 @torch.inference_mode()
@@ -16,18 +13,21 @@ def decode_beams(model: Captioner, scene: Scene, speaker: Rationality) -> list[l
 
 
 def _caption(model: Captioner, features: Tensor, cell_size: int, speaker: Rationality) -> list[int]:
-    images, config = len(features), model.config
+    images = torch.arange(len(features), device=features.device)
+    state = model.start(features)
+    log_p: Tensor | None = None
 
-    def step(words: Tensor, state: State) -> Tensor:
-        a, b, c, d = (tensor.flatten(0, 1)[None] for tensor in state.values())
-        logits, states = model(features.repeat(len(words), 1), words.repeat_interleave(images, 0), ((a, b), (c, d)))
-        for name, tensor in zip(state, (*states[0], *states[1]), strict=True):
-            state[name] = tensor[0].unflatten(0, (-1, images))
-        log_p = logits[:, 0].log_softmax(-1).unflatten(0, (-1, images))  # (K, I, V)
-        log_p[:, 0, [PAD, START, UNKNOWN]] = -torch.inf  # or a beam would lose the share that goes to these
-        return speaker_log_p(log_p, cell_size, speaker.alpha, speaker.beta)[:, None]
+    def step(words: Tensor, beams: State) -> Tensor:
+        nonlocal state, log_p
+        parents = beams["parent"]  # (K,), since the search reorders its beams
+        if log_p is not None:
+            beams["so_far"] = beams["so_far"] + log_p[parents, :, words[:, 0]]
+        state = model.select(state, (parents[:, None] * len(images) + images).flatten())
+        flat, state = model.step(words[:, 0].repeat_interleave(len(images)), state)
+        log_p = flat.unflatten(0, (-1, len(images))).clone()  # (K, I, V)
+        log_p[:, 0, list(model.special.banned)] = -torch.inf  # or a beam would lose the share that goes to these
+        beams["parent"] = torch.arange(len(parents), device=parents.device)
+        return speaker.scores(log_p, beams["so_far"], cell_size).log_softmax(-1)[:, None]
 
-    widths = {"word_hidden": config.word_width, "word_memory": config.word_width}
-    widths |= {"hidden": config.width, "memory": config.width}
-    start = {name: features.new_zeros(1, images, width) for name, width in widths.items()}
-    return beam_search(step, start, speaker.beams, speaker.max_words, repeats=True)[0]
+    start = {"parent": images[:1], "so_far": torch.zeros(1, len(images), device=features.device)}
+    return beam_search(step, start, speaker.beams, speaker.max_words, repeats=True, special=model.special)[0]

@@ -1,11 +1,34 @@
-"""What the decoders share: the problem that they solve, and the words that may be said."""
+"""What the decoders share: the literal speaker's interface, the problem that they solve, and the words' scores."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
-from isicbench_systems.vocabulary import END, PAD, START, UNKNOWN
+from isicbench_systems.isic.rsa import speaker_scores
+from isicbench_systems.vocabulary import SPECIAL_TOKENS, SpecialTokens
+
+# From the next word's log-probabilities (..., I, V), those of the words so far (..., I) and the cell's size, to
+# scores (..., V). The I images are the target, the rest of its cell, and the distractors.
+WordScores = Callable[[Tensor, Tensor, int], Tensor]
+
+
+class Captioner(Protocol):
+    """All that the plain and the beam decoder know of S0. Its state is its own, and has a row for each of B images."""
+
+    @property
+    def special(self) -> SpecialTokens: ...
+
+    def start(self, features: Tensor) -> Any:
+        """The state before the first word, from the images' features (B, ...)."""
+
+    def step(self, words: Tensor, state: Any) -> tuple[Tensor, Any]:
+        """The log-probabilities (B, V) of the word after `words` (B,), and the next state."""
+
+    def select(self, state: Any, rows: Tensor) -> Any:
+        """The state of those rows, which may repeat. Only beams need it."""
 
 
 @dataclass(frozen=True)
@@ -29,13 +52,19 @@ class Rationality:
     beta: float
     max_words: int
     beams: int = 1
+    word_scores: WordScores | None = None  # in place of the paper's
+
+    def scores(self, log_p: Tensor, so_far: Tensor, cell_size: int) -> Tensor:
+        if self.word_scores:
+            return self.word_scores(log_p, so_far, cell_size).clone()
+        return speaker_scores(log_p[..., :cell_size, :], log_p[..., cell_size:, :], self.alpha, self.beta)
 
 
 def banned_words(step: int) -> list[int]:
-    return [PAD, START, UNKNOWN, *([END] if step == 0 else [])]
+    return SPECIAL_TOKENS.banned_at(step)
 
 
-def best_words(scores: Tensor, step: int) -> Tensor:
+def best_words(scores: Tensor, step: int, special: SpecialTokens = SPECIAL_TOKENS) -> Tensor:
     """The best word that may be said, for each row of `scores` (..., V), which is overwritten."""
-    scores[..., banned_words(step)] = -torch.inf
+    scores[..., special.banned_at(step)] = -torch.inf
     return scores.argmax(-1)

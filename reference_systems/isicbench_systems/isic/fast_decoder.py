@@ -13,8 +13,8 @@ Shapes: N prefixes, P pool images, A targets still speaking, H the second LSTM's
 import torch
 from torch import Tensor
 
-from isicbench_systems.isic.captioner import Captioner, LstmState
 from isicbench_systems.isic.decoding import Rationality, Scene, best_words
+from isicbench_systems.isic.lrcn import Lrcn, LstmState
 from isicbench_systems.isic.rsa import PoolSummary, scores_from_summary, summarise
 from isicbench_systems.vocabulary import END, START
 
@@ -23,7 +23,7 @@ _CPU_ROWS_AT_ONCE = 1280  # keeps a block's gates and logits in the processor's 
 
 
 @torch.inference_mode()
-def decode_fast(model: Captioner, scene: Scene, speaker: Rationality) -> list[list[int]]:
+def decode_fast(model: Lrcn, scene: Scene, speaker: Rationality) -> list[list[int]]:
     network = _SplitNetwork(model)
     return [
         caption
@@ -70,7 +70,7 @@ def _decode(network: "_SplitNetwork", scene: Scene, targets: list[int], speaker:
 class _SplitNetwork:
     """S0, with each LSTM's gates taken apart into the shares of its inputs and of its own state."""
 
-    def __init__(self, model: Captioner) -> None:
+    def __init__(self, model: Lrcn) -> None:
         self.model = model
         self._from_embedding, self._word_from_state, self._word_bias = _gate_weights(model.word_lstm)
         from_inputs, self.from_state, self._bias = _gate_weights(model.fusion_lstm)

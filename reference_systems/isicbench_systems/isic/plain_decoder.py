@@ -2,10 +2,7 @@
 
 import torch
 
-from isicbench_systems.isic.captioner import Captioner
-from isicbench_systems.isic.decoding import Rationality, Scene, best_words
-from isicbench_systems.isic.rsa import speaker_scores
-from isicbench_systems.vocabulary import END, START
+from isicbench_systems.isic.decoding import Captioner, Rationality, Scene, best_words
 
 
 @torch.inference_mode()
@@ -16,13 +13,12 @@ def decode_plain(model: Captioner, scene: Scene, speaker: Rationality) -> list[l
 def _caption(model: Captioner, scene: Scene, target: int, speaker: Rationality) -> list[int]:
     features, cell_size = scene.around(target)
     caption: list[int] = []
-    word, states = START, None
+    word, state, so_far = model.special.start, model.start(features), torch.zeros(len(features), device=features.device)
     for step in range(speaker.max_words):
-        logits, states = model(features, torch.full((len(features), 1), word, device=features.device), states)
-        log_p = logits[:, 0].log_softmax(-1)
-        scores = speaker_scores(log_p[:cell_size], log_p[cell_size:], speaker.alpha, speaker.beta)
-        word = int(best_words(scores, step))
-        if word == END:
+        log_p, state = model.step(torch.full((len(features),), word, device=features.device), state)  # (I, V)
+        word = int(best_words(speaker.scores(log_p, so_far, cell_size), step, model.special))
+        if word == model.special.end:
             break
         caption.append(word)
+        so_far = so_far + log_p[:, word]
     return caption

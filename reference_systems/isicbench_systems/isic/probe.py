@@ -1,7 +1,7 @@
 """A baseline that is told the issue: linear probes on S0's image features, and a template."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +29,9 @@ class ProbeTemplate(TrainedSystem[IsicItem]):
 
     def __init__(self, context: Context) -> None:
         self.settings = context.parse_settings(Settings)
-        self._encoder = default_recipe(context.task, context.profile)["encoder"]
-        # On shapes the features come from the CNN that is trained with S0.
-        self._s0 = Speaker(Context(**{**vars(context), "settings": {}})) if self._encoder == "cnn" else None
+        self._encoder = default_recipe(context.facts, context.profile)["encoder"]
+        # On tiny drawings the features come from the CNN that is trained with S0.
+        self._s0 = Speaker(replace(context, settings={})) if self._encoder == "cnn" else None
         features = self._s0.weights_path.stem if self._s0 else ENCODERS[self._encoder].signature
         super().__init__(context, "probe", {**asdict(self.settings), "features": features})
 
@@ -64,7 +64,7 @@ class ProbeTemplate(TrainedSystem[IsicItem]):
 
         candidates = {penalty: probes(penalty) for penalty in self.settings.penalties}
         penalty = max(candidates, key=lambda penalty: true_answers(candidates[penalty]))
-        sentences = [train.task.language.describe({issue: [value]}) for issue, value in answers]
+        sentences = [train.task.describe({issue: [value]}) for issue, value in answers]
         training = {"penalty": penalty, "labelled_images": len(features)}
         return candidates[penalty], {"issues": issues, "sentences": sentences, "training": training}
 

@@ -1,6 +1,5 @@
 """Training S0 on a task's captions, and loading it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,11 +11,14 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
+from isicbench.tasks.base import TaskFacts
 from isicbench.tasks.isic.split import IsicSplit
+from isicbench.tasks.isic.task import tokenise as tokenise
 from isicbench_systems import checkpoints
 from isicbench_systems.encoders import DINOV2_SUMMARY, PIXELS
-from isicbench_systems.isic.captioner import Captioner, CaptionerConfig
-from isicbench_systems.training import Objective, Precision, Progress, Schedule, Share, bucketed, fit
+from isicbench_systems.isic.lrcn import Lrcn, LrcnConfig
+from isicbench_systems.trained import facts_of
+from isicbench_systems.training import Objective, Precision, Probability, Progress, Schedule, bucketed, fit
 from isicbench_systems.vocabulary import END, PAD, START, Vocabulary
 
 ENCODERS = {"dinov2": DINOV2_SUMMARY, "cnn": PIXELS}
@@ -33,9 +35,9 @@ class Recipe:
     encoder: Literal["dinov2", "cnn"]
     word_width: PositiveInt
     width: PositiveInt
-    dropout: Share
-    feature_dropout: Share
-    label_smoothing: Share
+    dropout: Probability
+    feature_dropout: Probability
+    label_smoothing: Probability
     captions_per_image: PositiveInt
     min_word_count: PositiveInt
     epochs: PositiveInt
@@ -44,7 +46,7 @@ class Recipe:
     decay: bool
 
 
-_PAPER = Recipe(
+PAPER = Recipe(
     encoder="dinov2",
     word_width=1000,
     width=1000,
@@ -72,19 +74,18 @@ _CPU = Recipe(
     learning_rate=3e-3,
     decay=True,
 )
-_CPU_SHAPES = replace(
+_CPU_DRAWINGS = replace(
     _CPU, word_width=64, width=64, dropout=0.0, feature_dropout=0.0, label_smoothing=0.0, epochs=8, learning_rate=8e-3
 )
+_CPU_FEW_IMAGES = replace(_CPU, feature_dropout=0.2, min_word_count=1, epochs=30, batch_size=16)
+_FEW_IMAGES = 300
 
 
-def default_recipe(task: str, profile: str) -> dict[str, Any]:
-    if task == "isic-shapes":
-        return asdict(replace(_PAPER if profile == "paper" else _CPU_SHAPES, encoder="cnn"))
-    return asdict(_PAPER if profile == "paper" else _CPU)
-
-
-def tokenise(caption: str) -> list[str]:
-    return re.findall(r"[a-z]+(?:[-'][a-z]+)*", caption.lower())
+def default_recipe(task: str | TaskFacts, profile: str) -> dict[str, Any]:
+    facts = facts_of(task)
+    if facts.image_side and facts.image_side <= PIXELS.side:  # too small for a pretrained encoder
+        return asdict(replace(PAPER if profile == "paper" else _CPU_DRAWINGS, encoder="cnn"))
+    return asdict(PAPER if profile == "paper" else _CPU_FEW_IMAGES if facts.train_size < _FEW_IMAGES else _CPU)
 
 
 def train_s0(
@@ -98,7 +99,7 @@ def train_s0(
 ) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """The weights of the epoch with the lowest loss on val, and the record that `load_s0` needs."""
     captions = [
-        [tokenise(caption)[:_LONGEST_CAPTION] for caption in split.captions(image)[: recipe.captions_per_image]]
+        [words[:_LONGEST_CAPTION] for words in split.task.training_captions(image, recipe.captions_per_image)]
         for split in (train, val)
         for image in split.images
     ]
@@ -114,7 +115,7 @@ def train_s0(
     torch.manual_seed(seed)
     from_pixels = recipe.encoder == "cnn"
     sizes = len(vocabulary), CNN_FEATURES if from_pixels else images.shape[1], recipe.word_width, recipe.width
-    model = Captioner(CaptionerConfig(*sizes, recipe.dropout, recipe.feature_dropout, from_pixels)).to(device)
+    model = Lrcn(LrcnConfig(*sizes, recipe.dropout, recipe.feature_dropout, from_pixels)).to(device)
     if not from_pixels:
         model.standardise_on(images[:first_val])
     trained_on = [example for example in examples if example[0] < first_val]
@@ -124,7 +125,7 @@ def train_s0(
 
 
 def fit_s0(
-    model: Captioner,
+    model: Lrcn,
     recipe: Recipe,
     images: Tensor,
     train: Sequence[_Example],
@@ -153,8 +154,8 @@ def fit_s0(
     return fit(model, optimizer, Objective(train, predicted_words, loss, validate), schedule, folder, seed)
 
 
-def load_s0(path: Path, device: torch.device) -> tuple[Captioner, Vocabulary]:
+def load_s0(path: Path, device: torch.device) -> tuple[Lrcn, Vocabulary]:
     weights, record = checkpoints.load(path)
-    model = Captioner(CaptionerConfig(**record["config"]))
+    model = Lrcn(LrcnConfig(**record["config"]))
     checkpoints.set_weights(model, weights)
     return model.to(device).eval().requires_grad_(False), Vocabulary(record["vocabulary"])

@@ -15,7 +15,7 @@ from isicbench.data.hub import HubModel
 from isicbench.tasks.muse.split import MuseItem, MuseSplit
 from isicbench_systems import checkpoints
 from isicbench_systems.muse.exmore import BartText, ExMore, ExMoreOcr
-from isicbench_systems.muse.explainer import Explainer, Settings
+from isicbench_systems.muse.explainer import FEW_POSTS, Explainer, Settings
 from isicbench_systems.muse.pretraining import pretrain, read_detection_data
 
 BART = HubModel("facebook/bart-base", "aadd2ab0ae0c8268c7c9693540e9904811f36177", ("tokenizer.json",))
@@ -47,7 +47,7 @@ def _defaults(context: Context) -> dict[str, Any]:
             **steps,
         }
     steps = {"epochs": 1, "batch_size": 16, "warmup_steps": 15, "decay": True}
-    if context.task == "muse-mini":
+    if context.facts.train_size < FEW_POSTS:
         steps |= {"epochs": 8, "batch_size": 8, "warmup_steps": 2}
     return {"encoder": "dinov2", "trained": "whole", "learning_rate": 1e-4, "cross_modal_learning_rate": 1e-4, **steps}
 

@@ -11,14 +11,16 @@ from pydantic import PositiveInt
 from torch import Tensor
 
 from isicbench import Context, InputError
+from isicbench.tasks.base import TaskFacts
 from isicbench.tasks.muse.split import MuseSplit
 from isicbench_systems import checkpoints
-from isicbench_systems.muse.explainer import Explainer, Settings
+from isicbench_systems.muse.explainer import FEW_POSTS, Explainer, Settings
 from isicbench_systems.muse.mffg import MffgRnn, MffgTransformer
 from isicbench_systems.muse.pointer_generator import PointerGenerator
 from isicbench_systems.muse.transformer import MultimodalTransformer, Transformer
 from isicbench_systems.muse.word_model import WordConfig, WordModel, tokenise
-from isicbench_systems.training import Share
+from isicbench_systems.trained import facts_of
+from isicbench_systems.training import Probability
 from isicbench_systems.vocabulary import Vocabulary
 
 MODELS: Mapping[str, type[WordModel]] = {
@@ -36,12 +38,12 @@ class BaselineSettings(Settings):
     width: PositiveInt
     layers: PositiveInt
     heads: PositiveInt
-    dropout: Share
-    label_smoothing: Share
+    dropout: Probability
+    label_smoothing: Probability
     min_word_count: PositiveInt
 
 
-def default_settings(model: str | None, task: str, profile: str) -> dict[str, Any]:
+def default_settings(model: str | None, task: str | TaskFacts, profile: str) -> dict[str, Any]:
     recurrent = model in ("pointer_generator", "mffg_rnn")
     if profile == "paper":
         # The paper gives no settings for its baselines: these are ExMore's, with each model's usual size.
@@ -50,7 +52,7 @@ def default_settings(model: str | None, task: str, profile: str) -> dict[str, An
         return {"encoder": "vgg19", "label_smoothing": 0.1, "min_word_count": 2, **size, **steps}
     size = {"width": 128, "layers": 1 if recurrent else 2, "heads": 4, "dropout": 0.2}
     steps = {"epochs": 12, "batch_size": 32, "learning_rate": 3e-3, "warmup_steps": 90, "decay": True}
-    if task == "muse-mini":
+    if facts_of(task).train_size < FEW_POSTS:
         steps |= {"epochs": 30, "batch_size": 8, "warmup_steps": 10}
     return {"encoder": "dinov2", "label_smoothing": 0.1, "min_word_count": 4, **size, **steps}
 
@@ -62,7 +64,7 @@ class Baseline(Explainer[BaselineSettings]):
     )
 
     def __init__(self, context: Context) -> None:
-        defaults = default_settings(context.settings.get("model"), context.task, context.profile)
+        defaults = default_settings(context.settings.get("model"), context.facts, context.profile)
         super().__init__(context, context.parse_settings(BaselineSettings, defaults), {})
         if self.settings.width % 2 or self.settings.width % self.settings.heads:
             raise InputError("The setting width must be even, and a multiple of heads.")
@@ -80,7 +82,7 @@ class Baseline(Explainer[BaselineSettings]):
         return MODELS[settings.model](config, Vocabulary(record["vocabulary"]))
 
     def learn(self, train: MuseSplit, val: MuseSplit, folder: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
-        texts = (tokenise(text) for post in train.posts.values() for text in (post.caption, post.explanation))
+        texts = (tokenise(text) for post in train.posts.values() for text in (post.caption, *post.references()))
         record = {"vocabulary": Vocabulary.build(texts, self.settings.min_word_count).words}
         torch.manual_seed(self.context.seed)
         model = self.build(record).to(self.device)

@@ -21,6 +21,7 @@ from isicbench_systems.trained import TrainedSystem
 from isicbench_systems.training import Objective, Precision, Progress, Schedule, bucketed, fit
 
 _ENCODERS = {"dinov2": (DINOV2_GRID, 384), "vgg19": (VGG19_GRID, 512)}  # with their channels
+FEW_POSTS = 200  # a smaller train split gets more epochs, of smaller batches
 _DECODING = ("beams", "max_tokens", "posts_at_once")  # the settings that the weights do not depend on
 
 
@@ -115,8 +116,9 @@ class Explainer(TrainedSystem[MuseItem], Generic[SettingsT]):
     def _with_explanations(self, split: MuseSplit) -> list[Example]:
         examples = self.examples(split.items(["caption", *self._reads]))
         return [
-            replace(example, explanation=post.explanation)
+            replace(example, explanation=reference)
             for example, post in zip(examples, split.posts.values(), strict=True)
+            for reference in post.references()
         ]
 
 

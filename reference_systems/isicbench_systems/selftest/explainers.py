@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from transformers import BartConfig, BartForConditionalGeneration
 
+from isicbench.running.launch import preferred_tasks
+from isicbench.running.registry import find_system
 from isicbench.selftest.case import Case, Outcome, Setup, Timed, Timing, sketch
 from isicbench.selftest.random_models import known_words, noise, posts, saved_model
 from isicbench_systems.muse import bart_systems, baselines
@@ -38,7 +40,9 @@ def _model(name: str, setup: Setup) -> ExplanationModel:
         folder = saved_model(setup.folder / "bart", partial(_bart, setup.paper), words)
         model = bart_systems.MODELS[name](folder, channels, new_head=False)
         return randomised(model, but=("bart.",)).to(setup.device)
-    sizes = baselines.default_settings(name, "muse", setup.profile) | ({} if setup.paper else {"width": 32})
+    sizes = baselines.default_settings(name, preferred_tasks(find_system(name))[0].facts, setup.profile) | (
+        {} if setup.paper else {"width": 32}
+    )
     config = WordConfig(sizes["width"], sizes["layers"], sizes["heads"], 0.0, sizes["label_smoothing"], channels)
     vocabulary = Vocabulary.build([known_words(_PAPER_WORDS if setup.paper else _SMALL_WORDS)], 1)
     return randomised(baselines.MODELS[name](config, vocabulary)).to(setup.device)

@@ -8,20 +8,20 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from isicbench.running.launch import launch
+from isicbench.running.launch import launch, preferred_tasks
+from isicbench.running.registry import find_system
 from isicbench.running.runner import choose_items
 from isicbench.selftest.case import Case, Outcome, Setup, Timed, Timing, sketch
 from isicbench.selftest.random_models import noise
 from isicbench.tasks.drawing import pick, shuffled
 from isicbench.tasks.isic.split import MENTION_POOLS_PER_ISSUE, POOL_SIZE
-from isicbench_systems import checkpoints
 from isicbench_systems.isic.beam_decoder import decode_beams
-from isicbench_systems.isic.captioner import Captioner, CaptionerConfig
 from isicbench_systems.isic.decoding import Rationality, Scene
 from isicbench_systems.isic.fast_decoder import decode_fast
+from isicbench_systems.isic.lrcn import Lrcn, LrcnConfig
 from isicbench_systems.isic.plain_decoder import decode_plain
-from isicbench_systems.isic.s0 import CNN_FEATURES, Recipe, default_recipe, fit_s0, load_s0
-from isicbench_systems.selftest.steps import TIMED_STEPS, Train, one_step, randomised, time_steps
+from isicbench_systems.isic.s0 import CNN_FEATURES, PAPER, fit_s0, load_s0
+from isicbench_systems.selftest.steps import TIMED_STEPS, Train, built_in_task, one_step, randomised, time_steps
 from isicbench_systems.training import default_precision
 from isicbench_systems.vocabulary import END, START, UNKNOWN
 
@@ -33,14 +33,14 @@ _LONGEST_TIMING = 60.0
 _S1_C_H = Rationality(alpha=10, beta=0.4, max_words=20)
 
 
-def _captioner(setup: Setup, from_pixels: bool = False) -> Captioner:
+def _captioner(setup: Setup, from_pixels: bool = False) -> Lrcn:
     words, features, width = (_WORDS, _FEATURES, _WIDTH) if setup.paper else (50, 24, 32)
-    config = CaptionerConfig(words, CNN_FEATURES if from_pixels else features, width, width, 0.5, 0.0, from_pixels)
-    return randomised(Captioner(config)).to(setup.device)
+    config = LrcnConfig(words, CNN_FEATURES if from_pixels else features, width, width, 0.5, 0.0, from_pixels)
+    return randomised(Lrcn(config)).to(setup.device)
 
 
-def _training(model: Captioner, setup: Setup, batches: int) -> Train:
-    config, recipe = model.config, replace(Recipe(**default_recipe("isic-cub", "paper")), epochs=1)
+def _training(model: Lrcn, setup: Setup, batches: int) -> Train:
+    config, recipe = model.config, replace(PAPER, epochs=1)
     recipe = recipe if setup.paper else replace(recipe, batch_size=16)
     images = noise("images", recipe.batch_size, *((3, 32, 32) if config.from_pixels else (config.feature_size,)))
 
@@ -79,20 +79,20 @@ def _decoding(setup: Setup) -> Outcome:
 
 def _shapes(setup: Setup) -> Outcome:
     """The board's own run, from drawing the images on."""
-    launched = launch("s1_c_h", "isic-shapes", "cpu", setup.device_name, 1, {})
+    launched = launch("s1_c_h", built_in_task("s1_c_h"), "cpu", setup.device_name, 1, {})
     items = choose_items(launched, launched.task.split(), SHAPES_ITEMS)
     launched.system.load(items)
     return {"the board's captions": list(launched.system.predict(items))}
 
 
-def _widened_s0(device: torch.device) -> Captioner:
+def _widened_s0(device: torch.device) -> Lrcn:
     """The shipped S0 for birds, padded with zeros to the paper's size.
 
     It costs what the paper's S0 does. Random weights would not do: their captions share no prefixes and never end.
     """
-    (path,) = checkpoints.SHIPPED.glob("isic-cub50.*/s0-*.safetensors")
-    small = load_s0(path, torch.device("cpu"))[0]
-    wide = Captioner(CaptionerConfig(_WORDS, _FEATURES, _WIDTH, _WIDTH)).requires_grad_(False)
+    speaker: Any = launch("s0", preferred_tasks(find_system("s0"))[0], "cpu", "cpu", 0, {}).system
+    small = load_s0(speaker.weights_path, torch.device("cpu"))[0]
+    wide = Lrcn(LrcnConfig(_WORDS, _FEATURES, _WIDTH, _WIDTH)).requires_grad_(False)
     for name, weight in wide.named_parameters():
         own = small.get_parameter(name)
         weight.fill_(-30 if name == "output.bias" else 0)  # the added words are never said
@@ -122,7 +122,7 @@ def _time_full_cub(setup: Setup) -> Timed:
 
 
 def _time_step(setup: Setup) -> Timed:
-    batch = f"{default_recipe('isic-cub', 'paper')['batch_size']} captions"
+    batch = f"{PAPER.batch_size} captions"
     return time_steps(_training(_captioner(setup), setup, TIMED_STEPS), setup.device, batch)
 
 
@@ -131,6 +131,6 @@ CASES = [
     Case("s0: training step", partial(_step, False), _precision),
     Case("s0 with its CNN: training step", partial(_step, True), _precision),
     Case("RSA decoders", _decoding),
-    Case("s1_c_h on isic-shapes", _shapes),
+    Case("s1_c_h on drawn shapes", _shapes),
 ]
 TIMINGS = [Timing("s1_c_h at the size of full CUB", _time_full_cub), Timing("s0: training step", _time_step)]

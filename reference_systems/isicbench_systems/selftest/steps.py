@@ -12,6 +12,8 @@ import torch
 from torch import nn
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
+from isicbench.running.launch import preferred_tasks
+from isicbench.running.registry import find_system
 from isicbench.selftest.case import Outcome, Timed, sketch
 from isicbench.selftest.random_models import random_weights
 from isicbench_systems import checkpoints
@@ -21,6 +23,10 @@ ModelT = TypeVar("ModelT", bound=nn.Module)
 Train = Callable[[Path], Progress]  # trains for one epoch, keeping its state in that folder
 
 TIMED_STEPS = 6
+
+
+def built_in_task(system: str) -> str:
+    return next(task.name for task in preferred_tasks(find_system(system)) if task.built_in)
 
 
 def randomised(model: ModelT, but: tuple[str, ...] = ()) -> ModelT:

@@ -12,7 +12,7 @@ from isicbench.running.runner import choose_items
 from isicbench.selftest.case import Case, Outcome, Setup, sketch
 from isicbench.selftest.random_models import END, PAD, START, noise, saved_model, word_tokenizer
 from isicbench_systems import encoders
-from isicbench_systems.selftest.steps import randomised
+from isicbench_systems.selftest.steps import built_in_task, randomised
 
 _VLM_WORDS = 300
 _CHAT_TEMPLATE = "{% for part in messages[0].content %}{{ part.text or '<image>' }}{% endfor %}"
@@ -65,7 +65,7 @@ def _smolvlm(setup: Setup) -> str:
 
 def _vlm_speaker(setup: Setup) -> Outcome:
     settings = {"model": _smolvlm(setup), "max_tokens": 6}
-    launched = launch("vlm_s1_c_h", "isic-shapes", "cpu", setup.device_name, 0, settings)
+    launched = launch("vlm_s1_c_h", built_in_task("vlm_s1_c_h"), "cpu", setup.device_name, 0, settings)
     items = choose_items(launched, launched.task.split(), 6)[:6]  # it gives whole images
     launched.system.load(items)
     chosen = [word for step in launched.system.trace(items[0]).steps for word in step if word.chosen]

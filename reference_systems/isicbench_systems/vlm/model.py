@@ -1,4 +1,4 @@
-"""An image-to-text model behind one call, with its vision encoder remembering what it has seen."""
+"""An image-to-text model behind one call, with a cache for its vision encoder."""
 
 import hashlib
 import importlib.util
@@ -19,7 +19,7 @@ from isicbench.devices import full_precision
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 _DEFAULT_REVISION = "d039ab0d4b9311b617e8ffec1d06c8464364aeb3"
-_REMEMBERED_BYTES = 1 << 30
+_CACHE_BYTES = 1 << 30
 
 
 class ImageToText:
@@ -47,7 +47,7 @@ class ImageToText:
         if encoder is self.model and self.model.config.is_encoder_decoder:
             encoder = self.model.get_encoder()
         if cache and encoder is not self.model:
-            encoder.forward = _Remembering(encoder.forward)
+            encoder.forward = CachedEncoder(encoder.forward)
 
         if folder.is_dir():
             digest = files.digest([files.file_digest(path) for path in sorted(folder.glob("*.safetensors"))])
@@ -74,8 +74,10 @@ class ImageToText:
 
     @torch.inference_mode()
     @full_precision()
-    def generate(self, inputs: Any, beams: int, max_tokens: int, steer: Any = None) -> list[list[int]]:
-        """Each row's new tokens. `steer` is a logits processor."""
+    def generate(
+        self, inputs: Any, beams: int, max_tokens: int, logits_processor: Any = None, *, steer: Any = None
+    ) -> list[list[int]]:
+        """Each row's new tokens. `steer` is the released name of `logits_processor`."""
         lengths = []  # of the rows before each step; a model such as BLIP-2 makes up a prompt of its own
 
         def watch(tokens: Tensor, logits: Tensor) -> Tensor:
@@ -88,7 +90,7 @@ class ImageToText:
             num_beams=beams,
             max_new_tokens=max_tokens,
             use_cache=self._cache,
-            logits_processor=transformers.LogitsProcessorList([watch, steer] if steer else [watch]),
+            logits_processor=transformers.LogitsProcessorList([watch, *filter(None, [logits_processor or steer])]),
         )
         tokens: list[list[int]] = output[:, lengths[0] :].tolist()
         return tokens
@@ -103,9 +105,9 @@ class ImageToText:
         return str(self.processor.apply_chat_template([message], add_generation_prompt=True))
 
     def _plain(self, prompt: str) -> str:
-        """A post's text must not pass for one of the model's own marks, such as <image>."""
-        for mark in self.tokenizer.all_special_tokens:
-            prompt = prompt.replace(mark, " ".join(mark))
+        """A post's text must not pass for one of the model's special tokens, such as <image>."""
+        for token in self.tokenizer.all_special_tokens:
+            prompt = prompt.replace(token, " ".join(token))
         return prompt
 
 
@@ -129,8 +131,8 @@ def _turn_off_tiling(processor: Any, config: Any) -> dict[str, Any]:
     return {"crop_to_patches": False} if hasattr(images, "crop_to_patches") else {}  # InternVL
 
 
-class _Remembering:
-    """Stands in for a vision encoder's `forward`, and runs it once for each distinct image."""
+class CachedEncoder:
+    """Replaces a vision encoder's `forward`, and runs it once for each distinct image."""
 
     def __init__(self, forward: Callable[..., Any]) -> None:
         self.__wrapped__ = forward  # transformers reads its signature
@@ -142,7 +144,7 @@ class _Remembering:
             return self.__wrapped__(*arguments, **options)  # its rows are not images, but patches
         outputs = [self._one(_row((arguments, options), number)) for number in range(len(tensors[0]))]
         size = sum(tensor.nbytes for tensor in _tensors(outputs[0]))
-        while len(self._outputs) > max(len(outputs), _REMEMBERED_BYTES // size):
+        while len(self._outputs) > max(len(outputs), _CACHE_BYTES // size):
             self._outputs.popitem(last=False)
         return tree_map(lambda *parts: torch.cat(parts) if isinstance(parts[0], Tensor) else parts[0], *outputs)
 

@@ -18,16 +18,16 @@ from isicbench.data.pictures import Picture
 from isicbench.devices import resolve_device
 from isicbench.running.prompts import default_template, prompt_for
 from isicbench.running.system import ItemT, StreamingSystem
-from isicbench.running.tracing import Candidate, Trace
+from isicbench.running.tracing import Trace
 from isicbench.tasks import Item
 from isicbench.tasks.isic.split import IsicItem
+from isicbench_systems.isic.decoding import Rationality
 from isicbench_systems.isic.rsa import speaker_log_p
-from isicbench_systems.isic.tracing import candidates
+from isicbench_systems.isic.scenes import Sides, pool_of, sides_of
+from isicbench_systems.isic.tracing import build_trace
 from isicbench_systems.vlm.model import DEFAULT_MODEL, ImageToText
 
 _ROWS_AT_ONCE = 32
-
-_Scene = tuple[list[Picture], list[Picture]]
 
 
 @dataclass(frozen=True)
@@ -91,45 +91,43 @@ class Speaker(_ModelSystem[IsicItem, SpeakerSettings]):
     def stream(self, work: Sequence[Sequence[IsicItem]]) -> Iterator[Mapping[str, str]]:
         for batch in work:
             scenes = [self._scene(item) for item in batch]
-            rows = self.settings.beams * max(len(cell) + len(distractors) for cell, distractors in scenes)
+            rows = self.settings.beams * max(len(scene.pictures) for scene in scenes)
             size = max(1, _ROWS_AT_ONCE // rows)
             for start in range(0, len(batch), size):
                 said = map(self.model.text, self._speak(scenes[start : start + size]))
                 yield {item.id: text for item, text in zip(batch[start : start + size], said, strict=True)}
 
     def trace(self, item: IsicItem) -> Trace:
-        settings, (cell, distractors) = self.settings, self._scene(item)
-        (tokens,) = self._speak([(cell, distractors)])
-        steps: list[list[Candidate]] = []
+        settings, scene = self.settings, self._scene(item)
+        (tokens,) = self._speak([scene])
+        log_ps: list[Tensor] = []
 
         def spell(token: int) -> str:
             return str(self.model.tokenizer.decode([token])).strip() or "␣"
 
         def replay(_: Tensor, logits: Tensor) -> Tensor:
-            said = tokens[len(steps)]
-            steps.append(candidates(logits.log_softmax(-1), len(cell), settings.alpha, settings.beta, said, spell))
-            return torch.full_like(logits, -torch.inf).index_fill(1, torch.tensor([said], device=logits.device), 0)
+            said = torch.tensor([tokens[len(log_ps)]], device=logits.device)
+            log_ps.append(logits.log_softmax(-1))
+            return torch.full_like(logits, -torch.inf).index_fill(1, said, 0)
 
-        self.model.generate(self._inputs([*cell, *distractors]), 1, len(tokens), replay)
-        return Trace(self.model.text(tokens), settings.alpha, settings.beta, cell, distractors, steps)
+        self.model.generate(self._inputs(scene.pictures), 1, len(tokens), replay)
+        speaker = Rationality(settings.alpha, settings.beta, settings.max_tokens)
+        return build_trace(
+            self.model.text(tokens), tokens[: len(log_ps)], log_ps, scene, len(scene.cell), speaker, spell
+        )
 
-    def _scene(self, item: IsicItem) -> _Scene:
-        """The cell, with the target first, and the distractors. A user's own pool is used whole."""
-        target, pool = [item.image] if item.image else [], item.pool
-        if not self.settings.alpha:
-            return target, []
-        if not pool:
-            raise InputError("This speaker needs a partition. Add mention-partition or value-partition to `uses`.")
-        size = self.settings.pool_size if pool.key else None
-        return target + [one for one in pool.cell if one != item.image][:size], list(pool.distractors[:size])
+    def _scene(self, item: IsicItem) -> Sides:
+        """A user's own pool, which has no key, is used whole."""
+        pool = pool_of(item) if self.settings.alpha else None
+        return sides_of(item, pool, self.settings.pool_size if pool and pool.key else None)
 
     def _inputs(self, pictures: Sequence[Picture]) -> Any:
         return self.model.inputs(pictures, [self.template] * len(pictures))
 
-    def _speak(self, scenes: Sequence[_Scene]) -> list[list[int]]:
-        settings, sizes = self.settings, [len(cell) + len(distractors) for cell, distractors in scenes]
+    def _speak(self, scenes: Sequence[Sides]) -> list[list[int]]:
+        settings, sizes = self.settings, [len(scene.pictures) for scene in scenes]
 
-        def steer(_: Tensor, logits: Tensor) -> Tensor:
+        def rsa_scores(_: Tensor, logits: Tensor) -> Tensor:
             by_image = logits.log_softmax(-1).unflatten(0, (sum(sizes), -1))  # (images, beams, V)
             scores = [
                 speaker_log_p(log_p.transpose(0, 1), len(cell), settings.alpha, settings.beta).repeat(len(log_p), 1)
@@ -137,6 +135,6 @@ class Speaker(_ModelSystem[IsicItem, SpeakerSettings]):
             ]
             return torch.cat(scores)
 
-        inputs = self._inputs([picture for scene in scenes for side in scene for picture in side])
-        rows = self.model.generate(inputs, settings.beams, settings.max_tokens, steer if settings.alpha else None)
+        inputs = self._inputs([picture for scene in scenes for picture in scene.pictures])
+        rows = self.model.generate(inputs, settings.beams, settings.max_tokens, rsa_scores if settings.alpha else None)
         return [rows[target] for target in accumulate(sizes[:-1], initial=0)]

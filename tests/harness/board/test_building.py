@@ -13,7 +13,7 @@ import isicbench
 from helpers import EXAMPLE, ROOT, cli, file_entry, git, partly_right
 from isicbench import load_task
 from isicbench.board import updating
-from isicbench.board.filings import Filing
+from isicbench.board.filings import SubmissionFile
 from isicbench.board.item_scores import word_credit
 from isicbench.board.names import appearances
 from isicbench.board.ranks import Ranking
@@ -93,7 +93,7 @@ def test_a_blank_or_look_alike_name_is_refused(name, cause):
 
 def test_a_bad_name_that_has_a_stored_result_is_refused_too():
     file_entry(HERE, "sly", partly_right(0.1), system="oracle\u200b")
-    filing = Filing.read(HERE, "submissions/sly.jsonl")
+    filing = SubmissionFile.read(HERE, "submissions/sly.jsonl")
     updating.score_filing(filing, filing.submission()).save(HERE)
     assert "taken by a control" in build(status=2)
     assert "taken by a control" in cli("check", "--task", "muse", status=1).stdout
@@ -202,7 +202,7 @@ def test_an_entry_with_the_issue_and_the_value_partition_is_listed_without_a_ran
 
 def test_a_new_metric_leaves_the_stored_neural_scores_alone(monkeypatch):
     monkeypatch.setattr(Rouge, "lexical", False)
-    filing = Filing.read(ROOT, "examples/muse-mini.jsonl")
+    filing = SubmissionFile.read(ROOT, "examples/muse-mini.jsonl")
     earlier, whole = (
         updating.score_filing(filing, filing.submission(), metrics) for metrics in ("rouge", "bleu,rouge,rewrite")
     )

@@ -12,10 +12,10 @@ from PIL import Image
 import isicbench
 from helpers import cli, control_texts, git, zipped
 from isicbench import InputError, MissingResource, files, load_task
-from isicbench.data import catalogue, cub
+from isicbench.data import catalogue
 from isicbench.data.catalogue import SplitPins, task_specs
 from isicbench.data.finder import finding
-from isicbench.tasks import drawing
+from isicbench.tasks.isic import cub_files
 from isicbench.tasks.isic.split import IsicSplit
 
 IMAGES = [f"001.Wren/Wren_{number}.jpg" for number in range(4)]
@@ -46,9 +46,9 @@ def copy(tmp_path, monkeypatch):
 
     task = load_task("isic-cub50")
     with finding(folder, tmp_path / "scratch") as finder:
-        task._data = cub.read_labels(finder)
+        data = cub_files.read_labels(finder)
     pins = {split: SplitPins(len(names), files.digest(names)) for split, names in SPLITS.items()}
-    pins["test"] = replace(pins["test"], items=2, digest=task._build("test").digest)
+    pins["test"] = replace(pins["test"], items=2, digest=task._split_of(data, "test").digest)
     specs = task_specs() | {"isic-cub50": replace(task.spec, splits=pins)}
     monkeypatch.setattr("isicbench.tasks.task_specs", lambda: specs)
     return folder
@@ -157,7 +157,7 @@ def test_other_labels_from_the_official_archive_are_signed_with_their_own_digest
     edit(copy / LABELS, "3 2 0", "3 2 1")
     pack_parts(copy)
     checksum = files.file_digest(copy / "CUB_200_2011.tar.gz")
-    monkeypatch.setattr(cub, "source", lambda name: replace(catalogue.source(name), sha256=checksum))
+    monkeypatch.setattr(cub_files, "source", lambda name: replace(catalogue.source(name), sha256=checksum))
     assert "official archive" in prepare(copy).stderr
     task = load_task("isic-cub50")
     result = isicbench.score(control_texts("isic-cub50", "oracle"), "isic-cub50")
@@ -165,14 +165,22 @@ def test_other_labels_from_the_official_archive_are_signed_with_their_own_digest
     assert task.split().digest != task.spec.splits["test"].digest
 
 
-def test_a_digest_is_kept_until_the_code_that_draws_the_pools_changes(copy, monkeypatch):
+def test_a_digest_is_cached_but_the_regression_gate_draws_the_pools_again(copy, monkeypatch):
     prepare(copy)
     monkeypatch.setattr(IsicSplit, "frozen_content", lambda self: "other pools")
     task = load_task("isic-cub50")
     assert task.split().digest == task.spec.splits["test"].digest
-    monkeypatch.setattr(drawing, "__file__", __file__)
-    with pytest.raises(isicbench.InputError, match="not the pinned"):
-        load_task("isic-cub50").split()
+    assert "not the pinned" in cli("check", "--task", "isic-cub50", status=1).stdout
+
+
+def test_a_task_that_was_read_before_sees_what_is_prepared_later(copy):
+    shutil.move(copy / "text_c10", "captions")
+    task = load_task("isic-cub50")
+    task.prepare(copy)
+    assert not task.has_captions()
+    shutil.move("captions", copy / "text_c10")
+    task.prepare(copy)
+    assert len(task.split().references(IMAGES[2])) == 5
 
 
 def test_a_changed_list_is_refused(copy):

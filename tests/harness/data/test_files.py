@@ -6,12 +6,15 @@ import sys
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 from helpers import cli
 from isicbench import InputError, MissingResource, files, load_task
 from isicbench.cache import ArrayCache
 from isicbench.data.pictures import Picture
+from isicbench.data.text import decode
 
 
 @pytest.mark.parametrize(
@@ -105,3 +108,15 @@ def test_the_advice_for_an_emptied_built_in_image_mends_it(name):
         picture.open()
     cli("data", "prepare", name, "--metrics", "none")
     assert picture.path.read_bytes() == before
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+@pytest.mark.parametrize("text", ["id,text\n1,café\n", "1\t“it’s” #so#fun! #no#way!’\n", "Größe = '€5'\n"])
+def test_short_texts_are_decoded_and_any_encoding_but_utf_8_is_named(text, encoding, capsys):
+    assert decode(text.replace("\n", "\r\n").encode(encoding), "a.csv") == text
+    assert (f"a.csv: read as {encoding}" in capsys.readouterr().err) == ("utf-8" not in encoding)
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\ufeff")))
+def test_utf_8_is_never_taken_for_another_encoding(text):
+    assert decode(text.encode(), "a.csv") == text

@@ -14,11 +14,11 @@ from rouge_score.rouge_scorer import RougeScorer
 import isicbench
 from helpers import EXAMPLE, cli, example_texts, values, write_jsonl
 from isicbench import load_task
-from isicbench.data.more import Post
 from isicbench.data.resources import wordnet_folder
 from isicbench.metrics import select
 from isicbench.metrics.muse.pos import synonym_overlap
 from isicbench.metrics.muse.wordnet import load_wordnet
+from isicbench.tasks.muse.more_files import Post
 from isicbench.tasks.muse.split import MuseSplit
 from isicbench.tasks.muse.tokens import tokenise
 

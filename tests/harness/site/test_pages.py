@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from helpers import ROOT, cli, file_entry, partly_right, serving_folder
 from isicbench import load_task
-from isicbench.board.filings import Filing
+from isicbench.board.filings import SubmissionFile
 
 MARKUP = '</script></td>"><img src=x onerror=alert(1)> {{ 7 * 7 }}\u2028'
 
@@ -106,7 +106,7 @@ def test_subsets_and_tracks_switch_without_javascript(site, open_page):
 
 
 def test_the_browser_sorts_searches_and_keeps_long_ids_under_a_sub_path(site, open_page):
-    texts = Filing.read(ROOT, "submissions/reference/muse/exmore.jsonl").texts
+    texts = SubmissionFile.read(ROOT, "submissions/reference/muse/exmore.jsonl").texts
     beyond_a_float = next(post for post in texts if post.isdigit() and int(float(post)) != int(post))
     of_19_digits = next(post for post in texts if post.find("_") == 19)
     with serving_folder(site.parent) as address:

@@ -163,6 +163,6 @@ def test_texts_that_name_no_part_are_counted_in_a_warning(real_data, capsys):
 
 
 def test_the_default_prompt_asks_for_a_sentence_that_names_the_part():
-    item = IsicItem("an id", None, issue="has_under_tail_color")
+    item = IsicItem("an id", None, "an issue", question=load_task("isic-cub").question("has_under_tail_color"))
     opening = prompt_for(item, default_template(item)).split('"')[1]
     assert claimed(f"{opening} is red.") == "under_tail_color=red"

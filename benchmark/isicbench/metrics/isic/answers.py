@@ -1,6 +1,7 @@
 """This project's metric for VQA's issues: does a caption state the true answer, beyond guessing?"""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from isicbench.metrics.base import Floats
 from isicbench.metrics.isic.truth import ClaimTruth
@@ -11,7 +12,7 @@ class StatedAnswers(ClaimTruth):
     """A caption's claims are the question's answers that it holds. No word says yes or no, so those go unscored."""
 
     family = "answers"
-    version = 1
+    version = 2
 
     def depends_on(self) -> Sequence[str]:
         return [answers.SIGNATURE]
@@ -20,7 +21,7 @@ class StatedAnswers(ClaimTruth):
         return any(map(self._scored, self.split.issues[unit]))
 
     def scores(self, item: str) -> bool:
-        return self._scored(item.rpartition("#")[2])
+        return self._scored(self.split.issue_of(item))
 
     def weights(self, item_rows: Floats) -> Floats:
         return item_rows[:, 3]
@@ -32,8 +33,14 @@ class StatedAnswers(ClaimTruth):
     def _item(self, image: str, issue: str, text: str) -> tuple[float, ...]:
         if not self._scored(issue):
             return (0,) * 6
-        found = answers.stated(text, self.split.task.values[issue])
+        found = self._phrases[issue].meanings(text)
         return self._row(image, issue, {issue: found}, parts=1)
 
     def _scored(self, question: str) -> bool:
-        return "yes" not in self.split.task.values[question]
+        return question in self._phrases
+
+    @cached_property
+    def _phrases(self) -> dict[str, answers.Phrases[str]]:
+        """By question, for those that are scored."""
+        scored = {question: own for question, own in self.split.task.values.items() if "yes" not in own}
+        return {question: answers.Phrases(zip(own, own, strict=True)) for question, own in scored.items()}

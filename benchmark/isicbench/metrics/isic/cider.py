@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from isicbench import files
-from isicbench.metrics.base import Floats, Metric, ratio
-from isicbench.tasks.isic.split import IsicSplit
+from isicbench.metrics.base import Floats, items_of, ratio
+from isicbench.metrics.columns import Score
+from isicbench.metrics.texts import TextMetric
+from isicbench.tasks.isic.split import REFERENCES as REFERENCES
 
-REFERENCES = 5
 _ORDERS = 4
 _LENGTH_SIGMA = 6.0
 _CHARACTERS_AT_ONCE = 3_000_000  # bounds memory; an ordinary submission for all of CUB has fewer
@@ -24,36 +23,29 @@ def tokenise(text: str) -> list[str]:
     return _TOKEN.findall(text.lower())
 
 
-class Cider(Metric[IsicSplit]):
+class Cider(TextMetric):
+    """The mean over a unit's items, and then over the units."""
+
     family = "cider"
     version = 1
-    names = ("cider",)
-
-    def unavailable(self) -> str | None:
-        if self.split.task.has_captions():
-            return None
-        return f"the captions are not prepared. Run `isicbench data prepare {self.split.task.name}` with them."
-
-    def depends_on(self) -> Sequence[str]:
-        # The captions are optional, so the split's digest does not cover them.
-        return [f"references-{files.digest(self._references)[:8]}"]
+    columns = (Score("cider", "CIDEr", "Shared n-grams with the references, weighted by how rare they are.", 3),)
 
     def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
-        sizes = np.cumsum([sum(len(text) for _, text in self.split.answers(image, texts)) for image in units])
+        sizes = np.cumsum([sum(len(texts[item]) for item in items_of(self.split, [unit], texts)) for unit in units])
         chunks = groupby(zip(units, sizes // _CHARACTERS_AT_ONCE, strict=True), itemgetter(1))
-        return np.concatenate([self._rows([image for image, _ in chunk], texts) for _, chunk in chunks])
+        return np.concatenate([self._rows([unit for unit, _ in chunk], texts) for _, chunk in chunks])
 
     def _rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
-        references = list(chain.from_iterable(self._references.values()))
-        image_of = np.repeat(np.arange(len(self._references)), [len(own) for own in self._references.values()])
-        starts = dict(zip(self._references, np.unique(image_of, return_index=True)[1].tolist(), strict=True))
+        references = list(chain.from_iterable(self.references.values()))
+        image_of = np.repeat(np.arange(len(self.references)), [len(own) for own in self.references.values()])
+        starts = dict(zip(self.references, np.unique(image_of, return_index=True)[1].tolist(), strict=True))
         # The references are the first texts, and each distinct caption comes once after them.
         captions: dict[str, int] = {}
         pairs = [
             (row, captions.setdefault(text, len(references) + len(captions)), starts[image] + number)
             for row, image in enumerate(units)
-            for _, text in self.split.answers(image, texts)
-            for number in range(len(self._references[image]))
+            for text in map(texts.__getitem__, items_of(self.split, [image], texts))
+            for number in range(len(self.references[image]))
         ]
         row, ours, theirs = np.array(pairs).T
         tokens = [tokenise(text) for text in (*references, *captions)]
@@ -71,10 +63,6 @@ class Cider(Metric[IsicSplit]):
 
     def reduce(self, sums: Floats) -> Mapping[str, Floats]:
         return {"cider": ratio(sums[..., 0], sums[..., 1])}
-
-    @cached_property
-    def _references(self) -> dict[str, Sequence[str]]:
-        return {image: self.split.captions(image)[:REFERENCES] for image in self.split.images}
 
 
 def _tf_idf(texts: Sequence[Sequence[str]], image_of: Any) -> Iterator[Any]:

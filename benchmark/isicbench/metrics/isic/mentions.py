@@ -1,11 +1,16 @@
 """The ISIC paper's metrics: which issues do the captions address?"""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from isicbench.metrics.base import Floats, Metric, precision_recall_f1
+from isicbench.metrics.columns import Score, Section, prf_columns
 from isicbench.tasks.isic.split import IsicSplit
+
+_BY_ISSUE = "coverage_f1_"
+_ISSUES = Section("Coverage F1 by issue", breakdown=True, heat_map=True)
 
 
 class Alignment(Metric[IsicSplit]):
@@ -13,7 +18,13 @@ class Alignment(Metric[IsicSplit]):
 
     family = "alignment"
     version = 1
-    names = ("alignment_p", "alignment_r", "alignment_f1")
+    kinds = ("isic",)
+    columns = prf_columns(
+        "alignment",
+        "alignment",
+        "Of the issues that the captions address, the share that were asked for.",
+        "The share of captions that address their item's issue, truly or not.",
+    )
 
     def depends_on(self) -> Sequence[str]:
         return [self.split.task.language.mentions_signature]
@@ -39,11 +50,25 @@ class Coverage(Metric[IsicSplit]):
 
     family = "coverage"
     version = 1
+    kinds = ("isic",)
+    by_item = False
+    columns = prf_columns(
+        "coverage",
+        "coverage",
+        "Of the issues that an image's captions address, the share for which it has a value.",
+        "Of the issues for which an image has a value, the share that its captions address.",
+    )
 
     @property
     def names(self) -> Sequence[str]:
-        per_issue = [f"coverage_f1_{issue}" for issue in self.split.task.values]
-        return ["coverage_p", "coverage_r", "coverage_f1", *per_issue]
+        return [*super().names, *(f"{_BY_ISSUE}{issue}" for issue in self.split.task.values)]
+
+    @classmethod
+    def column(cls, task: Any, name: str) -> Score | None:
+        if not name.startswith(_BY_ISSUE):
+            return super().column(task, name)
+        title = task.issue_title(name.removeprefix(_BY_ISSUE))
+        return Score(name, title, f"Coverage F1 on the issue {title} alone.", section=_ISSUES)
 
     def depends_on(self) -> Sequence[str]:
         return [self.split.task.language.mentions_signature]

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from isicbench.metrics.base import Floats, Metric, ratio
+from isicbench.metrics.columns import Score
 from isicbench.tasks.isic.language import Claims
 from isicbench.tasks.isic.split import IsicSplit
 
@@ -16,7 +17,15 @@ _MANY = 0.2  # a share of the texts
 class ClaimTruth(Metric[IsicSplit]):
     family = "claims"
     version = 2
-    names = ("resolution", "accuracy", "answered", "false_claims")
+    kinds = ("isic",)
+    columns = (
+        Score(
+            "resolution", meaning="Whether what a caption says about the issue is true, beyond guessing: 0 is chance."
+        ),
+        Score("accuracy", meaning="The share of true values among those claimed for the issue, and 0 for no claim."),
+        Score("answered", meaning="The share of captions that claim a value for their issue."),
+        Score("false_claims", meaning="The share of claims, on any issue, that are false.", lower_is_better=True),
+    )
 
     def depends_on(self) -> Sequence[str]:
         return [self.split.task.language.claims_signature]

@@ -1,4 +1,4 @@
-"""What the MuSE metrics share: means over posts, and a cache so that no pair of texts is scored twice."""
+"""Means over items, and a cache so that no pair of texts is scored twice."""
 
 import json
 from abc import abstractmethod
@@ -11,22 +11,35 @@ import numpy as np
 
 from isicbench.cache import Array, ArrayCache
 from isicbench.data.resources import checksum
-from isicbench.metrics.base import Floats, Metric, ratio
-from isicbench.tasks.muse.split import MuseSplit
+from isicbench.metrics.base import Floats, items_of, ratio, sum_by_unit
+from isicbench.metrics.columns import Section
+from isicbench.metrics.texts import TextMetric
+
+PAPER = Section("The MuSE paper's metrics")
+ADDED = Section("Added metrics")
 
 
 class Pair(NamedTuple):
     prediction: str
     reference: str
+    other_references: tuple[str, ...] = ()  # only for a metric that takes them all at once
 
 
 Rows = Mapping[Pair, Sequence[float]]
 
 
-class MeanMetric(Metric[MuseSplit]):
-    """Its scores are the means of its first columns. The last column counts the posts."""
+class MeanMetric(TextMetric):
+    """Its scores are the means of its first columns. The last column counts the items."""
 
     scale: ClassVar[float] = 100.0
+
+    @abstractmethod
+    def item_rows(self, texts: Mapping[str, str]) -> Floats:
+        """A row for each of `texts`."""
+
+    def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
+        items = items_of(self.split, units, texts)
+        return sum_by_unit(self.split, units, items, self.item_rows({item: texts[item] for item in items}))
 
     def reduce(self, sums: Floats) -> Mapping[str, Floats]:
         return {name: self.scale * ratio(sums[..., column], sums[..., -1]) for column, name in enumerate(self.names)}
@@ -36,6 +49,14 @@ class PairMetric(MeanMetric):
     """A metric whose row depends on the prediction and the reference alone."""
 
     libraries: ClassVar[tuple[str, ...]]  # an upgrade of one of these starts a fresh cache
+
+    def pairs(self, prediction: str, references: Sequence[str]) -> list[Pair]:
+        return [Pair(prediction, reference) for reference in references]
+
+    def combine(self, rows: Floats) -> Floats:
+        """An item's row from those of its pairs. By default, each column's best."""
+        best: Floats = rows.max(0)
+        return best
 
     @abstractmethod
     def score_pairs(self, pairs: Sequence[Pair]) -> Iterable[Rows]:
@@ -53,10 +74,17 @@ class PairMetric(MeanMetric):
         versions = [f"{library}-{version(library)}" for library in self.libraries]
         return ArrayCache(name, ",".join([self.family, self.signature, *versions, *map(checksum, self.resources())]))
 
-    def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
-        def compute(keys: list[str]) -> Iterator[dict[str, Array]]:
-            for batch in self.score_pairs([Pair(*json.loads(key)) for key in keys]):
-                yield {json.dumps(pair): np.array([*row, 1], dtype=float) for pair, row in batch.items()}
+    def item_rows(self, texts: Mapping[str, str]) -> Floats:
+        by_item = [self.pairs(text, self.split.references(item)) for item, text in texts.items()]
+        by_key = {_key(pair): pair for pairs in by_item for pair in pairs}
 
-        keys = [json.dumps(Pair(texts[post], self.split.posts[post].explanation)) for post in units]
-        return np.array(self.cache("scores").get_or_compute(keys, compute))
+        def compute(keys: list[str]) -> Iterator[dict[str, Array]]:
+            for batch in self.score_pairs([by_key[key] for key in keys]):
+                yield {_key(pair): np.array([*row, 1], dtype=float) for pair, row in batch.items()}
+
+        rows = dict(zip(by_key.values(), self.cache("scores").get_or_compute(list(by_key), compute), strict=True))
+        return np.array([self.combine(np.array([rows[pair] for pair in pairs])) for pairs in by_item])
+
+
+def _key(pair: Pair) -> str:
+    return json.dumps([pair.prediction, pair.reference, *pair.other_references])

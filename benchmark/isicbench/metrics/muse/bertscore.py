@@ -7,6 +7,8 @@ import numpy as np
 
 from isicbench.cache import Array
 from isicbench.data.hub import HubModel
+from isicbench.metrics.columns import prf_columns
+from isicbench.metrics.muse.base import PAPER
 from isicbench.metrics.muse.neural import EmbeddingMetric, Transformer, unit_length
 
 if TYPE_CHECKING:
@@ -19,7 +21,13 @@ _START, _END = 0, 2
 class BertScore(EmbeddingMetric):
     family = "bertscore"
     version = 1
-    names = ("bertscore_p", "bertscore_r", "bertscore_f1")
+    columns = prf_columns(
+        "bertscore",
+        "BERTScore",
+        "How close each token of the text is to one of the reference, by their embeddings.",
+        "How close each token of the reference is to one of the text, by their embeddings.",
+        PAPER,
+    )
     transformer = Transformer(
         HubModel("FacebookAI/roberta-large", "722cf37b1afa9454edce342e7895e588b6ff1d59", ("tokenizer.json",)),
         max_tokens=512,

@@ -6,16 +6,25 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from isicbench.metrics.base import Floats, ratio
-from isicbench.metrics.muse.base import Pair, PairMetric, Rows
+from isicbench.metrics.columns import Score
+from isicbench.metrics.muse.base import ADDED, PAPER, Pair, PairMetric, Rows
 
 _ORDERS = (1, 2, 3, 4)
 _NOTHING = 1e-50  # without a matching n-gram NLTK gives a tiny number where it means 0
 
 
-class SentenceBleu(PairMetric):
+class _Bleu(PairMetric):
+    def pairs(self, prediction: str, references: Sequence[str]) -> list[Pair]:
+        return [Pair(prediction, references[0], tuple(references[1:]))]
+
+
+class SentenceBleu(_Bleu):
     family = "bleu"
     version = 1
-    names = tuple(f"bleu{order}" for order in _ORDERS)
+    columns = tuple(
+        Score(f"bleu{n}", f"B{n}", f"The mean of each text's BLEU, on n-grams up to {n}.", group="BLEU", section=PAPER)
+        for n in _ORDERS
+    )
     libraries = ("nltk",)
 
     def depends_on(self) -> Sequence[str]:
@@ -27,16 +36,22 @@ class SentenceBleu(PairMetric):
         weights = [(1 / order,) * order for order in _ORDERS]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)
-            scores = {pair: sentence_bleu([pair.reference.split()], pair.prediction.split(), weights) for pair in pairs}
+            scores = {
+                pair: sentence_bleu([one.split() for one in _references(pair)], pair.prediction.split(), weights)
+                for pair in pairs
+            }
         yield {pair: [score if score > _NOTHING else 0.0 for score in row] for pair, row in scores.items()}
 
 
-class CorpusBleu(PairMetric):
+class CorpusBleu(_Bleu):
     """Its rows are sacreBLEU's counts: both lengths, then the matches and the totals of each order."""
 
     family = "corpus_bleu"
     version = 1
-    names = tuple(f"corpus_bleu{order}" for order in _ORDERS)
+    columns = tuple(
+        Score(f"corpus_bleu{n}", f"B{n}", f"sacreBLEU, on n-grams up to {n}.", group="corpus BLEU", section=ADDED)
+        for n in _ORDERS
+    )
     libraries = ("sacrebleu",)
 
     def depends_on(self) -> Sequence[str]:
@@ -46,10 +61,14 @@ class CorpusBleu(PairMetric):
         from sacrebleu.metrics.bleu import BLEU
 
         bleu = BLEU(lowercase=True, tokenize="13a", smooth_method="none", force=True)
-        counted = {pair: bleu.corpus_score([pair.prediction], [[pair.reference]]) for pair in pairs}
+        counted = {pair: bleu.corpus_score([pair.prediction], [[one] for one in _references(pair)]) for pair in pairs}
         yield {pair: [one.sys_len, one.ref_len, *one.counts, *one.totals] for pair, one in counted.items()}
 
     def reduce(self, sums: Floats) -> Mapping[str, Floats]:
         brevity = np.exp(np.minimum(0, 1 - ratio(sums[..., 1], sums[..., 0])))
         products = np.cumprod(ratio(sums[..., 2:6], sums[..., 6:10]), axis=-1)
         return {f"corpus_bleu{order}": 100 * brevity * products[..., order - 1] ** (1 / order) for order in _ORDERS}
+
+
+def _references(pair: Pair) -> list[str]:
+    return [pair.reference, *pair.other_references]

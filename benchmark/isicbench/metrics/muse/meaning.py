@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,15 @@ import numpy as np
 from isicbench.cache import Array, ArrayCache
 from isicbench.data.hub import HubModel
 from isicbench.metrics.base import Floats
+from isicbench.metrics.columns import Score
 from isicbench.metrics.muse.assertions import own_words, readings, repeats
-from isicbench.metrics.muse.base import MeanMetric
+from isicbench.metrics.muse.base import ADDED, MeanMetric
 from isicbench.metrics.muse.nli import NliModel, Verdict
 from isicbench.metrics.muse.overlap import fuzzy_overlap, overlap
 
 _Question = tuple[str, str]  # a premise and a hypothesis
+_References = tuple[str, ...]
+_Judged = Mapping[str, tuple[Verdict, Verdict]]  # by reference: with the text as the premise, and then the reference
 _UNPADDED_CHARACTERS = 250
 
 
@@ -25,7 +29,14 @@ class Meaning(MeanMetric):
 
     family = "meaning"
     version = 1
-    names = ("meaning",)
+    columns = (
+        Score(
+            "meaning",
+            "meaning",
+            "Whether the text says what the reference says, in any words: 0 is chance, and below 0 the opposite.",
+            section=ADDED,
+        ),
+    )
     lexical = False
     transformer = NliModel(
         HubModel(
@@ -42,50 +53,57 @@ class Meaning(MeanMetric):
     def fetch(self, origin: Path | None) -> None:
         self.transformer.fetch(self.device)
 
-    def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
-        posts = [self.split.posts[unit] for unit in units]
-        said = {post.id: own_words(texts[post.id], post.caption) for post in posts}
+    def item_rows(self, texts: Mapping[str, str]) -> Floats:
+        sources = {item: self.split.source(item) or "" for item in texts}
         # The caption itself explains nothing, whatever the model makes of its sarcasm.
-        copies = {p.id for p in posts if repeats(texts[p.id], p.caption) and not repeats(p.explanation, p.caption)}
+        copies = {item for item, text in texts.items() if self._is_copy(item, text)}
+        said = {item: sources[item] if item in copies else own_words(texts[item], sources[item]) for item in texts}
         judged = [
-            (said[post.id], reference)
-            for post in posts
-            if said[post.id] and post.id not in copies
-            for reference in self._references[post.id]
+            (text, reference)
+            for item, text in said.items()
+            if text and item not in copies
+            for reference in chain(*self._compared[item])
         ]
         verdicts = self._verdicts([question for pair in judged for question in _questions(*pair)])
         self._cut = len({text for text, reference in judged if verdicts[text, reference].cut})
 
-        def judge(post: str, reference: str) -> tuple[Verdict, Verdict]:
-            if post in copies:
+        def judge(item: str, reference: str) -> tuple[Verdict, Verdict]:
+            if item in copies:
                 return _OPPOSITE, _OPPOSITE
-            there, back, *of_readings = (verdicts[question] for question in _questions(said[post], reference))
+            there, back, *of_readings = (verdicts[question] for question in _questions(said[item], reference))
             return there, back._replace(contradiction=max(one.contradiction for one in (back, *of_readings)))
 
-        def score(post: str) -> float:
-            text, references = self.split.posts[post].caption if post in copies else said[post], self._references[post]
-            return _score(text, {reference: judge(post, reference) for reference in references}) if text else 0
+        def score(item: str) -> float:
+            own, other = ({reference: judge(item, reference) for reference in side} for side in self._compared[item])
+            return _score(said[item], own, other)
 
-        return np.array([(score(post), 1) for post in units])
+        return np.array([(score(item) if text else 0, 1) for item, text in said.items()])
+
+    def _is_copy(self, item: str, text: str) -> bool:
+        source = self.split.source(item) or ""
+        return repeats(text, source) and not any(
+            repeats(reference, source) for reference in self.split.references(item)
+        )
 
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
         found = []
         if self._cut:
             found.append(f"{self._cut:,} texts were cut at {self.transformer.max_tokens} tokens for meaning.")
-        if any(len(references) == 1 for references in self._references.values()):
+        if not all(other for _, other in self._compared.values()):
             found.append("With only one reference, meaning has no chance term, so a vague text can score well.")
         return found
 
     @cached_property
-    def _references(self) -> dict[str, list[str]]:
-        """By post: its reference, and the one for its chance term.
+    def _compared(self) -> dict[str, tuple[_References, _References]]:
+        """By item: its references, and those for its chance term.
 
-        That is the next in a shuffled cycle, so every reference serves once, and texts in random order score 0.
+        These are the next item's in a shuffled cycle, so each serves once, and texts in random order score 0.
         """
-        own = {post.id: own_words(post.explanation, "") or post.explanation for post in self.split.posts.values()}
-        cycle = sorted(set(own.values()), key=lambda text: hashlib.sha256(text.encode()).digest())
+        split = self.split
+        own = {item: tuple(own_words(text, "") or text for text in split.references(item)) for item in split.ids}
+        cycle = sorted(set(own.values()), key=lambda texts: hashlib.sha256("\n".join(texts).encode()).digest())
         following = dict(zip(cycle, [*cycle[1:], *cycle[:1]], strict=True))
-        return {post: list(dict.fromkeys([text, following[text]])) for post, text in own.items()}
+        return {item: (texts, following[texts] if len(cycle) > 1 else ()) for item, texts in own.items()}
 
     def _verdicts(self, questions: Sequence[_Question]) -> dict[_Question, Verdict]:
         def compute(keys: list[str]) -> Iterator[dict[str, Array]]:
@@ -105,17 +123,19 @@ def _questions(text: str, reference: str) -> list[_Question]:
     return [(text, reference), *((reference, part) for part in (text, *readings(text)))]
 
 
-def _score(text: str, verdicts: Mapping[str, tuple[Verdict, Verdict]]) -> float:
-    """The verdicts are by reference, the text's own first: with the text as the premise, and then the reference."""
+def _score(text: str, own: _Judged, other: _Judged) -> float:
+    """On each side, the reference that the text agrees with most counts."""
     # Any reference entails a vague or garbled text. So that direction counts only for a text on the topic, and then
     # equally in the chance term.
-    specific = min(1, max(0, (max(overlap(text, reference) for reference in verdicts) - 0.15) / 0.35))
-    credits, penalties = [], []
-    for reference, (there, back) in verdicts.items():
-        credits.append((1 - back.contradiction) * (2 * there.entailment + specific * back.entailment) / 3)
-        # The model also calls unrelated texts contradictory, which would turn the chance term into a bonus.
-        related = min(1, 2 * fuzzy_overlap(text, reference))
-        penalties.append(related * (there.contradiction + back.contradiction) / 4)
+    specific = min(1, max(0, (max(overlap(text, reference) for reference in (*own, *other)) - 0.15) / 0.35))
+
+    def agreements(judged: _Judged, penalty_weight: float) -> Iterator[float]:
+        for reference, (there, back) in judged.items():
+            credit = (1 - back.contradiction) * (2 * there.entailment + specific * back.entailment) / 3
+            # The model also calls unrelated texts contradictory, which would turn the chance term into a bonus.
+            related = min(1, 2 * fuzzy_overlap(text, reference))
+            yield credit - penalty_weight * related * (there.contradiction + back.contradiction) / 4
+
     # Padding shares words with any reference, and would win that bonus back.
     brevity = min(1, _UNPADDED_CHARACTERS / len(text)) ** 2
-    return credits[0] - penalties[0] - (sum(credits[1:]) - brevity * sum(penalties[1:]))
+    return max(agreements(own, 1)) - max(agreements(other, brevity), default=0)

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from isicbench.data.resources import WORDNET, wordnet_folder
-from isicbench.metrics.muse.base import Pair, PairMetric, Rows
+from isicbench.metrics.columns import Score
+from isicbench.metrics.muse.base import PAPER, Pair, PairMetric, Rows
 from isicbench.metrics.muse.wordnet import load_wordnet
 
 
 class Meteor(PairMetric):
     family = "meteor"
     version = 1
-    names = ("meteor",)
+    columns = (Score("meteor", "METEOR", "Shared words, stems and synonyms with the reference.", section=PAPER),)
     libraries = ("nltk",)
 
     def depends_on(self) -> Sequence[str]:

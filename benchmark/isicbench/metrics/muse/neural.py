@@ -102,8 +102,8 @@ class NeuralMetric(PairMetric):
         if written := [pair for pair in pairs if pair.prediction.strip()]:
             yield from self.score_with(self.transformer.load(self.device), written)
 
-    def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
-        rows = super().rows(units, texts)
+    def item_rows(self, texts: Mapping[str, str]) -> Floats:
+        rows = super().item_rows(texts)
         self._cut = int(rows[:, -2].sum())
         return rows
 

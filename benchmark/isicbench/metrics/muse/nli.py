@@ -8,7 +8,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from isicbench.data.hub import HubModel
-from isicbench.metrics.muse.base import Pair, Rows
+from isicbench.metrics.base import Floats
+from isicbench.metrics.columns import Score
+from isicbench.metrics.muse.base import ADDED, Pair, Rows
 from isicbench.metrics.muse.neural import NeuralMetric, Transformer, forward
 
 
@@ -46,14 +48,27 @@ class NliModel(Transformer):
 class Inference(NeuralMetric):
     family = "nli"
     version = 1
-    names = ("entailment", "contradiction")
+    columns = (
+        Score("entailment", meaning="How likely the text and the reference are to entail each other.", section=ADDED),
+        Score(
+            "contradiction",
+            meaning="How likely the text and the reference are to contradict each other.",
+            lower_is_better=True,
+            section=ADDED,
+        ),
+    )
     transformer: ClassVar[NliModel] = NliModel(
         HubModel("cross-encoder/nli-deberta-v3-small", "fa2804872c3b4bd748f38c0185cc85775361e735", ("tokenizer.json",))
     )
 
+    def combine(self, rows: Floats) -> Floats:
+        best = super().combine(rows)
+        best[1] = rows[:, 1].min()
+        return best
+
     def score_with(self, model: Any, pairs: Sequence[Pair]) -> Iterator[Rows]:
         # Positions 2i and 2i + 1 are pair i, each way round.
-        stripped = [(one.strip(), other.strip()) for one, other in pairs]
+        stripped = [(pair.prediction.strip(), pair.reference.strip()) for pair in pairs]
         both_ways = [way for one, other in stripped for way in ((one, other), (other, one))]
         waiting: dict[int, Verdict] = {}
         for batch in self.transformer.verdicts(model, both_ways, self.family):

@@ -9,12 +9,26 @@ from typing import Any
 import numpy as np
 
 from isicbench.data.resources import SPACY_MODEL, WORDNET, spacy_folder, wordnet_folder
+from isicbench.metrics.base import Floats
+from isicbench.metrics.columns import Score, Section
 from isicbench.metrics.muse.base import Pair, PairMetric, Rows
 from isicbench.metrics.muse.wordnet import load_wordnet
 
 # class -> how its Penn tags start, and WordNet's letter for it
 _CLASSES = {"noun": ("NN", "n"), "verb": ("VB", "v"), "adjective": ("JJ", "a"), "adverb": ("RB", "r")}
-_FIGURES = ("ref", "gen", "difference", "overlap", "overlap_syn")
+_FIGURES = {
+    "ref": "The number of {}s in the reference.",
+    "gen": "The number of {}s in the generated text.",
+    "difference": "The gap between the two texts' numbers of {}s.",
+    "overlap": "The number of {}s that both texts have.",
+    "overlap_syn": "The number of {}s that both texts have, counting WordNet's synonyms.",
+}
+_SECTION = Section(
+    "Parts of speech",
+    "Words of each class in the reference and in the generated text, the gap between those counts, and the words in "
+    "both: as they are, and with WordNet synonyms.",
+    breakdown=True,
+)
 
 
 class PartsOfSpeech(PairMetric):
@@ -22,7 +36,17 @@ class PartsOfSpeech(PairMetric):
     version = 1
     lexical = False
     scale = 1.0
-    names = tuple(f"pos_{word_class}_{figure}" for word_class in _CLASSES for figure in _FIGURES)
+    columns = tuple(
+        Score(
+            f"pos_{word_class}_{figure}",
+            figure,
+            meaning.format(word_class),
+            group=f"{word_class.capitalize()}s per explanation",
+            section=_SECTION,
+        )
+        for word_class in _CLASSES
+        for figure, meaning in _FIGURES.items()
+    )
     libraries = ("spacy", "nltk")
 
     def depends_on(self) -> Sequence[str]:
@@ -31,9 +55,13 @@ class PartsOfSpeech(PairMetric):
     def resources(self, origin: Path | None = None) -> Sequence[Path]:
         return [spacy_folder(origin), wordnet_folder(origin)]
 
+    def combine(self, rows: Floats) -> Floats:
+        mean: Floats = rows.mean(0)
+        return mean
+
     def score_pairs(self, pairs: Sequence[Pair]) -> Iterator[Rows]:
         wordnet = load_wordnet(wordnet_folder())
-        texts = list(dict.fromkeys(text for pair in pairs for text in pair))
+        texts = list(dict.fromkeys(text for pair in pairs for text in pair[:2]))
         documents = _load_tagger(spacy_folder()).pipe(texts, batch_size=32)
         tagged = {
             text: [(token.lower_, token.tag_) for token in document if not token.is_space]
@@ -42,7 +70,7 @@ class PartsOfSpeech(PairMetric):
 
         def row(pair: Pair) -> Iterator[int]:
             for prefix, letter in _CLASSES.values():
-                generated, reference = ([w for w, tag in tagged[text] if tag.startswith(prefix)] for text in pair)
+                generated, reference = ([w for w, tag in tagged[text] if tag.startswith(prefix)] for text in pair[:2])
                 yield from (len(reference), len(generated), abs(len(reference) - len(generated)))
                 yield (Counter(generated) & Counter(reference)).total()
                 yield synonym_overlap(generated, reference, letter, wordnet)

@@ -2,18 +2,21 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import pairwise
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from isicbench.metrics.base import Floats
-from isicbench.metrics.muse.base import MeanMetric
+from isicbench.metrics.columns import Score
+from isicbench.metrics.muse.base import ADDED, MeanMetric
 from isicbench.tasks.muse.tokens import tokenise
 
 _Bigram = tuple[str, str]
+_Reference = tuple[str, str]  # an item, and one of its references
 
 
 class _Edit(NamedTuple):
@@ -32,49 +35,58 @@ def _edit(text: str, caption: str) -> _Edit:
 
 
 class Rewrite(MeanMetric):
-    """√(kept F1 × added F1) against the post's reference, less its mean against every post's reference."""
+    """√(kept F1 × added F1) against a reference, less its mean against all of the split's; the mean over an item's."""
 
     family = "rewrite"
     version = 1
-    names = ("rewrite",)
+    needs_sources = True
+    columns = (
+        Score("rewrite", meaning="Whether the text edits the caption's words as the reference does.", section=ADDED),
+    )
 
-    def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
-        return np.array([(self._score(post, texts[post]), 1) for post in units])
+    def item_rows(self, texts: Mapping[str, str]) -> Floats:
+        return np.array([(self._score(item, text), 1) for item, text in texts.items()])
 
-    def _score(self, post: str, text: str) -> float:
-        edit, reference = _edit(text, self.split.posts[post].caption), self._references[post]
-        kept_sizes = edit.kept.total() + reference.kept.total()
-        kept_f1 = 2 * (edit.kept & reference.kept).total() / kept_sizes if kept_sizes else 1.0
-
-        shared: Counter[str] = Counter()  # posts that share no added bigram score 0, and are never visited
+    def _score(self, item: str, text: str) -> float:
+        edit = _edit(text, self.split.source(item) or "")
+        shared: Counter[_Reference] = Counter()  # those that share no added bigram score 0, and are never visited
         for bigram, count in edit.added.items():
-            for other, other_count in self._posts_adding.get(bigram, ()):
+            for other, other_count in self._adding.get(bigram, ()):
                 shared[other] += min(count, other_count)
-        size = edit.added.total()
-        against = {
-            other: math.sqrt(kept_f1 * 2 * count / (size + self._references[other].added.total()))
-            for other, count in shared.items()
+
+        def above_chance(own: _Reference) -> float:
+            kept_sizes = edit.kept.total() + self._edits[own].kept.total()
+            kept_f1 = 2 * (edit.kept & self._edits[own].kept).total() / kept_sizes if kept_sizes else 1.0
+            against = {
+                other: math.sqrt(kept_f1 * 2 * count / (edit.added.total() + self._edits[other].added.total()))
+                for other, count in shared.items()
+            }
+            return against.get(own, 0.0) - math.fsum(against.values()) / len(self._edits)
+
+        return fmean(above_chance((item, reference)) for reference in self.split.references(item))
+
+    @cached_property
+    def _edits(self) -> dict[_Reference, _Edit]:
+        split = self.split
+        return {
+            (item, one): _edit(one, split.source(item) or "") for item in split.ids for one in split.references(item)
         }
-        return against.get(post, 0.0) - math.fsum(against.values()) / len(self._references)
 
     @cached_property
-    def _references(self) -> dict[str, _Edit]:
-        return {post.id: _edit(post.explanation, post.caption) for post in self.split.posts.values()}
-
-    @cached_property
-    def _posts_adding(self) -> dict[_Bigram, list[tuple[str, int]]]:
-        posts = defaultdict(list)
-        for post, reference in self._references.items():
-            for bigram, count in reference.added.items():
-                posts[bigram].append((post, count))
-        return posts
+    def _adding(self) -> dict[_Bigram, list[tuple[_Reference, int]]]:
+        references = defaultdict(list)
+        for reference, edit in self._edits.items():
+            for bigram, count in edit.added.items():
+                references[bigram].append((reference, count))
+        return references
 
 
 class CopyRate(MeanMetric):
     family = "copy_rate"
     version = 1
-    names = ("copy_rate",)
+    needs_sources = True
+    columns = (Score("copy_rate", meaning="The share of the text's words that are in the caption.", section=ADDED),)
 
-    def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
-        edits = [_edit(texts[post], self.split.posts[post].caption) for post in units]
+    def item_rows(self, texts: Mapping[str, str]) -> Floats:
+        edits = [_edit(text, self.split.source(item) or "") for item, text in texts.items()]
         return np.array([(edit.kept.total() / max(1, edit.length), 1) for edit in edits])

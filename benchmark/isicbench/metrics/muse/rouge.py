@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from isicbench.metrics.muse.base import Pair, PairMetric, Rows
+from isicbench.metrics.columns import Score
+from isicbench.metrics.muse.base import PAPER, Pair, PairMetric, Rows
 
 
 class Rouge(PairMetric):
     family = "rouge"
     version = 1
-    names = ("rouge1", "rouge2", "rougeL")
+    columns = tuple(
+        Score(f"rouge{n}", f"R{n}", f"The F1 of {shared} with the reference.", group="ROUGE", section=PAPER)
+        for n, shared in (("1", "shared words"), ("2", "shared bigrams"), ("L", "the longest common subsequence"))
+    )
     libraries = ("rouge-score", "nltk")
 
     def depends_on(self) -> Sequence[str]:

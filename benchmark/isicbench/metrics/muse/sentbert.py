@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 from isicbench.cache import Array
 from isicbench.data.hub import HubModel
+from isicbench.metrics.columns import Score
+from isicbench.metrics.muse.base import PAPER
 from isicbench.metrics.muse.neural import EmbeddingMetric, Transformer, unit_length
 
 if TYPE_CHECKING:
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
 class SentBert(EmbeddingMetric):
     family = "sentbert"
     version = 1
-    names = ("sentbert",)
+    columns = (Score("sentbert", "SentBERT", "The cosine of the two texts' sentence embeddings.", section=PAPER),)
     transformer = Transformer(
         HubModel(
             "sentence-transformers/bert-base-nli-mean-tokens",

@@ -51,7 +51,7 @@ function example(id, position, known, sides, score) {
   const answers = sides.map(({ name, texts, said, scores, credit }) => {
     const text = element("p", "said", ...markedWords(texts[said[position]], credit[score]?.[position]));
     text.dir = "auto";
-    const figure = element("b", "figure", scores[score][position].toFixed(1));
+    const figure = element("b", "figure", String(scores[score][position]));
     return element("div", "", element("small", "", element("bdi", "", name), figure), text);
   });
   const gold = Object.entries(known?.gold ?? {}).map(([label, text]) =>

@@ -11,25 +11,35 @@ import numpy as np
 
 from isicbench import console, files
 from isicbench.cache import ArrayCache
-from isicbench.data import cub, store
+from isicbench.data import store
 from isicbench.data.finder import Finder, finding
 from isicbench.data.pictures import copy_pictures
 from isicbench.errors import InputError, MissingResource
-from isicbench.tasks import drawing
 from isicbench.tasks.base import Split
-from isicbench.tasks.isic import split as pools
+from isicbench.tasks.isic import cub_files, questions
 from isicbench.tasks.isic.birds import BirdLanguage
+from isicbench.tasks.isic.questions import Question
 from isicbench.tasks.isic.split import IsicSplit
 from isicbench.tasks.isic.task import IsicTask
+from isicbench.tasks.isic.window import part_and_aspect
+
+# Asked a question, small models reply "Black.", which names no part and so claims nothing.
+_PROMPT = "Write one short sentence about the bird's {part} {aspect}. Begin it with \"The bird's {part}\"."
+
+
+def as_question(issue: str) -> str:
+    """`has_wing_color` is asked as "What is the bird's wing color?"."""
+    if not issue.startswith("has_"):
+        return questions.as_question(issue)
+    return f"What is the bird's {issue.removeprefix('has_').replace('_', ' ')}?"
 
 
 class _CubSplit(IsicSplit):
     @cached_property
     def digest(self) -> str:
-        """Scoring needs the pools only for this, and drawing them takes seconds. So it is kept, by data and code."""
-        code = [files.file_digest(Path(str(module.__file__))) for module in (drawing, pools)]
+        """Cached, keyed on the labels and the task's version: drawing the pools for it takes seconds."""
         key = files.digest([self.issues, self.labels, self._pool_size, self.task.partitions])
-        (kept,) = ArrayCache("digests", ",".join(code)).get_or_compute(
+        (kept,) = ArrayCache("digests", self.task.signature).get_or_compute(
             [key], lambda _: [{key: np.array(files.digest(self.frozen_content()))}]
         )
         return str(kept)
@@ -40,14 +50,26 @@ class CubTask(IsicTask):
 
     partitions = ("mention", "value")
     implied: ClassVar = {"hooked_seabird": "hooked"}
+    notes_for_raters = (
+        "Some words for a bird's parts: the bill is the beak, the crown is the top of the head, and the nape is the "
+        "back of the neck. The breast is below the throat, and the belly below that. Buff is a pale yellowish brown, "
+        "and rufous a reddish brown."
+    )
 
     @property
     def values(self) -> Mapping[str, Sequence[str]]:
         return self._data.values
 
-    @cached_property
+    @property
     def language(self) -> BirdLanguage:
-        return BirdLanguage(self.values)
+        return self._cached("language", lambda: BirdLanguage(self.values))
+
+    def question(self, issue: str) -> Question:
+        part, aspect = part_and_aspect(issue)
+        return Question(as_question(issue), _PROMPT, part.replace("_", " "), aspect)
+
+    def issue_title(self, issue: str) -> str:
+        return super().issue_title(issue.removeprefix("has_"))
 
     def names_part(self, caption: str) -> bool:
         return self.language.names_part(caption)
@@ -61,38 +83,39 @@ class CubTask(IsicTask):
         return self._captions
 
     def has_captions(self) -> bool:
-        return self._has_all_captions
+        listed = (image for name in self.spec.splits for image in self._images(self._data, name))
+        return self._cached("has captions", lambda: all(image in self._captions for image in listed))
 
     def known_units(self) -> Collection[str]:
         return self._data.mentions
 
     def canonical_id(self, item: str) -> str:
         """An image may be named without its folder, or by a longer path."""
-        name, mark, issue = re.split(r"[/\\]", item)[-1].partition("#")
-        image = self._by_file_name.get(name)
-        return super().canonical_id(f"{image}{mark}{issue}" if image else item)
-
-    @cached_property
-    def _by_file_name(self) -> dict[str, str]:
-        return {image.rpartition("/")[2]: image for image in self.known_units()}
+        name, separator, issue = re.split(r"[/\\]", item)[-1].partition("#")
+        by_name = self._cached("file names", lambda: {one.rpartition("/")[2]: one for one in self.known_units()})
+        return super().canonical_id(f"{by_name[name]}{separator}{issue}" if name in by_name else item)
 
     def can_score(self) -> bool:
         return (self.folder / "labels.json").exists()
 
-    def prepare(self, origin: Path | None = None, *, images: bool = True) -> None:
-        with finding(origin, self.folder) as finder:
-            candidate = CubTask(self.spec)
-            candidate._data = cub.read_labels(finder)
-            listed = [image for name in self.spec.splits for image in candidate.split(name).images]
-            store.save(self.folder / "labels.json", asdict(candidate._data))
-            self._data, self._splits = candidate._data, {}
-            if images:
-                copy_pictures(cub.cub_tree(finder), {image: self.picture(image).path for image in listed})
-            self._prepare_captions(finder, listed)
+    @cached_property
+    def folder(self) -> Path:
+        return store.folder("cub")
 
-    def _prepare_captions(self, finder: Finder, listed: Sequence[str]) -> None:
+    def _prepare(self, origin: Path | None, images: bool) -> None:
+        with finding(origin, self.folder) as finder:
+            data = cub_files.read_labels(finder)
+            for name in self.spec.splits:
+                super()._verify(self._split_of(data, name), official=data.official)
+            store.save(self.folder / "labels.json", asdict(data))
+            listed = [image for name in self.spec.splits for image in self._images(data, name)]
+            if images:
+                copy_pictures(cub_files.cub_tree(finder), {image: self.picture(image).path for image in listed})
+            self._prepare_captions(finder, data, listed)
+
+    def _prepare_captions(self, finder: Finder, data: cub_files.CubLabels, listed: Sequence[str]) -> None:
         try:
-            captions = cub.read_captions(finder, list(self.known_units()))
+            captions = cub_files.read_captions(finder, list(data.mentions))
         except MissingResource as error:
             if not self.has_captions():
                 console.warn(f"{error} Without the captions there is no CIDEr and no training.")
@@ -102,32 +125,29 @@ class CubTask(IsicTask):
                 f"{len(lacking):,} images have no captions, such as {lacking[0]}. Use a complete copy of them."
             )
         store.save(self.folder / "captions.json", {"captions": captions})
-        self._captions, self._has_all_captions = captions, True
 
-    @cached_property
-    def folder(self) -> Path:
-        return store.folder("cub")
+    @property
+    def _data(self) -> cub_files.CubLabels:
+        return self._cached("labels", lambda: cub_files.CubLabels(**store.load(self.folder / "labels.json", self.name)))
 
-    @cached_property
-    def _data(self) -> cub.CubLabels:
-        return cub.CubLabels(**store.load(self.folder / "labels.json", self.name))
-
-    @cached_property
+    @property
     def _captions(self) -> dict[str, list[str]]:
-        path = self.folder / "captions.json"
-        return dict(store.load(path, self.name)["captions"]) if path.exists() else {}
+        def read() -> dict[str, list[str]]:
+            path = self.folder / "captions.json"
+            return dict(store.load(path, self.name)["captions"]) if path.exists() else {}
 
-    @cached_property
-    def _has_all_captions(self) -> bool:
-        return all(image in self._captions for name in self.spec.splits for image in self._images(name))
+        return self._cached("captions", read)
 
-    def _images(self, split: str) -> list[str]:
+    def _images(self, data: cub_files.CubLabels, split: str) -> list[str]:
         last_species = f"{self.spec.options['species']:03d}"
-        return [image for image in self._data.splits[split] if image[:3] <= last_species]
+        return [image for image in data.splits[split] if image[:3] <= last_species]
+
+    def _split_of(self, data: cub_files.CubLabels, name: str) -> IsicSplit:
+        issues = {image: data.mentions.get(image, []) for image in self._images(data, name)}
+        return _CubSplit(self, name, issues, data.labels)
 
     def _build(self, name: str) -> IsicSplit:
-        issues = {image: self._data.mentions.get(image, []) for image in self._images(name)}
-        return _CubSplit(self, name, issues, self._data.labels)
+        return self._split_of(self._data, name)
 
     def _verify(self, split: Split, *, official: bool = False) -> None:
         super()._verify(split, official=self._data.official)

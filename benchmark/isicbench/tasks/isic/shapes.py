@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 from isicbench import console
 from isicbench.data import store
 from isicbench.data.pictures import save_drawing
+from isicbench.tasks.base import TaskFacts
 from isicbench.tasks.drawing import pick, shuffled
 from isicbench.tasks.isic.language import Claims, join_words
 from isicbench.tasks.isic.split import IsicSplit
@@ -64,6 +66,10 @@ class ShapesTask(IsicTask):
     values = VALUES
     language = ShapesLanguage()
 
+    @property
+    def facts(self) -> TaskFacts:
+        return replace(super().facts, image_side=SIDE)
+
     def captions(self) -> Mapping[str, Sequence[str]]:
         return self._captions
 
@@ -74,13 +80,13 @@ class ShapesTask(IsicTask):
     @cached_property
     def _captions(self) -> dict[str, list[str]]:
         images = [image for name in self.spec.splits for image in self._images(name)]
-        return {image: list(_captions_of(image)) for image in images}
+        return {image: list(captions_of(image)) for image in images}
 
     def _images(self, split: str) -> list[str]:
         return [f"{split}/{number:04d}.png" for number in range(self.spec.splits[split].size)]
 
     def _build(self, name: str) -> IsicSplit:
-        labels = {image: _labels(image) for image in self._images(name)}
+        labels = {image: labels_of(image) for image in self._images(name)}
         return IsicSplit(self, name, dict.fromkeys(labels, tuple(VALUES)), labels)
 
     def _supply_pictures(self, download: bool) -> None:
@@ -90,17 +96,17 @@ class ShapesTask(IsicTask):
         with console.progress("Drawing shapes", len(images)) as advance:
             for image in images:
                 # Uncompressed, so that the bytes and their fingerprint do not depend on zlib's tuning.
-                save_drawing(Image.fromarray(_pixels(image)), self.picture(image).path, "PNG", compress_level=0)
+                save_drawing(Image.fromarray(pixels_of(image)), self.picture(image).path, "PNG", compress_level=0)
                 advance(1)
 
 
-def _labels(image: str) -> dict[str, list[str]]:
+def labels_of(image: str) -> dict[str, list[str]]:
     return {issue: [pick(values, f"shapes/{image}/{issue}")] for issue, values in VALUES.items()}
 
 
 @cache
-def _captions_of(image: str) -> tuple[str, ...]:
-    labels = _labels(image)
+def captions_of(image: str) -> tuple[str, ...]:
+    labels = labels_of(image)
     return tuple(_caption(labels, f"shapes/{image}/caption/{number}") for number in range(5))
 
 
@@ -110,8 +116,8 @@ def _caption(labels: Mapping[str, Sequence[str]], key: str) -> str:
     return caption.replace("a orange", "an orange")
 
 
-def _pixels(image: str) -> np.ndarray:
-    (color,), (shape,), (size,), (pattern,) = _labels(image).values()
+def pixels_of(image: str) -> np.ndarray:
+    (color,), (shape,), (size,), (pattern,) = labels_of(image).values()
     radius = _RADIUS[size]
     centre_x, centre_y = (pick(range(radius + 1, SIDE - radius - 1), f"shapes/{image}/{axis}") for axis in "xy")
     rows, columns = np.indices((SIDE, SIDE))

@@ -1,24 +1,26 @@
 """An ISIC split: (image, issue) items, each with two partitions drawn as frozen pools."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from isicbench import files
 from isicbench.data.pictures import Picture
-from isicbench.tasks.base import Item, Split
+from isicbench.tasks.base import DESCRIBE, Item, Split, unit_of
 from isicbench.tasks.drawing import pick, shuffled
+from isicbench.tasks.isic.questions import Question, as_question
 
 if TYPE_CHECKING:
     from isicbench.tasks.isic.task import IsicTask
 
 POOL_SIZE = 40
 MENTION_POOLS_PER_ISSUE = 4
+REFERENCES = 5  # of an image's captions, the first so many
 
 Labels = Mapping[str, Mapping[str, Sequence[str]]]  # image -> issue -> true values
-_Draw = tuple[list[str], list[str]]  # the names in a pool's cell, and its distractors
+Draw = tuple[list[str], list[str]]  # the names in a pool's cell, and its distractors
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class IsicItem(Item):
     issue: str | None = None
     mention: Pool | None = None
     value: Pool | None = None
+    question: Question | None = field(default=None, repr=False, compare=False)  # the issue, in its task's words
 
     @property
     def pool(self) -> Pool | None:
@@ -43,7 +46,7 @@ class IsicItem(Item):
 
     @property
     def batch_key(self) -> str:
-        return self.pool.key if self.pool else self.id.rpartition("#")[0]
+        return self.pool.key if self.pool else unit_of(self.id)
 
     def pictures(self) -> Iterator[Picture]:
         yield from super().pictures()
@@ -59,9 +62,33 @@ class IsicItem(Item):
                 record[partition] = {side: [str(one.path) for one in pictures] for side, pictures in sides.items()}
         return record
 
+    def default_prompt(self) -> str:
+        return self._question.template if self._question else DESCRIBE
+
+    def prompt_fields(self) -> dict[str, str | None]:
+        asked = self._question
+        fields = {"question": asked.text, "part": asked.part, "aspect": asked.aspect} if asked else {}
+        return super().prompt_fields() | fields
+
+    def comparisons(self, count: int) -> list[str | Picture]:
+        if not self.pool:
+            return []
+        return [
+            "That is the target. It belongs with these:",
+            *[picture for picture in self.pool.cell if picture != self.image][:count],
+            "It differs from these:",
+            *self.pool.distractors[:count],
+            "Describe the target only, by what sets its group apart.",
+        ]
+
+    @property
+    def _question(self) -> Question | None:
+        return self.question or (Question(as_question(self.issue)) if self.issue else None)
+
 
 class IsicSplit(Split):
     task: "IsicTask"
+    references_in_digest = False
 
     def __init__(
         self,
@@ -105,18 +132,24 @@ class IsicSplit(Split):
     def captions(self, image: str) -> Sequence[str]:
         return self.task.captions()[image]
 
+    def references(self, item: str) -> Sequence[str]:
+        image = item if item in self.issues else unit_of(item)
+        return self.captions(image)[:REFERENCES] if self.task.has_captions() else ()
+
+    def issue_of(self, item: str) -> str:
+        return item.rpartition("#")[2]
+
     def listing(self) -> Sequence[str]:
         return self.images
 
     def answer_key(self, item: str) -> dict[str, Any]:
-        image, _, issue = item.rpartition("#")
+        image, issue = unit_of(item), self.issue_of(item)
         captions = {"references": list(self.captions(image))} if self.task.has_captions() else {}
         return {"values": list(self.true_values(image, issue)) if image in self.labels else None, **captions}
 
     def gold(self, item: str) -> dict[str, str]:
-        image, _, issue = item.rpartition("#")
-        caption = {"reference": self.captions(image)[0]} if self.task.has_captions() else {}
-        return {"true values": ", ".join(self.true_values(image, issue)), **caption}
+        caption = {"reference": self.references(item)[0]} if self.task.has_captions() else {}
+        return {"true values": ", ".join(self.true_values(unit_of(item), self.issue_of(item))), **caption}
 
     def frozen_content(self) -> Any:
         pools = {partition: self._pools(partition) for partition in self.task.partitions}
@@ -126,11 +159,14 @@ class IsicSplit(Split):
         wanted = [partition for partition in self.task.partitions if f"{partition}-partition" in uses]
         pictures = {image: self.task.picture(image) for image in self.images}
         pool_of = {partition: self._pools_by_item(partition, pictures) for partition in wanted}
+        named = {issue for issues in self.issues.values() for issue in issues} if "issue-name" in uses else ()
+        questions = {issue: self.task.question(issue) for issue in named}
         return [
             IsicItem(
                 item,
                 pictures[image] if "image" in uses else None,
                 issue if "issue-name" in uses else None,
+                question=questions.get(issue),
                 **{partition: pool_of[partition][item] for partition in wanted},
             )
             for item, image, issue in self.pairs()
@@ -156,12 +192,12 @@ class IsicSplit(Split):
         }
         return {item: pools[name] for item, name in assigned.items()}
 
-    def _pools(self, partition: str) -> tuple[dict[str, str], dict[str, _Draw]]:
+    def _pools(self, partition: str) -> tuple[dict[str, str], dict[str, Draw]]:
         """The name of each item's pool, and each pool's images."""
         return self._mention_pools if partition == "mention" else self._value_pools
 
     @cached_property
-    def _mention_pools(self) -> tuple[dict[str, str], dict[str, _Draw]]:
+    def _mention_pools(self) -> tuple[dict[str, str], dict[str, Draw]]:
         assigned, draws = {}, {}
         for item, _, issue in self.pairs():
             name = assigned[item] = f"mention/{issue}/{pick(range(MENTION_POOLS_PER_ISSUE), f'pool/{item}')}"
@@ -170,20 +206,25 @@ class IsicSplit(Split):
         return assigned, draws
 
     @cached_property
-    def _value_pools(self) -> tuple[dict[str, str], dict[str, _Draw]]:
+    def _value_pools(self) -> tuple[dict[str, str], dict[str, Draw]]:
         by_issue: dict[str, dict[str, Sequence[str]]] = defaultdict(dict)
         for image, labels in (self._cells or self.labels).items():
             for issue, values in labels.items():
                 by_issue[issue][image] = values
+        drawers = {issue: self._value_drawer(issue, values_of) for issue, values_of in by_issue.items()}
         assigned, draws = {}, {}
         for item, image, issue in self.pairs():
             if value := self.picked_value(image, issue):
                 name = assigned[item] = f"value/{issue}/{value}"
                 if name not in draws:
-                    draws[name] = self._draw(name, {other: value in own for other, own in by_issue[issue].items()})
+                    draws[name] = drawers[issue](name, value)
         return assigned, draws
 
-    def _draw(self, name: str, in_cell: Mapping[str, bool]) -> _Draw:
+    def _value_drawer(self, issue: str, values_of: Mapping[str, Sequence[str]]) -> Callable[[str, str], Draw]:
+        """A function from a pool's name and its value to its images."""
+        return lambda name, value: self._draw(name, {image: value in own for image, own in values_of.items()})
+
+    def _draw(self, name: str, in_cell: Mapping[str, bool]) -> Draw:
         return (
             shuffled([image for image, inside in in_cell.items() if inside], name, self._pool_size),
             shuffled([image for image, inside in in_cell.items() if not inside], name, self._pool_size),

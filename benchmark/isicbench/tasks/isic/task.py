@@ -1,22 +1,39 @@
 """What the ISIC tasks share: inputs, tracks, and the vocabulary of issues."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
-from typing import ClassVar
+from pathlib import Path
+from typing import Any, ClassVar
 
 from isicbench.errors import InputError
 from isicbench.tasks.base import Task
 from isicbench.tasks.isic.controls import CONTROLS
 from isicbench.tasks.isic.language import Language
-from isicbench.tasks.isic.split import IsicSplit
+from isicbench.tasks.isic.own_pictures import own_item
+from isicbench.tasks.isic.questions import Question, as_question
+from isicbench.tasks.isic.split import IsicItem, IsicSplit
+
+
+def tokenise(caption: str) -> list[str]:
+    return re.findall(r"[a-z]+(?:[-'][a-z]+)*", caption.lower())
 
 
 class IsicTask(Task[IsicSplit]):
+    kind = "isic"
     inputs = ("image", "mention-partition", "value-partition", "issue-name")
+    text_inputs = ("issue-name",)
+    tracks: ClassVar = {
+        "mention": "The published setting: a system gets images, split by whether their captions mention the issue.",
+        "value": "A system gets images, split by whether they share the target's value. That itself reveals much of "
+        "the answer.",
+        "named": "A system is told the issue's name, or has not declared its inputs.",
+    }
     controls = CONTROLS
+    introduction = Path(__file__).with_name("introduction.html")
     partitions: ClassVar[tuple[str, ...]]
     implied: ClassVar[Mapping[str, str]] = {}  # a value -> a broader one that is then true as well
+    notes_for_raters: ClassVar[str] = ""
 
     @property
     @abstractmethod
@@ -25,8 +42,15 @@ class IsicTask(Task[IsicSplit]):
 
     @property
     def language(self) -> Language:
-        """How captions are read and written, for a task with a fixed vocabulary of issues."""
-        raise InputError(f"The issues of {self.name} are free questions, which the caption readers do not know.")
+        """How captions are read and written."""
+        raise InputError(f"{self.name} has no caption reader. Give its class a `language`.")
+
+    def question(self, issue: str) -> Question:
+        return Question(as_question(issue))
+
+    def issue_title(self, issue: str) -> str:
+        """For a column's heading."""
+        return issue.replace("_", " ")
 
     def names_part(self, caption: str) -> bool:
         """False for a caption such as "Black.", where claims need the name of a part."""
@@ -43,6 +67,10 @@ class IsicTask(Task[IsicSplit]):
     def has_captions(self) -> bool:
         return True
 
+    def training_captions(self, image: str, count: int) -> list[list[str]]:
+        """The words of the first `count` human captions, for a captioner to learn from."""
+        return [tokenise(caption) for caption in self.captions()[image][:count]]
+
     def species(self, image: str) -> str:
         """The folder in an image's name, which for CUB gives its species away."""
         return image.rpartition("/")[0]
@@ -54,21 +82,29 @@ class IsicTask(Task[IsicSplit]):
     def canonical_id(self, item: str) -> str:
         """The ISIC authors' files give the issue by its number."""
         image, _, issue = item.rpartition("#")
-        return f"{image}#{self._issue_by_number[issue]}" if image and issue in self._issue_by_number else item
+        by_number = self._cached("issues", lambda: {str(number): issue for number, issue in enumerate(self.values)})
+        return f"{image}#{by_number[issue]}" if image and issue in by_number else item
 
-    @cached_property
-    def _issue_by_number(self) -> dict[str, str]:
-        return {str(number): issue for number, issue in enumerate(self.values)}
+    def is_export(self, record: Mapping[str, Any]) -> bool:
+        match record:
+            case {"id": str(item), "image": str(image), "issue": str(), **others}:
+                return item.startswith(f"{image}#") and others.keys() <= {"mention", "value"}
+        return False
+
+    def own_item(self, target: Path, cell: Path, others: Path, uses: Collection[str]) -> IsicItem:
+        if "issue-name" in uses:
+            raise InputError("This system needs an issue's name. Use a speaker, such as vlm_s1_c_h.")
+        return own_item(target, cell, others)
 
     @property
-    def _stand_ins(self) -> dict[str, str]:
+    def _substitutes(self) -> dict[str, str]:
         return {} if "mention" in self.partitions else {"mention-partition": "value-partition"}
 
     def given(self, uses: Sequence[str]) -> list[str]:
-        return list(dict.fromkeys(self._stand_ins.get(name, name) for name in super().given(uses)))
+        return list(dict.fromkeys(self._substitutes.get(name, name) for name in super().given(uses)))
 
     def objection(self, uses: Collection[str]) -> str | None:
-        if {"issue-name", "value-partition"} <= {self._stand_ins.get(name, name) for name in uses}:
+        if {"issue-name", "value-partition"} <= {self._substitutes.get(name, name) for name in uses}:
             return "it had both the issue's name and the value partition, which together give much of the answer away"
         return None
 

@@ -1,8 +1,8 @@
 """ISIC on VQA: an issue is one exact question, and its cells are the answers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,15 +12,15 @@ from pydantic import PositiveInt
 from isicbench import console
 from isicbench.data import store
 from isicbench.data.catalogue import source
-from isicbench.data.finder import finding
+from isicbench.data.finder import Finder, finding
 from isicbench.data.pictures import copy_pictures
-from isicbench.data.vqa import Answer, read_official, read_table
 from isicbench.errors import InputError, MissingResource
 from isicbench.settings import parse_settings
 from isicbench.tasks.isic.answers import normalise
+from isicbench.tasks.isic.labelled import LabelledData, LabelledTask
 from isicbench.tasks.isic.language import join_words
-from isicbench.tasks.isic.split import POOL_SIZE, IsicSplit
-from isicbench.tasks.isic.task import IsicTask
+from isicbench.tasks.isic.split import POOL_SIZE
+from isicbench.tasks.isic.vqa_files import Answer, read_official, read_table
 
 _Labels = dict[str, dict[str, list[str]]]
 
@@ -34,16 +34,8 @@ class Settings:
     table: Path | None = None  # image, issue and value, in place of VQA's files
 
 
-class VqaTask(IsicTask):
-    """Its one split is made from the files given, so its digest is not pinned."""
-
-    partitions = ("value",)
-    _settings: Settings | None = None
-
-    def configure(self, settings: Mapping[str, Any]) -> None:
-        self._settings = parse_settings(Settings, settings) if settings else None
-        if self._settings and self._settings.answers and self._settings.table:
-            raise InputError("Set answers or table, not both: a table's values are its cells.")
+class VqaTask(LabelledTask):
+    """Its one split is made from the files given, so each digest is an edition of its own."""
 
     @cached_property
     def folder(self) -> Path:
@@ -52,92 +44,101 @@ class VqaTask(IsicTask):
     def can_score(self) -> bool:
         return (self.folder / "labels.json").exists()
 
-    def prepare(self, origin: Path | None = None, *, images: bool = True) -> None:
-        settings = self._settings or self._earlier_settings()
-        table, model_answers = (path and path.expanduser().absolute() for path in (settings.table, settings.answers))
-        with finding(origin, self.folder) as finder:
-            answers = read_table(table) if table else read_official(finder, model_answers)
-            labels, cells = _partition(answers, settings)
-            if table and table.is_relative_to(self.image_folder):
-                raise InputError(f"{table} is in the cache, which is rewritten. Keep it and its images elsewhere.")
-            for image in labels if table else ():  # an earlier table may have had other pictures under these names
-                self.picture(image).path.unlink(missing_ok=True)
-            if images:
-                try:
-                    tree = finder.open(origin or table.parent) if table else finder.tree(source("coco-images"), *labels)
-                    copy_pictures(tree, {image: self.picture(image).path for image in labels})
-                except MissingResource as error:
-                    console.warn(str(error))
-            content: dict[str, Any] = {
-                "labels": labels,
-                "cells": None if cells == labels else cells,
-                "pool_size": settings.max_cell,
-            }
-            paths = {"table": table and str(table), "answers": model_answers and str(model_answers)}
-            content["settings"] = asdict(settings) | paths
-            store.save(self.folder / "labels.json", content)
-        self._data, self._splits = content, {}
-        vars(self).pop("values", None)
+    def edition(self, digest: str) -> str:
+        return digest[:12]
 
-    def _earlier_settings(self) -> Settings:
-        """So that preparing again, say to add the images, does not replace the task with another."""
+    def recognises(self, ids: Iterable[str]) -> bool:
+        listed = list(ids)
+        if super().recognises(listed):
+            return True
         try:
-            earlier = self._data["settings"]
+            return not self.data.splits["test"].keys().isdisjoint(map(self.unit_of, listed))
         except MissingResource:
-            return Settings()
-        console.note(f"Keeping the settings that {self.name} was prepared with. Any --set starts from the defaults.")
-        return parse_settings(Settings, earlier)
+            return False
 
-    @cached_property
-    def values(self) -> Mapping[str, Sequence[str]]:
-        found = defaultdict(set)
-        for labels in self._data["labels"].values():
-            for question, answers in labels.items():
-                found[question].update(answers)
-        return {question: sorted(found[question]) for question in sorted(found)}
+    def canonical_id(self, item: str) -> str:
+        """COCO's results give an image by its number."""
+        return f"COCO_val2014_{item:0>12}.jpg" if item.isdigit() else super().canonical_id(item)
 
     def describe(self, values: Mapping[str, Sequence[str]]) -> str:
         return f"a picture of {join_words([answer for answers in values.values() for answer in answers])}"
 
-    def captions(self) -> Mapping[str, Sequence[str]]:
-        raise InputError(f"{self.name} has no captions to train on. Use a pretrained captioner, such as vlm_s1_c_h.")
+    def read(self) -> LabelledData:
+        stored = store.load(self.folder / "labels.json", self.name)
+        return LabelledData({"test": stored["labels"]}, stored["cells"], stored["pool_size"], "shuffle" in stored)
 
-    def has_captions(self) -> bool:
-        return False
+    def with_settings(self, settings: Mapping[str, Any]) -> "VqaTask":
+        parsed = parse_settings(Settings, settings)
+        if parsed.answers and parsed.table:
+            raise InputError("Set answers or table, not both: a table's values are its cells.")
+        return type(self)(replace(self.spec, options=dict(settings)))
 
-    def canonical_id(self, item: str) -> str:
-        """COCO's results give an image by its number."""
-        return f"COCO_val2014_{item:0>12}.jpg" if item.isdigit() else item
+    def _prepare(self, origin: Path | None, images: bool) -> None:
+        earlier = self._earlier_settings()
+        if earlier and not self.spec.options:  # or adding the images would replace the task with another
+            console.note(
+                f"Keeping the settings that {self.name} was prepared with. Any --set starts from the defaults."
+            )
+        settings = parse_settings(Settings, self.spec.options or earlier)
+        table, model_answers = (path and path.expanduser().absolute() for path in (settings.table, settings.answers))
+        if table and table.is_relative_to(self.image_folder):
+            raise InputError(f"{table} is in the cache, which is rewritten. Keep it and its images elsewhere.")
+        with finding(origin, self.folder) as finder:
+            labels, cells = _partition(read_table(table) if table else read_official(finder, model_answers), settings)
+            copied = self._copy_images(finder, origin, table, list(labels)) if images else set()
+            if table and Path(earlier.get("table") or "").parent != table.parent:
+                for image in labels.keys() - copied:  # these names were another table's pictures
+                    self.picture(image).path.unlink(missing_ok=True)
+            paths = {"table": table and str(table), "answers": model_answers and str(model_answers)}
+            content = {"labels": labels, "cells": None if cells == labels else cells, "pool_size": settings.max_cell}
+            store.save(
+                self.folder / "labels.json", {**content, "shuffle": "shared", "settings": asdict(settings) | paths}
+            )
 
-    @cached_property
-    def _data(self) -> dict[str, Any]:
-        return store.load(self.folder / "labels.json", self.name)
+    def _earlier_settings(self) -> dict[str, Any]:
+        try:
+            return dict(store.load(self.folder / "labels.json", self.name)["settings"])
+        except MissingResource:
+            return {}
 
-    def _build(self, name: str) -> IsicSplit:
-        labels = self._data["labels"]
-        issues = {image: sorted(questions) for image, questions in labels.items()}
-        return IsicSplit(self, name, issues, labels, self._data["cells"], self._data["pool_size"])
+    def _copy_images(self, finder: Finder, origin: Path | None, table: Path | None, names: Sequence[str]) -> set[str]:
+        try:
+            tree = finder.open(origin or table.parent) if table else finder.tree(source("coco-images"), *names)
+        except MissingResource as error:
+            console.warn(str(error))
+            return set()
+        return copy_pictures(tree, {image: self.picture(image).path for image in names}, one_root=bool(table))
 
 
 def _partition(answers: Iterable[Answer], settings: Settings) -> tuple[_Labels, _Labels]:
     """The true answers and the cells' answers, for the questions that have two cells which are large enough."""
-    members: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    members: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     true, min_cell = defaultdict(set), settings.min_cell
+    left_out: Counter[str] = Counter()
     for answer in answers:
-        question = answer.question.strip().replace("#", "%23")  # an id's last # starts its issue
         if (cell := normalise(answer.cell)) and (value := normalise(answer.true)):
-            members[question][cell].add(answer.image)
-            true[answer.image, question].add(value)
+            members[answer.question][cell].append(answer.image)
+            true[answer.image, answer.question].add(value)
+        else:
+            left_out["whose answer is only punctuation"] += 1
     labels: _Labels = defaultdict(dict)
     cells: _Labels = defaultdict(dict)
     for question, by_answer in members.items():
-        large = {cell: images for cell, images in sorted(by_answer.items()) if len(images) >= min_cell}
-        if len(large) < 2 or ("yes" in large and not settings.yes_no):
-            continue
-        for cell, images in large.items():
-            for image in images:
-                labels[image][question] = sorted(true[image, question])
-                cells[image].setdefault(question, []).append(cell)
+        large = {cell for cell, images in by_answer.items() if len(set(images)) >= min_cell}
+        for cell, images in sorted(by_answer.items()):
+            if cell not in large:
+                left_out[f"whose answer has fewer than {min_cell} images (min_cell)"] += len(images)
+            elif len(large) < 2:
+                left_out["whose question has no second answer with enough images"] += len(images)
+            elif "yes" in large and not settings.yes_no:
+                left_out["of yes/no questions (yes_no)"] += len(images)
+            else:
+                for image in dict.fromkeys(images):
+                    labels[image][question] = sorted(true[image, question])
+                    cells[image].setdefault(question, []).append(cell)
     if not labels:
         raise InputError(f"No question has two answers with {min_cell} images each. Lower it with --set min_cell=N.")
+    if left_out:
+        reasons = "; ".join(f"{count:,} {reason}" for reason, count in left_out.most_common())
+        console.note(f"Left out {left_out.total():,} rows: {reasons}.")
     return dict(labels), dict(cells)

@@ -9,9 +9,9 @@ from isicbench import console
 from isicbench.data import store
 from isicbench.data.catalogue import source
 from isicbench.data.finder import Finder, finding
-from isicbench.data.more import Post, read_posts
 from isicbench.data.pictures import copy_pictures
 from isicbench.errors import MissingResource
+from isicbench.tasks.muse.more_files import Post, read_posts
 from isicbench.tasks.muse.split import MuseSplit, image_name
 from isicbench.tasks.muse.task import MuseTask
 
@@ -24,14 +24,12 @@ class MoreTask(MuseTask):
     def can_score(self) -> bool:
         return (self.folder / "posts.json").exists()
 
-    def prepare(self, origin: Path | None = None, *, images: bool = True) -> None:
+    def _prepare(self, origin: Path | None, images: bool) -> None:
         with finding(origin, self.folder) as finder:
-            candidate = MoreTask(self.spec)
-            candidate._data = self._read(finder)
+            data = self._read(finder)
             for name in self.spec.splits:
-                candidate.split(name)
-            store.save(self.folder / "posts.json", candidate._data)
-            self._data, self._splits = candidate._data, {}
+                self._verify(self._split_of(data, name))
+            store.save(self.folder / "posts.json", data)
             if images:
                 try:
                     self._copy_images(finder)
@@ -57,12 +55,14 @@ class MoreTask(MuseTask):
             "subsets": {subset: [post.id for post in posts(name)] for subset, name in self.spec.subsets.items()},
         }
 
-    @cached_property
-    def _data(self) -> dict[str, Any]:
+    def _load(self) -> dict[str, Any]:
         if not self.can_score():
             self.prepare(images=False)
         return store.load(self.folder / "posts.json", self.name)
 
+    def _split_of(self, data: dict[str, Any], name: str) -> MuseSplit:
+        posts = [Post(*fields) for fields in data["splits"][name]]
+        return MuseSplit(self, name, posts, data["subsets"] if name == "test" else {})
+
     def _build(self, name: str) -> MuseSplit:
-        posts = [Post(*fields) for fields in self._data["splits"][name]]
-        return MuseSplit(self, name, posts, self._data["subsets"] if name == "test" else {})
+        return self._split_of(self._cached("posts", self._load), name)

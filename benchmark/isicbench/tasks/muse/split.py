@@ -1,12 +1,17 @@
-"""A MuSE split: sarcastic posts, each with one reference explanation."""
+"""A MuSE split: sarcastic posts, each with its reference explanations."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any
 
-from isicbench.data.more import Post
 from isicbench.data.pictures import Picture
 from isicbench.tasks.base import Item, Split, Task
+from isicbench.tasks.muse.more_files import Post
+
+_PROMPT = (
+    "This image was posted with a sarcastic caption: {caption}\n"
+    "In one short sentence, explain what the author really means."
+)
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,12 @@ class MuseItem(Item):
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | ({} if self.caption is None else {"caption": self.caption})
+
+    def default_prompt(self) -> str:
+        return super().default_prompt() if self.caption is None else _PROMPT
+
+    def prompt_fields(self) -> dict[str, str | None]:
+        return super().prompt_fields() | {"caption": self.caption}
 
 
 def image_name(post_id: str) -> str:
@@ -38,10 +49,16 @@ class MuseSplit(Split):
         return [post.id for post in self._as_read]
 
     def picture_of(self, unit: str) -> Picture:
-        return self.task.picture(image_name(unit))
+        return self.task.picture(self.posts[unit].image_name())
+
+    def references(self, item: str) -> Sequence[str]:
+        return self.posts[item].references()
+
+    def source(self, item: str) -> str | None:
+        return self.posts[item].caption
 
     def answer_key(self, item: str) -> dict[str, Any]:
-        return {"explanation": self.posts[item].explanation}
+        return {"explanation": self.posts[item].explanation, "references": list(self.references(item))}
 
     def gold(self, item: str) -> dict[str, str]:
         return {"caption": self.posts[item].caption, "reference": self.posts[item].explanation}
@@ -58,12 +75,16 @@ class MuseSplit(Split):
         ]
 
     def export(self) -> Iterable[dict[str, Any]]:
-        return ({"id": post.id, "caption": post.caption, "image": image_name(post.id)} for post in self.posts.values())
+        return ({"id": post.id, "caption": post.caption, "image": post.image_name()} for post in self.posts.values())
 
     def suspicions(self, texts: Mapping[str, str]) -> list[str]:
         warnings = []
-        for field, name in (("caption", "captions"), ("explanation", "reference explanations")):
-            equal = sum(text.strip() == getattr(self.posts[post], field).strip() for post, text in texts.items())
+        columns: dict[str, Callable[[Post], Sequence[str]]] = {
+            "captions": lambda post: [post.caption],
+            "reference explanations": lambda post: post.references(),
+        }
+        for name, known in columns.items():
+            equal = sum(text.strip() in map(str.strip, known(self.posts[post])) for post, text in texts.items())
             if 2 * equal > len(texts):
                 warnings.append(f"{equal:,} of {len(texts):,} texts equal the {name}. Is it the right column?")
         return warnings

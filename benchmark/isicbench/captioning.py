@@ -1,0 +1,39 @@
+"""One item at a time: a user's own pictures, or an item of a task."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from isicbench.errors import InputError, unknown
+from isicbench.running.launch import Launched, launch, preferred_tasks
+from isicbench.running.registry import find_system
+from isicbench.running.system import System
+from isicbench.tasks import Item
+
+
+def launch_speaker(system: str | Path, task: str | None, options: Mapping[str, Any]) -> Launched:
+    """A system that can show how it chose its words. Any other is refused before it is trained."""
+    launched = launch(system, task, **options)
+    if type(launched.system).trace is System.trace:
+        raise InputError(f"{launched.folder.name} is no speaker that can show its choices. Try --system s1_c_h.")
+    return launched
+
+
+def own_item(
+    target: Path, cell: Path, others: Path, system: str | Path, task: str | None, options: Mapping[str, Any]
+) -> tuple[Launched, Item]:
+    """The task only says which weights to use, so its data need not be there."""
+    launched = launch(system, task or preferred_tasks(find_system(system))[0], **options)
+    return launched, launched.task.own_item(target, cell, others, launched.uses)
+
+
+def task_item(launched: Launched, split: str, item: str | None) -> Item:
+    task = launched.task
+    items: dict[str, Item] = {one.id: one for one in task.split(split).items(launched.uses)}
+    if item is not None and item not in items:
+        if near := [other for other in items if task.unit_of(other) == task.unit_of(item)]:
+            raise unknown("item", item, near)
+        raise InputError(f"{task.name} {split} has no item {item}. Its ids are like {next(iter(items))}.")
+    chosen = items[item or next(iter(items))]
+    task.require_pictures(chosen.pictures())
+    return chosen

@@ -1,0 +1,49 @@
+"""How a metric describes its scores to the reports and the site."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Section:
+    """A table of scores."""
+
+    title: str
+    note: str = ""
+    breakdown: bool = False  # many small scores: a row each in a terminal, and a table of their own on the site
+    heat_map: bool = False  # for a breakdown on 0–100
+
+
+MAIN = Section("Scores")
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    heading: str = ""  # by default, the name
+    meaning: str = ""  # one sentence
+    digits: int = 2
+    lower_is_better: bool = False
+    group: str = ""  # a heading that spans neighbouring columns
+    section: Section = MAIN
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "heading", self.heading or self.name)
+
+    def format(self, value: float) -> str:
+        return f"{round(value, self.digits) + 0.0:.{self.digits}f}"
+
+
+class Columns(dict[str, Score]):
+    """By name. A score that no metric describes, such as one in an old result, gets a plain column."""
+
+    def __missing__(self, name: str) -> Score:
+        return Score(name)
+
+
+def prf_columns(prefix: str, group: str, precision: str, recall: str, section: Section = MAIN) -> tuple[Score, ...]:
+    """Precision, recall and F1, from the meanings of the first two."""
+    meanings = {"P": precision, "R": recall, "F1": f"The F1 of {group}'s precision and recall."}
+    return tuple(
+        Score(f"{prefix}_{heading.lower()}", heading, meaning, group=group, section=section)
+        for heading, meaning in meanings.items()
+    )

@@ -1,0 +1,103 @@
+"""Finding metric families: built in, installed by another package, or in a Python file."""
+
+import inspect
+import pkgutil
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from isicbench import plugins
+from isicbench.errors import InputError, unknown
+from isicbench.metrics.base import Metric
+from isicbench.metrics.columns import Columns
+from isicbench.tasks import Task
+
+ENTRY_POINTS = "isicbench.metrics"  # each is named after its family, and names a subclass of Metric
+
+FAMILIES = {
+    "alignment": "isicbench.metrics.isic.mentions:Alignment",
+    "coverage": "isicbench.metrics.isic.mentions:Coverage",
+    "claims": "isicbench.metrics.isic.truth:ClaimTruth",
+    "answers": "isicbench.metrics.isic.answers:StatedAnswers",
+    "cider": "isicbench.metrics.isic.cider:Cider",
+    "bleu": "isicbench.metrics.muse.bleu:SentenceBleu",
+    "corpus_bleu": "isicbench.metrics.muse.bleu:CorpusBleu",
+    "rouge": "isicbench.metrics.muse.rouge:Rouge",
+    "meteor": "isicbench.metrics.muse.meteor:Meteor",
+    "bertscore": "isicbench.metrics.muse.bertscore:BertScore",
+    "sentbert": "isicbench.metrics.muse.sentbert:SentBert",
+    "pos": "isicbench.metrics.muse.pos:PartsOfSpeech",
+    "meaning": "isicbench.metrics.muse.meaning:Meaning",
+    "rewrite": "isicbench.metrics.muse.rewrite:Rewrite",
+    "copy_rate": "isicbench.metrics.muse.rewrite:CopyRate",
+    "nli": "isicbench.metrics.muse.nli:Inference",
+    "diversity": "isicbench.metrics.diversity:Diversity",
+}
+
+_RESERVED = ("all", "lexical", "none", "task", "split", "intervals")  # words of --metrics, and parts of a signature
+
+Families = dict[str, type[Metric[Any]]]
+
+
+def family_names() -> list[str]:
+    return list(dict.fromkeys([*FAMILIES, *plugins.installed(ENTRY_POINTS)]))
+
+
+def metric_class(family: str) -> type[Metric[Any]]:
+    if family in FAMILIES:
+        return _checked(pkgutil.resolve_name(FAMILIES[family]), FAMILIES[family])
+    if not (point := plugins.installed(ENTRY_POINTS).get(family)):
+        raise unknown("metric family", family, family_names())
+    found = _checked(plugins.load(point), point.value)
+    if found.family != family:
+        raise InputError(f"The entry point {family} names a metric of the family {found.family}. Use one name.")
+    return found
+
+
+def classes_in(path: Path) -> Families:
+    """The metrics that a file defines."""
+    module = plugins.import_file(path)
+    defined = [one for one in vars(module).values() if inspect.isclass(one) and one.__module__ == module.__name__]
+    found = [
+        _checked(one, f"{path}: {one.__name__}") for one in defined if issubclass(one, Metric) and "family" in vars(one)
+    ]
+    if not found:
+        raise InputError(f"{path} defines no subclass of isicbench.Metric with a `family`. See docs/extending.md.")
+    if taken := [one.family for one in found if one.family in (*FAMILIES, *_RESERVED)]:
+        raise InputError(f"{path}: the name {taken[0]} is taken. Give the metric another `family`.")
+    return {one.family: one for one in found}
+
+
+def families_of(task: Task[Any]) -> Families:
+    """Those that `all` means on this task."""
+    families: Families = {}
+    for name in task.spec.metrics:
+        families |= (
+            classes_in(Path(task.spec.folder or "", name)) if name.endswith(".py") else {name: metric_class(name)}
+        )
+    if unfit := [name for name, family in families.items() if not fits(family, task)]:
+        raise InputError(f"{unfit[0]} is not for tasks of the kind {task.kind}. Remove it from {task.name}'s metrics.")
+    return families
+
+
+def fits(family: type[Metric[Any]], task: Task[Any]) -> bool:
+    return not family.kinds or task.kind in family.kinds
+
+
+def describe(task: Task[Any], names: Iterable[str]) -> Columns:
+    """The columns of these scores. It reads no data."""
+    families, columns = families_of(task).values(), Columns()
+    for name in names:
+        columns[name] = next(filter(None, (family.column(task, name) for family in families)), columns[name])
+    return columns
+
+
+def _checked(found: Any, label: str) -> type[Metric[Any]]:
+    if not (inspect.isclass(found) and issubclass(found, Metric)):
+        raise InputError(f"{label} must be a subclass of isicbench.Metric.")
+    if inspect.isabstract(found):
+        raise InputError(f"{label} must define {' and '.join(sorted(found.__abstractmethods__))}.")
+    if not re.fullmatch(r"[\w-]+", getattr(found, "family", "")):
+        raise InputError(f"{label} needs a `family`: a name of letters, digits and underscores.")
+    return found

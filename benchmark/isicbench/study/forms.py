@@ -1,0 +1,73 @@
+"""What raters get: a form each, and a table for crowd platforms. Neither names a system or an item."""
+
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from jinja2 import FileSystemLoader
+
+from isicbench import files
+from isicbench.errors import InputError
+from isicbench.reports.formats import as_csv
+from isicbench.site.rendering import STATIC, templates
+from isicbench.study import answers
+from isicbench.study.key import Key
+from isicbench.study.studies import study_for
+from isicbench.tasks import Split
+
+_IMAGE_SIDE = 480
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def write_study(key: Key, split: Split, out: Path, key_path: Path) -> None:
+    if key_path.resolve().is_relative_to(out.resolve()):
+        raise InputError(f"The key must not be in {out}, which raters get. Name another place with --key.")
+    for path in (out, key_path):
+        if path.is_file() or (path.is_dir() and any(path.iterdir())):
+            raise InputError(f"{path} exists already, and answers may depend on it. Name a new place.")
+    files.check_writable(key_path)
+    items = sorted({trial.item for trial in key.trials}, key=lambda item: files.digest([key.study, item]))
+    study = study_for(key.kind)
+    pictures = {item: picture for item in items if (picture := study.picture(split, item))}
+    split.task.require_pictures(pictures.values())
+
+    with files.atomic(out.resolve()) as folder:
+        if pictures and not split.task.built_in:  # the forms show private people's posts
+            files.hide_from_git(folder)
+        names = {item: f"images/{number:03d}.jpg" for number, item in enumerate(pictures, 1)}
+        for item, picture in pictures.items():
+            files.write_bytes(folder / names[item], picture.jpeg(_IMAGE_SIDE))
+        shown = {
+            item: ({"image": names[item]} if item in names else {}) | study.shown(key, split, item) for item in items
+        }
+        inline = {item: picture.data_url(_IMAGE_SIDE) for item, picture in pictures.items()}
+        _write_forms(key, split, shown, inline, folder / "forms")
+        blank = dict.fromkeys(study.fields, "")
+        rows = [
+            {"study": key.study, "rater": trial.rater, "trial": trial.id, **shown[trial.item]}
+            | {
+                "choices": "|".join(shown[trial.item]["choices"]),
+                "text": key.texts[trial.condition][trial.item],
+                **blank,
+            }
+            for trial in key.trials
+        ]
+        files.write_bytes(folder / "crowd.csv", as_csv(rows).encode("utf-8-sig"))
+        key.save(key_path)
+
+
+def _write_forms(
+    key: Key, split: Split, shown: dict[str, dict[str, Any]], inline: dict[str, str], folder: Path
+) -> None:
+    template = templates(FileSystemLoader(_TEMPLATES)).get_template(study_for(key.kind).template)
+    common = {"style": (STATIC / "site.css").read_text("utf-8"), "script": (_TEMPLATES / "form.js").read_text("utf-8")}
+    for rater, trials in groupby(key.trials, lambda trial: trial.rater):
+        cards = [
+            {**shown[item], "image": inline.get(item)}
+            | {"trials": [(trial.id, key.texts[trial.condition][item]) for trial in own]}
+            for item, own in groupby(trials, lambda trial: trial.item)
+        ]
+        page = template.render(
+            study=key.study, rater=rater, format=answers.FORMAT, cards=cards, task=split.task, **common
+        )
+        files.write_bytes(folder / f"{rater}.html", page.encode())

@@ -1,0 +1,75 @@
+"""What differs between the studies. There is one for each kind of task, after its paper's."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from isicbench.data.pictures import Picture
+from isicbench.study.key import Key, Trial
+from isicbench.tasks import Split
+
+Form = list[tuple[str, str]]  # (item, condition), in the order shown
+Figures = dict[str, float | None]  # None where a figure is undefined
+Judgements = dict[str, dict[str, float]]  # kind of rating -> item -> its value
+
+
+@dataclass(frozen=True)
+class Rating:
+    trial: Trial
+    choice: str
+    fluency: float = 0.0
+
+
+RatingsByItem = Mapping[str, Sequence[Rating]]
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """None stands for the paper's."""
+
+    units: int | None
+    raters: int | None
+    per_rater: int | None
+
+
+class Study(ABC):
+    kind: ClassVar[str]  # of the tasks that it is for
+    template: ClassVar[str]
+    fields: ClassVar[tuple[str, ...]]  # what a rater fills in for each text, the choice first
+    tables: ClassVar[Mapping[str, Mapping[str, str]]]  # title -> figure -> its format
+    test_title: ClassVar[str]
+
+    @abstractmethod
+    def forms(
+        self, items_of: Mapping[str, Sequence[str]], conditions: list[str], sizes: Sizes, seed: int
+    ) -> list[Form]:
+        """One for each rater. `items_of` gives each unit's items that all conditions have, shuffled."""
+
+    def choices(self, split: Any, items: Sequence[str]) -> dict[str, list[str]] | None:
+        """For the key: each item's possible answers, where they differ by item."""
+        return None
+
+    @abstractmethod
+    def choices_of(self, key: Key, item: str) -> Sequence[str]: ...
+
+    @abstractmethod
+    def shown(self, key: Key, split: Any, item: str) -> dict[str, Any]:
+        """The texts that a rater sees beside a prediction, and the choices."""
+
+    def picture(self, split: Split, item: str) -> Picture | None:
+        return None
+
+    def rating(self, trial: Trial, choice: str, others: Sequence[str]) -> Rating:
+        """From the cells of the other `fields`. A ValueError says what is wrong with them."""
+        return Rating(trial, choice)
+
+    @abstractmethod
+    def judgements(self, by_item: RatingsByItem, split: Split) -> Judgements: ...
+
+    @abstractmethod
+    def figures(self, human: Judgements, by_item: RatingsByItem, texts: Mapping[str, str], split: Split) -> Figures:
+        """One condition's row of `tables`."""
+
+    @abstractmethod
+    def p_value(self, first: Judgements, second: Judgements) -> float | None: ...

@@ -1,0 +1,81 @@
+"""What the tasks in a user's folder share. Their tables and images are read in place."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from isicbench import console, files
+from isicbench.errors import InputError
+from isicbench.tasks.base import SplitT, Task, TaskFacts
+
+
+class FolderTask(Task[SplitT]):
+    @property
+    def folder(self) -> Path:
+        assert self.spec.folder
+        return self.spec.folder
+
+    @cached_property
+    def image_folder(self) -> Path:
+        return self.folder / Path(self.spec.options["images"]).expanduser()
+
+    def file(self, name: str) -> Path:
+        """A file that its task.toml names."""
+        if not (path := self.folder / name).is_file():
+            raise InputError(f"{self.folder / 'task.toml'} names {name}, which is not a file. Check the path.")
+        return path
+
+    def table(self, split: str) -> Path:
+        return self.file(self.spec.options["tables"][split])
+
+    def can_score(self) -> bool:
+        return True
+
+    def recognises(self, ids: Iterable[str]) -> bool:
+        units = {unit for split in self.spec.splits for unit in self.units(split)}
+        return any(self.unit_of(item) in units for item in ids)
+
+    @property
+    def facts(self) -> TaskFacts:
+        return replace(super().facts, train_size=len(self.units("train")) if "train" in self.spec.splits else 0)
+
+    @cached_property
+    def checkpoint_name(self) -> str:
+        """It changes with the training data, which may be edited without a new version."""
+        splits = [self.split(name) for name in self.spec.splits if name != "test"]
+        gold = [[split.digest, *map(split.references, split.listing())] for split in splits]
+        sizes = [one.path.stat().st_size for split in splits for one in split.pictures() if one.path.exists()]
+        return f"{super().checkpoint_name}.{files.digest([gold, sizes])[:8]}"
+
+    @property
+    def advice_on_images(self) -> str:
+        return f"Put them there, or set `images` in {self.folder / 'task.toml'} to their folder."
+
+    @property
+    def advice_on_pins(self) -> str:
+        return "Restore its tables. If the change is meant, raise `version` in its task.toml, and pin it again."
+
+    def _prepare(self, origin: Path | None, images: bool) -> None:
+        """There is nothing to fetch, so it checks the tables and the images."""
+        by_split = {name: set(self.split(name).pictures()) for name in self.spec.splits}
+        for name, pictures in by_split.items():
+            if name != "test" and (shared := sorted(picture.path for picture in pictures & by_split["test"])):
+                console.warn(f"{len(shared):,} images are in both {name} and test, such as {shared[0]}.")
+        if images:
+            pictures = set().union(*by_split.values())
+            self.require_pictures(pictures)
+            with console.progress("Checking images", len(pictures)) as advance:
+                for picture in sorted(pictures, key=lambda picture: picture.path):
+                    picture.open()
+                    advance(1)
+
+
+def image_name(cell: str, place: str) -> str:
+    """A table's cell as a relative path with forward slashes."""
+    image = PurePosixPath(cell.replace("\\", "/"))
+    if not image.parts:
+        raise InputError(f"{place}: the image is empty. Fill or remove that row.")
+    if image.is_absolute() or ".." in image.parts or ":" in image.parts[0]:
+        raise InputError(f"{place}: {cell} must be a path below the folder of images, and relative to it.")
+    return str(image)

@@ -1,0 +1,39 @@
+"""An item made of a user's own pictures."""
+
+from pathlib import Path
+
+from isicbench import console
+from isicbench.data.pictures import Picture
+from isicbench.errors import InputError
+from isicbench.tasks.isic.split import IsicItem, Pool
+
+
+def own_item(target: Path, cell: Path, others: Path) -> IsicItem:
+    """`cell` and `others` are folders."""
+    if not target.is_file():
+        raise InputError(f"{target} is not a file. Name the picture to caption.")
+    picture = Picture(target)
+    picture.open()
+    alike = tuple(picture if other.digest == picture.digest else other for other in _pictures_in(cell))
+    distractors = _pictures_in(others)
+    in_cell = {member.digest for member in (picture, *alike)}
+    if shared := [one for one in distractors if one.digest in in_cell]:
+        raise InputError(f"{shared[0].path} is also the target or in its cell. Keep it on one side.")
+    if not distractors:
+        raise InputError(f"{others} holds no picture. Put there those that the target differs from.")
+    return IsicItem(target.name, picture, value=Pool("", tuple(dict.fromkeys(alike)), distractors))
+
+
+def _pictures_in(folder: Path) -> tuple[Picture, ...]:
+    from PIL import Image
+
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Name one that holds pictures.")
+    readable = {suffix for suffix, kind in Image.registered_extensions().items() if kind in Image.OPEN}
+    visible = [path for path in sorted(folder.iterdir()) if not path.name.startswith(".")]
+    if skipped := [path.name for path in visible if path.suffix.lower() not in readable or not path.is_file()]:
+        console.note(f"{folder}: left out {len(skipped):,} that are no readable pictures, such as {skipped[0]}.")
+    pictures = tuple(Picture(path) for path in visible if path.name not in skipped)
+    for picture in pictures:
+        picture.open()
+    return pictures

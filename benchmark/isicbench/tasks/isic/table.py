@@ -1,0 +1,76 @@
+"""An ISIC task from a user's tables."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from isicbench import console
+from isicbench.data.catalogue import TaskSpec
+from isicbench.data.columns import read_columns
+from isicbench.errors import InputError
+from isicbench.tasks.base import Defaults
+from isicbench.tasks.folder import FolderTask, image_name
+from isicbench.tasks.isic.answers import spelling
+from isicbench.tasks.isic.labelled import LabelledData, LabelledTask, Spellings, read_labels
+from isicbench.tasks.isic.questions import Question
+from isicbench.tasks.isic.split import IsicSplit, Labels
+from isicbench.tasks.isic.table_language import TableLanguage
+
+
+class TableTask(FolderTask[IsicSplit], LabelledTask):
+    @classmethod
+    def defaults(cls, spec: TaskSpec) -> Defaults:
+        cider, human = (["cider"], ["human"]) if spec.options["captions"] else ([], [])
+        controls = ["blind_template", "hedge", "describe_all", *human, "oracle"]
+        return Defaults(["alignment", "coverage", "claims", *cider, "diversity"], controls, "resolution")
+
+    @property
+    def language(self) -> TableLanguage:
+        return self._cached("language", lambda: TableLanguage(self.values, self.spec.options["words"]))
+
+    def question(self, issue: str) -> Question:
+        if issue.endswith("?"):
+            return Question(issue)
+        if attribute := self.language.attributes.get(issue):
+            return Question(f"Is it true that {attribute.sentence(attribute.yes)}?")
+        return super().question(issue.replace(" ", "_"))
+
+    def training_captions(self, image: str, count: int) -> list[list[str]]:
+        """Without human captions, a sentence for each of the image's issues."""
+        labels = next(labels[image] for labels in self.data.splits.values() if image in labels)
+        captions = self.data.captions.get(image, ())[:count] or [
+            self.describe({issue: labels[issue]}) for issue in labels
+        ]
+        return [[word.strip(".,;!?") for word in spelling(caption).split()] for caption in captions]
+
+    def read(self) -> LabelledData:
+        issues = Spellings()
+        values: dict[str, Spellings] = defaultdict(Spellings)
+        splits: dict[str, Labels] = {}
+        for split in reversed(list(self.spec.splits)):  # test first, so that no edit of train changes its spellings
+            found: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+            for image, issue, value in read_labels(self.table(split), issues):
+                found[image][issue].add(values[issue].first(value))
+            if not found:
+                raise InputError(f"{self.table(split)} has no rows. Add some, or remove {split} from [splits].")
+            splits[split] = {
+                image: {issue: sorted(own[issue]) for issue in sorted(own)} for image, own in found.items()
+            }
+        return LabelledData(splits, captions=self._read_captions([image for one in splits.values() for image in one]))
+
+    def _read_captions(self, images: Sequence[str]) -> Mapping[str, Sequence[str]]:
+        captions: dict[str, dict[str, None]] = {image: {} for image in images}
+        paths, unlabelled = [self.file(name) for name in self.spec.options["captions"]], []
+        for path in paths:
+            for line, (cell, caption) in read_columns(path, (("image",), ("caption", "text"))):
+                if (image := image_name(cell, f"{path}:{line}")) not in captions:
+                    unlabelled.append(image)
+                elif caption:
+                    captions[image][caption] = None
+        if unlabelled:
+            console.note(f"Left out {len(unlabelled):,} captions of images that no split has, such as {unlabelled[0]}.")
+        if paths and (lacking := [image for image in images if not captions[image]]):
+            raise InputError(
+                f"{paths[0]}: {len(lacking):,} images have no caption, such as {lacking[0]}. "
+                "Give each one, or remove `captions` from task.toml."
+            )
+        return {image: list(own) for image, own in captions.items() if own}

@@ -1,0 +1,135 @@
+"""A task from a folder: its `task.toml`, and the digests that are pinned beside it."""
+
+import pkgutil
+import re
+from dataclasses import asdict, replace
+from importlib.metadata import EntryPoint
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+
+from isicbench import files, plugins
+from isicbench.data.catalogue import SplitPins, TaskSpec, task_specs
+from isicbench.errors import InputError, unknown
+from isicbench.manifests import read_manifest
+from isicbench.tasks.base import Task
+
+FORMAT = 1
+TABLE_TASKS = {
+    "isic": "isicbench.tasks.isic.table:TableTask",
+    "explanation": "isicbench.tasks.muse.table:ExplanationTable",
+}
+_PINS = "pins.toml"
+_SPLITS = ("train", "val", "test")
+_EXAMPLE = "`isicbench new-task DIR` writes an example."
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format: int = 1
+    kind: str | None = None
+    entry: str | None = Field(None, pattern=r"^[\w.]+:\w+$")
+    name: str | None = Field(None, pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=60)
+    title: str = ""
+    version: PositiveInt = 1
+    splits: dict[Literal["train", "val", "test"], str]  # each one's table
+    images: str = "."
+    captions: str | list[str] = []
+    words: dict[str, list[str]] = {}
+    metrics: list[str] | None = Field(None, min_length=1)
+    controls: list[str] | None = None
+    ranking: str | None = None
+    options: dict[str, Any] = {}  # for the class that `entry` names
+
+
+class _Pins(BaseModel):
+    format: int = 1
+    version: int
+    splits: dict[str, SplitPins]
+
+
+def load_folder(folder: Path, name: str | None = None) -> Task[Any]:
+    path = folder / "task.toml"
+    manifest = read_manifest(path, Manifest, FORMAT, _EXAMPLE)
+    name = name or manifest.name or re.sub(r"[^a-z0-9_]+", "-", folder.resolve().name.lower()).strip("-")
+    if not name or name in (*task_specs(), "static"):  # the site has a folder for each task, beside static/
+        raise InputError(f"{path}: the task cannot be named {name!r}. Set another `name` there.")
+    if "test" not in manifest.splits:
+        raise InputError(f"{path}: [splits] needs a test split. {_EXAMPLE}")
+    task_class, pins = _task_class(manifest, path), _pins(folder, manifest.version)
+    captions = [manifest.captions] if isinstance(manifest.captions, str) else manifest.captions
+    tables = {"tables": manifest.splits, "images": manifest.images, "captions": captions, "words": manifest.words}
+    spec = TaskSpec(
+        name,
+        task_class.kind,
+        manifest.version,
+        manifest.title or name,
+        id_pattern="",
+        metrics=[],
+        controls=[],
+        ranking={},
+        splits={split: pins.get(split, SplitPins()) for split in _SPLITS if split in manifest.splits},
+        options=tables | manifest.options,
+        folder=folder.resolve(),
+    )
+    defaults = task_class.defaults(spec)
+    controls = defaults.controls if manifest.controls is None else manifest.controls
+    if strange := [control for control in controls if control not in task_class.controls]:
+        raise InputError(f"{path}: {unknown('control', strange[0], task_class.controls)}")
+    ranking = defaults.ranking if manifest.ranking is None else manifest.ranking
+    return task_class(
+        replace(
+            spec,
+            metrics=list(manifest.metrics or defaults.metrics),
+            controls=list(controls),
+            ranking=dict.fromkeys(task_class.tracks, ranking) if ranking else {},
+            per_item=[ranking] if ranking else [],
+        )
+    )
+
+
+def load_package(point: EntryPoint) -> Task[Any]:
+    folders = [Path(folder) for folder in getattr(plugins.load(point), "__path__", ())]
+    if not (folders and (folders[0] / "task.toml").is_file()):
+        raise InputError(f"The entry point {point.name} = {point.value} must name a package that holds a task.toml.")
+    return load_folder(folders[0], point.name)
+
+
+def write_pins(task: Task[Any]) -> Path:
+    """From now on, tables that give other digests are refused until the task's version is raised."""
+    if task.spec.folder is None:
+        raise InputError(f"Only a task from a folder can be pinned, and {task.name} is built in.")
+    lines = ["# Written by `isicbench data prepare --pin`.", f"format = {FORMAT}", f"version = {task.spec.version}"]
+    for split in map(task.split, task.spec.splits):
+        listing = sorted(split.listing())
+        pins = SplitPins(len(listing), files.digest(listing), len(split.ids), split.digest)
+        lines += ["", f"[splits.{split.name}]", *(f"{key} = {value!r}" for key, value in asdict(pins).items())]
+    files.write_bytes(task.spec.folder / _PINS, "\n".join([*lines, ""]).encode())
+    return task.spec.folder / _PINS
+
+
+def _pins(folder: Path, version: int) -> dict[str, SplitPins]:
+    if not (folder / _PINS).exists():
+        return {}
+    pins = read_manifest(folder / _PINS, _Pins, FORMAT, "Delete it, and run `isicbench data prepare --pin` again.")
+    return pins.splits if pins.version == version else {}
+
+
+def _task_class(manifest: Manifest, path: Path) -> type[Task[Any]]:
+    if not manifest.entry:
+        if manifest.kind not in TABLE_TASKS:
+            raise InputError(f"{path}: `kind` must be {' or '.join(TABLE_TASKS)}. {_EXAMPLE}")
+        built_in: type[Task[Any]] = pkgutil.resolve_name(TABLE_TASKS[manifest.kind])
+        return built_in
+    module, _, name = manifest.entry.partition(":")
+    if (file := path.with_name(f"{module}.py")).is_file():
+        found = getattr(plugins.import_file(file), name, None)
+    else:
+        found = plugins.load(EntryPoint(name, manifest.entry, ""))
+    if not (isinstance(found, type) and issubclass(found, Task)):
+        raise InputError(f"{path}: the entry {manifest.entry} must be a subclass of isicbench.tasks.Task.")
+    if manifest.kind not in (None, found.kind):
+        raise InputError(f"{path}: `kind` is {manifest.kind}, but that of {name} is {found.kind}. Remove `kind`.")
+    return found

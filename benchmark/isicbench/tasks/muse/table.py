@@ -1,0 +1,79 @@
+"""An explanation task from a user's tables, or from lists of texts."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from isicbench.data.catalogue import TaskSpec, task_specs
+from isicbench.data.columns import read_records
+from isicbench.errors import InputError
+from isicbench.tasks.base import Defaults
+from isicbench.tasks.folder import FolderTask, image_name
+from isicbench.tasks.muse.more import MoreTask
+from isicbench.tasks.muse.more_files import Post
+from isicbench.tasks.muse.split import MuseSplit
+from isicbench.tasks.muse.task import MuseTask
+
+_REFERENCE = re.compile(r"(?:reference|explanation)s?[ _-]?\d*")
+_MODEL = "muse"  # the task whose metrics these take by default
+
+
+@dataclass(frozen=True)
+class TablePost(Post):
+    image: str = ""
+    other_references: tuple[str, ...] = ()
+
+    def references(self) -> tuple[str, ...]:
+        return self.explanation, *self.other_references
+
+    def image_name(self) -> str:
+        return self.image
+
+
+class ExplanationTable(FolderTask[MuseSplit], MuseTask):
+    @classmethod
+    def defaults(cls, spec: TaskSpec) -> Defaults:
+        controls = [name for name in cls.controls if name != "nearest_neighbour" or "train" in spec.splits]
+        return Defaults(task_specs()[_MODEL].metrics, controls, "meaning")
+
+    def is_export(self, record: Mapping[str, Any]) -> bool:
+        posts = (self._posts(split).get(str(record.get("id"))) for split in self.spec.splits)
+        return any(post and record == {"id": post.id, "caption": post.caption, "image": post.image} for post in posts)
+
+    def _posts(self, split: str) -> dict[str, TablePost]:
+        return self._cached(f"posts {split}", lambda: _read_posts(self.table(split)))
+
+    def _build(self, name: str) -> MuseSplit:
+        return MuseSplit(self, name, list(self._posts(name).values()), {})
+
+
+def split_of_texts(references: Sequence[Sequence[str]], sources: Sequence[str] | None) -> MuseSplit:
+    """For texts that belong to no task. Their ids are their positions."""
+    posts = [
+        TablePost(str(number), sources[number] if sources else "", first, "", tuple(others))
+        for number, (first, *others) in enumerate(references)
+    ]
+    return MuseSplit(MoreTask(task_specs()[_MODEL]), "given", posts, {})
+
+
+def _read_posts(path: Path) -> dict[str, TablePost]:
+    """Further references are in further columns, or in further rows with the same id."""
+    posts: dict[str, TablePost] = {}
+    for line, record in read_records(path, (("image",), ("caption",))):
+        references = [text for column, text in record.items() if _REFERENCE.fullmatch(column) and text]
+        if not (record["caption"] and references):
+            raise InputError(f"{path}:{line}: the row needs a caption, and a text in a column named reference.")
+        image = image_name(record["image"], f"{path}:{line}")
+        name = record.get("id") or image
+        post = posts.get(name) or TablePost(name, record["caption"], references[0], image)
+        if (post.image, post.caption) != (image, record["caption"]):
+            raise InputError(
+                f"{path}:{line}: an earlier row has the id {name}, with another image or caption. "
+                "Give each post its own value in a column named id."
+            )
+        posts[name] = replace(post, other_references=tuple(dict.fromkeys([*post.references(), *references]))[1:])
+    if not posts:
+        raise InputError(f"{path} has no rows. Add some, or remove it from [splits].")
+    return posts

@@ -1,0 +1,122 @@
+"""An RSA speaker over any `Captioner`."""
+
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import torch
+from pydantic import Field, PositiveInt
+from torch import Tensor
+
+from isicbench import Context, InputError, System
+from isicbench.data.pictures import Picture
+from isicbench.devices import full_precision
+from isicbench.running.tracing import Trace
+from isicbench.tasks.isic.split import IsicItem, Pool
+from isicbench_systems.isic.beam_decoder import decode_beams
+from isicbench_systems.isic.decoding import Captioner, Rationality, Scene
+from isicbench_systems.isic.plain_decoder import decode_plain
+from isicbench_systems.isic.rsa import speaker_scores
+from isicbench_systems.isic.scenes import pool_of, sides_of, target_of
+from isicbench_systems.isic.tracing import build_trace
+
+
+@dataclass(frozen=True, kw_only=True)
+class RsaSettings:
+    alpha: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0.0
+    beta: Annotated[float, Field(ge=0, le=1)] = 0.0
+    # pool: the target and the pool's cell. target: the target alone. average: S0 on the cell's mean features.
+    cell: Literal["pool", "target", "average"] = "pool"
+    beams: PositiveInt = 1
+    max_words: PositiveInt = 20
+
+
+class RsaSpeaker(System[IsicItem]):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.settings = self.parse_settings()
+        if self.settings.cell == "average" and self.settings.alpha:
+            raise InputError("cell=average is a literal speaker, so alpha must be 0.")
+
+    def parse_settings(self) -> RsaSettings:
+        return self.context.parse_settings(RsaSettings)
+
+    @abstractmethod
+    def load_captioner(self) -> Captioner: ...
+
+    @abstractmethod
+    def encode(self, pictures: Sequence[Picture]) -> Tensor:
+        """What the captioner's `start` takes, with a row for each picture."""
+
+    @abstractmethod
+    def spell(self, words: Sequence[int]) -> str: ...
+
+    def word_scores(self, log_p: Tensor, so_far: Tensor, cell_size: int) -> Tensor:
+        """The paper's scores. Override it for a variant of RSA; `WordScores` gives the shapes."""
+        cell, distractors = log_p[..., :cell_size, :], log_p[..., cell_size:, :]
+        return speaker_scores(cell, distractors, self.settings.alpha, self.settings.beta)
+
+    @property
+    def rationality(self) -> Rationality:
+        settings, is_overridden = self.settings, type(self).word_scores is not RsaSpeaker.word_scores
+        own = self.word_scores if is_overridden else None
+        return Rationality(settings.alpha, settings.beta, settings.max_words, settings.beams, own)
+
+    def decode(self, scene: Scene) -> list[list[int]]:
+        return (decode_beams if self.settings.beams > 1 else decode_plain)(self.model, scene, self.rationality)
+
+    @full_precision()
+    def load(self, items: Sequence[IsicItem]) -> None:
+        for item in items:
+            target_of(item)
+            if self.settings.alpha or self.settings.cell == "average":
+                pool_of(item)
+        self.model = self.load_captioner()
+        pictures = list(dict.fromkeys(picture for item in items for picture in item.pictures()))
+        self._rows: dict[Picture | None, int] = {picture: row for row, picture in enumerate(pictures)}
+        with torch.no_grad():
+            self._features = self.encode(pictures)
+
+    @full_precision()
+    def predict(self, items: Sequence[IsicItem]) -> list[str]:
+        by_pool: dict[Pool | None, list[IsicItem]] = defaultdict(list)
+        for item in items:
+            by_pool[item.pool].append(item)
+        captions = {}
+        for pool, members in by_pool.items():
+            for item, words in zip(members, self.decode(self.scene(pool, members)), strict=True):
+                captions[item.id] = self.spell(words)
+        return [captions[item.id] for item in items]
+
+    @torch.inference_mode()
+    @full_precision()
+    def trace(self, item: IsicItem) -> Trace:
+        scene, special = self.scene(item.pool, [item]), self.model.special
+        (words,), (features, cell_size) = self.decode(scene), scene.around(scene.targets[0])
+        said = [*words, special.end][: self.settings.max_words]
+
+        def log_ps() -> Iterator[Tensor]:
+            state = self.model.start(features)
+            for position, word in enumerate([special.start, *said[:-1]]):
+                log_p, state = self.model.step(torch.full((len(features),), word, device=features.device), state)
+                log_p = log_p.clone()
+                log_p[0, special.banned_at(position)] = -torch.inf
+                yield log_p
+
+        sides = sides_of(item, item.pool)
+        sides = sides._replace(cell=sides.cell[:1]) if self.settings.cell == "target" else sides
+        sides = sides if scene.distractors else sides._replace(distractors=[])
+        caption = self.spell(words)
+        return build_trace(caption, said, log_ps(), sides, cell_size, self.rationality, lambda one: self.spell([one]))
+
+    def scene(self, pool: Pool | None, items: Sequence[IsicItem]) -> Scene:
+        targets = [self._rows[item.image] for item in items]
+        if pool is None:
+            return Scene(self._features, targets, [], [])
+        cell, distractors = ([self._rows[picture] for picture in side] for side in (pool.cell, pool.distractors))
+        if self.settings.cell == "average":
+            means = [self._features[sorted({target, *cell})].mean(0) for target in targets]
+            return Scene(torch.stack(means), list(range(len(targets))), [], [])
+        return Scene(self._features, targets, cell if self.settings.cell == "pool" else [], distractors)

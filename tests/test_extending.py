@@ -1,0 +1,76 @@
+"""docs/extending.md, from an installed wheel: an outside task, metric, system and captioner."""
+
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+import isicbench
+from helpers import ROOT, cli, control_texts, file_entry, install, values
+from isicbench import files
+
+BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)
+
+
+def write_block(text):
+    if name := re.match(r"# (\S+\.(py|toml))\n", text):
+        files.write_bytes(Path(name[1]), text.encode())
+
+
+@pytest.mark.slow
+def test_the_page_runs_from_an_installed_wheel_and_changes_no_file_of_the_package(shapes_drawn):
+    installed, packages = install("wheel")
+
+    def package_files():
+        return {
+            path: files.file_digest(path)
+            for path in packages.rglob("*.*")
+            if "__pycache__" not in path.parts and path.is_file()
+        }
+
+    before, printed = package_files(), []
+    for language, text in BLOCKS:
+        write_block(text)
+        for line in text.splitlines() if language == "sh" else ():
+            printed.append(installed(*shlex.split(line, comments=True)[1:]))
+    assert package_files() == before
+
+    assert sum(bool(re.search(r"system .* Words", text)) for text in printed) >= 3
+    board = json.loads(Path("leaderboard/site/shapes/results.json").read_text())
+    assert [(entry["system"], entry["rank"]) for entry in board["entries"]] == [("guesser", 1), ("probe_template", 2)]
+    guesser, probe = (entry["scores"] for entry in board["entries"])
+    assert guesser["words"]["value"] == 2.25
+    assert 5 < guesser["resolution"]["value"] < probe["resolution"]["value"]
+    page = Path("leaderboard/site/shapes/named.html").read_text()
+    assert 'data-order="up" title="The number of words in a text.">Words<' in page
+    assert set(isicbench.validate("runs/painter.jsonl", "shapes").texts.values()) == {"red", "green", "blue"}
+    assert "Word by word" in Path("explanation.html").read_text()
+    assert values(isicbench.score("runs/incremental.jsonl", partial=True))["resolution"] > 25
+
+
+@pytest.fixture
+def package(monkeypatch):
+    """The page's task and metric, installed as its last block says."""
+    for _, text in BLOCKS:
+        write_block(text)
+    cli("new-task", "site/my_package/shapes")
+    shutil.copy("shapes/length.py", "site/my_package")
+    points = re.sub(r'project\.entry-points\.|"| *#.*', "", BLOCKS[-1][1])
+    files.write_bytes(Path("site/mine-1.dist-info/entry_points.txt"), points.encode())
+    Path("site/mine-1.dist-info/METADATA").write_text("Name: mine\nVersion: 1\n")
+    monkeypatch.syspath_prepend(Path("site").absolute())
+
+
+def test_an_installed_package_adds_a_task_and_a_metric_by_name(package):
+    assert "my-shapes" in cli("tasks").stdout
+    path = file_entry(Path(), "mine", control_texts("my-shapes", "oracle"))
+    assert isicbench.score(path, metrics="length,accuracy").scores.keys() == {"accuracy", "words"}
+    assert isicbench.score(control_texts("muse-mini", "constant"), metrics="words").scores["words"].value == 11
+    cli("leaderboard", "build")
+    assert "mine" in Path("leaderboard/site/my-shapes/named.html").read_text()
+
+    Path("site/my_package/shapes/task.toml").write_text("broken")
+    assert "my-shapes is left out" in cli("tasks").stderr
