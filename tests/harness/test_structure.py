@@ -11,8 +11,8 @@ from isicbench.metrics import FAMILIES, metric_class
 from isicbench.tasks import all_tasks
 
 MAY_NAME_THEM = re.compile(r"/isicbench/(tasks/|metrics/|study/(isic|muse)\.py)")
-# Ordinary words too: a field of a post, the page that `explain` writes, and a study's files.
-ORDINARY = {"explanation", "answers"}
+# Ordinary words too: a field of a post, a key of a study's files, and the pointer-generator's coverage vector.
+ORDINARY = {"explanation", "answers", "coverage"}
 
 
 def test_no_other_code_names_a_task_a_kind_or_a_score():

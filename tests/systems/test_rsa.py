@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import pytest
@@ -5,12 +6,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from isicbench_systems.isic.beam_decoder import decode_beams
 from isicbench_systems.isic.decoding import Rationality, Scene
 from isicbench_systems.isic.fast_decoder import decode_fast
 from isicbench_systems.isic.lrcn import Lrcn, LrcnConfig
 from isicbench_systems.isic.plain_decoder import decode_plain
 from isicbench_systems.isic.rsa import scores_from_summary, speaker_scores, summarise
-from isicbench_systems.vocabulary import UNKNOWN
+from isicbench_systems.vocabulary import END, START, UNKNOWN
 
 seeds, alphas, betas = st.integers(0, 10**6), st.floats(0, 10), st.floats(0, 1)
 
@@ -68,3 +70,28 @@ def test_the_fast_decoder_equals_the_plain_one(seed, cell_size, distractors, alp
     captions = decode_fast(model, scene, speaker)
     assert captions == decode_plain(model, scene, speaker)
     assert all(caption and min(caption) > UNKNOWN for caption in captions)
+
+
+@pytest.mark.parametrize("beams", [1, 3])
+def test_the_hook_gets_the_probability_of_each_beams_own_words(beams):
+    torch.manual_seed(0)
+    model = Lrcn(LrcnConfig(vocabulary_size=7, feature_size=5, word_width=6, width=4)).eval().requires_grad_(False)
+    for parameter in model.parameters():
+        torch.nn.init.normal_(parameter)
+    model.output.bias[END] = -20
+    features, seen = torch.randn(4, 5), []
+
+    def literal(log_p, so_far, cell_size):
+        seen.append((log_p.reshape(-1, 4, 7).clone(), so_far.reshape(-1, 4)))
+        return log_p[..., 0, :]
+
+    (decode_beams if beams > 1 else decode_plain)(
+        model, Scene(features, [0], [1], [2, 3]), Rationality(0, 0, 4, beams, literal)
+    )
+    # At the fourth word, each beam's pair must be that of one prefix of three words.
+    expected = []
+    for prefix in itertools.product(range(UNKNOWN + 1, 7), repeat=3):
+        log_p = model(features, torch.tensor([START, *prefix]).expand(4, -1))[0].log_softmax(-1)
+        expected.append(torch.cat([log_p[:, 3, 4], log_p[:, range(3), prefix].sum(1)]))
+    for log_p, so_far in zip(*seen[3], strict=True):
+        assert any(torch.allclose(torch.cat([log_p[:, 4], so_far]), one, atol=1e-4) for one in expected)

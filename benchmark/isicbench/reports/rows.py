@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from isicbench.metrics import FAMILIES, metric_class
 from isicbench.metrics.columns import Score
 from isicbench.scoring.results import WHOLE, Estimate, ReportedRow, Result
 from isicbench.submissions.records import shorten
@@ -46,3 +47,9 @@ class Row:
                 figures = vars(figure) if isinstance(figure, Estimate) else {"value": figure, "low": None, "high": None}
                 place = {"system": self.system, "kind": self.kind, "subset": subset, "score": name}
                 yield {**place, **figures, "provenance": self.provenance}
+
+
+def number(value: float, score: str) -> str:
+    """The released form of `Score.format`, for a built-in score's name."""
+    columns = (column for family in FAMILIES for column in metric_class(family).columns)
+    return next((column for column in columns if column.name == score), Score(score)).format(value)

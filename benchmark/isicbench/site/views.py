@@ -17,6 +17,8 @@ PAIRED_ENTRIES = 20
 UNDECLARED = "undeclared"
 _MOST_TICKS = 6
 
+Line = Row  # its released name
+
 
 class View:
     def __init__(self, board: Board, task: str, track: str, subset: str, digest: str = "") -> None:

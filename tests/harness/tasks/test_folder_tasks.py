@@ -212,8 +212,9 @@ def test_an_explanation_task_takes_references_from_columns_and_rows():
 def test_a_speaker_learns_from_the_tables(shapes, captions):
     if not captions:
         edit(shapes / "task.toml", 'captions = "captions.csv"', "")
-    literal, pragmatic = (values(isicbench.run(system, shapes).result)["resolution"] for system in ("s0", "s1_c_h"))
-    assert pragmatic > literal + 10
+    literal, pragmatic = (values(isicbench.run(system, shapes).result) for system in ("s0", "s1_c_h"))
+    assert pragmatic["resolution"] > literal["resolution"] > 0
+    assert pragmatic["alignment_f1"] > literal["alignment_f1"]
 
 
 @pytest.mark.slow

@@ -141,7 +141,7 @@ TWO_CELLS = [("Colour?", colour) for colour in ("red", "red", "blue", "blue")]
 
 
 @pytest.mark.parametrize(
-    "distinct", [["b+", "b-", "o+"], ["-5", "20", "5"], ["ดี", "ดู"], ["काला", "कीला"], ["★", "★★"], ["<5", ">5"]]
+    "distinct", [["b+", "b-", "o+"], ["-5", "20", "5"], ["ดี", "ดู"], ["काला", "कीला"], ["★", "★★"], ["< 5", "> 5"]]
 )
 def test_a_tables_distinct_values_stay_distinct(distinct):
     own_table([("Which?", value.upper()) for value in distinct * 2], "--no-images")
