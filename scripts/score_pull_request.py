@@ -11,8 +11,8 @@ from contextlib import redirect_stderr
 from pathlib import Path, PurePosixPath
 
 from isicbench import InputError, IsicbenchError, console, files
-from isicbench.board.filings import FOLDER, is_entry
 from isicbench.board.state import Board
+from isicbench.board.submitted import FOLDER, is_entry
 from isicbench.board.updating import update
 from isicbench.reports.formats import render
 from isicbench.reports.scores import score_report

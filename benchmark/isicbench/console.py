@@ -12,7 +12,7 @@ _SECONDS_BETWEEN_LOG_LINES = 20
 
 
 def printable(text: str, *, one_line: bool = False) -> str:
-    """`text` with everything that a terminal would act on spelled out."""
+    """`text` with its control characters escaped."""
     text = _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)
     return text.replace("\n", "\\n") if one_line else text
 

@@ -1,4 +1,4 @@
-"""Foreseeable failures. Each message names the cause and the next step."""
+"""Expected errors. Each message names the cause and the next step."""
 
 import errno
 import re

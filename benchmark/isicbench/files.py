@@ -1,4 +1,4 @@
-"""Writing files so that a kill, a full disk or a second process leaves nothing half-written."""
+"""Atomic writes, locks and digests. A kill, a full disk or a second process leaves nothing half-written."""
 
 import hashlib
 import json
@@ -18,7 +18,7 @@ from isicbench.errors import InputError
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path, for a file or a folder, that becomes `path` if the block succeeds."""
+    """Yield a temporary path, for a file or a folder, that becomes `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
     try:
@@ -82,7 +82,7 @@ def check_output(
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Hold `path` against other processes, saying so if that means waiting."""
+    """Lock `path` against other processes, with a note if that means waiting."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path.with_name(f"{path.name}.lock"))
     try:

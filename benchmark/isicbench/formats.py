@@ -1,4 +1,4 @@
-"""What reading any stored format involves: its version, and fields that came or went between releases."""
+"""Reading stored formats: the version check, and fields that were added or removed between releases."""
 
 from collections.abc import Mapping
 from dataclasses import fields
@@ -11,7 +11,7 @@ StoredT = TypeVar("StoredT", bound="DataclassInstance")
 
 
 def version_fault(found: object, supported: int) -> str | None:
-    """Why this format version is none from 1 to `supported`, if so. Other tools may rewrite 1 as 1.0 or "1"."""
+    """An error message, unless the version is from 1 to `supported`. Other tools may rewrite 1 as 1.0 or "1"."""
     whole, known = str(found).removesuffix(".0"), [str(version) for version in range(1, supported + 1)]
     if whole in known:
         return None

@@ -16,7 +16,7 @@ _LONGEST_WAIT = timedelta(days=7)  # a worker that is done waits for the slowest
 
 
 def count() -> int:
-    # Clusters set WORLD_SIZE for other reasons too, so only torchrun's own mark counts.
+    # Clusters set WORLD_SIZE for other reasons too, so only torchrun's own variable counts.
     return int(os.environ["WORLD_SIZE"]) if "TORCHELASTIC_RUN_ID" in os.environ else 1
 
 
@@ -59,7 +59,7 @@ def from_first(compute: Callable[[], T]) -> T:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Hold `path` for all the workers, against other commands."""
+    """Lock `path` for all the workers, against other commands."""
     with files.locked(path) if rank() == 0 else nullcontext():
         gather(None)
         yield

@@ -110,7 +110,7 @@ def fit(
             model.train()
             batches = bucketed(objective.examples, objective.length, schedule.batch_size, f"{seed}/{epoch}")
             for batch in batches[progress.step - epoch * steps_per_epoch :]:
-                # So that no random state needs saving.
+                # Seeded by step, so that a checkpoint needs no RNG state.
                 torch.manual_seed(seed * _SEED_STRIDE + progress.step * workers.count() + workers.rank())
                 for group, peak in zip(optimizer.param_groups, peak_rates, strict=True):
                     group["lr"] = peak * _rate_factor(progress.step, steps, schedule)

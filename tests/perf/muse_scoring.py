@@ -3,15 +3,20 @@
 import os
 import subprocess
 import tempfile
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
+from nltk.corpus.reader.wordnet import WordNetCorpusReader
+
 import isicbench
 from isicbench import MissingResource
+from isicbench.data.resources import wordnet_folder
 from isicbench.metrics.muse.bertscore import BertScore
 from isicbench.metrics.muse.neural import Transformer
 from isicbench.metrics.muse.sentbert import SentBert
+from isicbench.metrics.muse.wordnet import load_wordnet
 from isicbench.scoring.controls import control_submission
 from perf.measure import cold_home, command, python, ready_task, report, timed
 from perf.stock import stock_scorer
@@ -58,6 +63,7 @@ def main():
         replace(typical, texts={**typical.texts, **changed}).write(path := home / "typical.jsonl")
         whole_commands(path)
     against_the_first_release()
+    wordnet_index()
 
 
 def against_the_first_release():
@@ -76,6 +82,15 @@ def against_the_first_release():
     what = f"a cold score, all metrics: {now.seconds:.0f} s, over {then.seconds:.0f} s at {FIRST_RELEASE}"
     report(what, now.seconds / then.seconds, "×", under=2)
     report("its peak memory", now.gigabytes, "GB", under=4)
+
+
+def wordnet_index():
+    """Our reader overrides two private methods of NLTK's, which must be worth that."""
+    stock = type("Stock", (WordNetCorpusReader,), {"map_wn": lambda *arguments: None})
+    ours = timed(load_wordnet.__wrapped__, wordnet_folder())[0]
+    with warnings.catch_warnings(action="ignore"):
+        theirs = timed(stock, str(wordnet_folder()), None)[0]
+    report(f"loading WordNet: NLTK's own index {theirs:.1f} s, ours {ours:.1f} s", theirs / ours, "×", at_least=3)
 
 
 def whole_commands(path):

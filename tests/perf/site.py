@@ -5,9 +5,9 @@ import shutil
 from dataclasses import replace
 
 from isicbench import paths
-from isicbench.board.filings import SubmissionFile
 from isicbench.board.state import Board
 from isicbench.board.stored import ItemScores
+from isicbench.board.submitted import SubmissionFile
 from isicbench.submissions.submission import write_lines
 from perf.measure import cold_home, command, report
 
@@ -30,7 +30,7 @@ def crowd(root, task):
             both = [getattr(entry.stored.items, part) for entry in pair]
             return {name: mixed([side[name] for side in both]) for name in both[0]}
 
-        file, header = f"submissions/team{number}.jsonl", {"isicbench": 1, "uses": pair[0].filing.header.uses}
+        file, header = f"submissions/team{number}.jsonl", {"isicbench": 1, "uses": pair[0].source.header.uses}
         write_lines(root / file, [header, *({"id": item, "text": text} for item, text in mixed(texts))])
         items = ItemScores(mixed_scores("values"), mixed_scores("weights"), pair[0].stored.items.subsets)
         result = replace(pair[0].result, system=f"team{number}")

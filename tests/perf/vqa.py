@@ -1,7 +1,9 @@
-"""Preparing made-up files of the size and shape of VQA's whole val set."""
+"""Preparing made-up files of the size and shape of VQA's whole val set, and tables that could take quadratic time."""
 
 import json
 import random
+
+from PIL import Image
 
 from perf.measure import cold_home, command, report
 
@@ -25,3 +27,16 @@ def main():
         finished = command("data", "prepare", "isic-vqa", "--from", home / "vqa", "--no-images")
     report(f"{QUESTIONS:,} questions, giving {finished.output.split()[2]} items", finished.seconds, "s", under=30)
     report("its peak memory", finished.gigabytes, "GB", under=2)
+    small, large = map(table_seconds, (2_000, 8_000))
+    report(f"a table of 8,000 rows ({large:.1f} s) over one of 2,000", large / small, "×", under=5)
+
+
+def table_seconds(rows):
+    """Every four rows have a value of their own, and all images have one file name."""
+    with cold_home() as home:
+        for row in range(rows):
+            (home / f"table/{row}").mkdir(parents=True)
+            Image.new("RGB", (4, 4)).save(home / f"table/{row}/rgb.png")
+        lines = ["image,issue,value", *(f"{row}/rgb.png,Who?,p{row // 4}" for row in range(rows))]
+        (home / "table/table.csv").write_text("\n".join(lines))
+        return command("data", "prepare", "isic-vqa", "--set", f"table={home / 'table/table.csv'}").seconds

@@ -4,7 +4,7 @@ import torch
 import isicbench
 from helpers import ROOT, cli, needs_cuda, trained_afresh, values
 from isicbench import files
-from isicbench.board.filings import SubmissionFile
+from isicbench.board.submitted import SubmissionFile
 from isicbench.running.launch import launch
 from isicbench_systems.isic import fast_decoder
 from isicbench_systems.isic.beam_decoder import decode_beams

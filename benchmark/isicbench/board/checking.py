@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from isicbench import cache, console, paths
-from isicbench.board.filings import FOLDER as SUBMISSIONS
-from isicbench.board.filings import filed_names
 from isicbench.board.names import Names
 from isicbench.board.reruns import rerun
 from isicbench.board.state import Board
 from isicbench.board.stored import FOLDER as RESULTS
 from isicbench.board.stored import StoredResult
-from isicbench.board.updating import incomparable, score_filing, score_named_control
+from isicbench.board.submitted import FOLDER as SUBMISSIONS
+from isicbench.board.submitted import submitted_files
+from isicbench.board.updating import incomparable, score_file, score_named_control
 from isicbench.errors import IsicbenchError, MissingResource, Regression
 from isicbench.metrics import select
 from isicbench.tasks import Task, TaskArgument, all_tasks, load_task
@@ -36,7 +36,7 @@ class Findings:
 
     @contextmanager
     def about(self, label: str) -> Iterator[None]:
-        """Record a foreseeable failure, and go on with the next check."""
+        """Record an expected error, and continue with the next check."""
         try:
             yield
         except MissingResource as error:
@@ -60,11 +60,11 @@ def check(root: Path, only: Collection[TaskArgument] = (), *, full: bool = False
     if findings.failed:
         return findings  # every score on a changed split would move
     board = Board(root, named)
-    if not filed_names(root):
+    if not submitted_files(root):
         findings.unchecked.append(f"{root / SUBMISSIONS} holds no submission, so only the controls are recomputed.")
     findings.failed += [*board.unreadable, *incomparable(board), *Names(board).problems]
     findings.failed += [f"{message} {_REBUILD}" for message in board.broken.values()]
-    findings.failed += [f"{filing.file} is stale: {why}. {_REBUILD}" for filing, why in board.stale_filings]
+    findings.failed += [f"{source.file} is stale: {why}. {_REBUILD}" for source, why in board.stale_files]
     for task, name, why in board.stale_controls:
         findings.failed.append(f"The control {name} of {task.name} is stale: {why}. {_REBUILD}")
     if not findings.failed:
@@ -90,7 +90,7 @@ def _recompute(board: Board, task: Task[Any], findings: Findings, full: bool, de
     with findings.about(task.name):
         lexical = select(task.split("test"), "lexical")
         findings.unchecked += [f"{task.name}: {family}: {reason}" for family, reason in lexical.left_out.items()]
-        filings = {entry.filing.file: entry.filing for entry in board.entries_of(task.name)}
+        sources = {entry.source.file: entry.source for entry in board.entries_of(task.name)}
         for stored in [*(entry.stored for entry in board.entries_of(task.name)), *board.controls_of(task.name)]:
             label = stored.file or f"the control {stored.slug} of {task.name}"
             wanted = full or stored.slug == task.spec.check.entry
@@ -100,7 +100,7 @@ def _recompute(board: Board, task: Task[Any], findings: Findings, full: bool, de
                 continue
             with findings.about(label):
                 if stored.file:
-                    fresh = score_filing(filings[stored.file], filings[stored.file].submission([task]), metrics, device)
+                    fresh = score_file(sources[stored.file], sources[stored.file].submission([task]), metrics, device)
                 else:
                     fresh = score_named_control(task, stored.slug, metrics, device)
                 if moved := list(_movements(stored, fresh, lexical.names)):
@@ -139,7 +139,7 @@ def _movements(stored: StoredResult, fresh: StoredResult, lexical: Collection[st
 
 
 def _rerun_systems(board: Board, task: Task[Any], findings: Findings) -> None:
-    entries = [entry for entry in board.entries_of(task.name) if entry.filing.file.startswith("submissions/reference/")]
+    entries = [entry for entry in board.entries_of(task.name) if entry.source.file.startswith("submissions/reference/")]
     if (board.root / "submissions" / "reference" / task.name).is_dir():
         named = {*task.spec.check.systems, *filter(None, [task.spec.check.entry])} - {*task.spec.controls}
         for name in sorted(named - {entry.stored.slug for entry in entries}):

@@ -19,7 +19,7 @@ _MARKED_WORDS = 100  # of a longer text, the rest stays unmarked
 _SMALLEST_MARKED_CHANGE = 0.5
 
 
-def score_items(submission: Submission, selection: Selection, as_filed: Mapping[str, str]) -> ItemScores:
+def score_items(submission: Submission, selection: Selection, as_submitted: Mapping[str, str]) -> ItemScores:
     split, texts = submission.split, dict(sorted(submission.texts.items()))
     values, weights = {}, {}
     for metric in selection.metrics:
@@ -31,7 +31,7 @@ def score_items(submission: Submission, selection: Selection, as_filed: Mapping[
                 if ranks:
                     weights[name] = metric.weights(rows).tolist()
     subsets = {name: [split.unit_of(item) in members for item in texts] for name, members in split.subsets.items()}
-    return ItemScores(values, weights, subsets, None if texts == as_filed else texts)
+    return ItemScores(values, weights, subsets, None if texts == as_submitted else texts)
 
 
 def check_rankable(result: Result, items: ItemScores) -> None:

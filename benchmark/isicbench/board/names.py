@@ -25,7 +25,7 @@ def appearances(name: str) -> set[str]:
 
 
 class Names:
-    """Who holds each name. It starts with a board's scored entries."""
+    """The file that owns each name, starting from a board's scored entries."""
 
     def __init__(self, board: Board) -> None:
         self._tasks = board.tasks

@@ -15,8 +15,8 @@ _FLOOR_SHARE = 2 / 3  # of the stored predictions' score on the same items
 
 
 def rerun(entry: Entry) -> str:
-    """What was found, in words; or a Regression."""
-    result, record = entry.result, entry.filing.header.run or {}
+    """A summary of the comparison. Raises a Regression if the predictions have changed."""
+    result, record = entry.result, entry.source.header.run or {}
     launched = launch(result.system, result.task, record.get("profile", "cpu"), "cpu", record.get("seed", 0), {})
     task, split = launched.task, launched.task.split(result.split)
     items = list(split.items(launched.uses))

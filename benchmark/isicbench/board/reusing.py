@@ -1,4 +1,4 @@
-"""Keeping the stored neural scores of unchanged texts when another metric is added or changed. They take minutes."""
+"""Reusing stored neural scores, which take minutes, when only another metric has changed."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""What is filed and stored under a root, and which results are out of date. It needs no task's data."""
+"""The submissions and stored results under a root, and which results are out of date. It needs no task's data."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from isicbench import paths
-from isicbench.board import filings, stored
-from isicbench.board.filings import SubmissionFile, filed_names
+from isicbench.board import stored, submitted
 from isicbench.board.stored import DamagedResult, StoredResult
+from isicbench.board.submitted import SubmissionFile, submitted_files
 from isicbench.errors import InputError
 from isicbench.metrics.registry import families_of
 from isicbench.scoring import statistics
@@ -18,7 +18,7 @@ from isicbench.tasks import Task, all_tasks
 
 @dataclass(frozen=True)
 class Entry:
-    filing: SubmissionFile
+    source: SubmissionFile
     stored: StoredResult
 
     @property
@@ -28,21 +28,21 @@ class Entry:
     @property
     def texts(self) -> dict[str, str]:
         """By sorted id, as the items' scores are."""
-        return self.stored.items.texts or dict(sorted(self.filing.texts.items()))
+        return self.stored.items.texts or dict(sorted(self.source.texts.items()))
 
 
 class Board:
     def __init__(self, root: Path, own_tasks: Sequence[Task[Any]] = ()) -> None:
         """`own_tasks` are those from folders, beside the built-in and the installed ones."""
         if not root.is_dir():
-            raise InputError(f"{root} is not a folder. Name the one that holds {filings.FOLDER}/.")
+            raise InputError(f"{root} is not a folder. Name the one that holds {submitted.FOLDER}/.")
         self.root = root
         self.own_tasks = own_tasks
         self.tasks = {task.name: task for task in all_tasks(own_tasks)}
         self.entries: dict[str, Entry] = {}  # those that are up to date, by file
         self.controls: dict[tuple[str, str], StoredResult] = {}  # likewise, by task and name
         self.unreadable: list[str] = []  # the errors of files that are no submissions
-        self.stale_filings: list[tuple[SubmissionFile, str]] = []  # each with the reason
+        self.stale_files: list[tuple[SubmissionFile, str]] = []  # each with the reason
         self.stale_controls: list[tuple[Task[Any], str, str]] = []
         self.outdated: dict[
             str | tuple[str, str], StoredResult
@@ -74,23 +74,23 @@ class Board:
     def _read_entries(self) -> None:
         kept = [result for result in map(self._load, self._entry_paths()) if result]
         by_file = {result.file: result for result in kept}
-        if kept and not (self.root / filings.FOLDER).is_dir():
-            raise InputError(f"{self.root} has stored results but no {filings.FOLDER}/. Use a whole checkout.")
-        for file in filed_names(self.root):
+        if kept and not (self.root / submitted.FOLDER).is_dir():
+            raise InputError(f"{self.root} has stored results but no {submitted.FOLDER}/. Use a whole checkout.")
+        for file in submitted_files(self.root):
             try:
-                filing = SubmissionFile.read(self.root, file)
+                source = SubmissionFile.read(self.root, file)
             except InputError as error:
                 self.unreadable.append(str(error))
                 continue
             if not (result := by_file.get(file)):
-                self.stale_filings.append((filing, "it has no stored result"))
-            elif result.digest != filing.digest:
-                self.stale_filings.append((filing, "the file has changed"))
+                self.stale_files.append((source, "it has no stored result"))
+            elif result.digest != source.digest:
+                self.stale_files.append((source, "the file has changed"))
             elif reason := self._outdated(result.result) or _ranking_change(self.tasks[result.result.task], result):
-                self.stale_filings.append((filing, reason))
+                self.stale_files.append((source, reason))
                 self.outdated[file] = result
             else:
-                self.entries[file] = Entry(filing, result)
+                self.entries[file] = Entry(source, result)
 
     def _read_control(self, task: Task[Any], name: str) -> None:
         relative = f"{stored.FOLDER}/{task.name}/controls/{name}.json"

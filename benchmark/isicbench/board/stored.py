@@ -1,4 +1,4 @@
-"""A stored result: a result's JSON, with its source, its items' scores, and a seal against edits."""
+"""A stored result: a result's JSON, with its source, its items' scores, and a checksum that shows edits."""
 
 import base64
 import json
@@ -40,7 +40,7 @@ class StoredResult:
 
     @property
     def slug(self) -> str:
-        """The system's name, fit for a file and an address."""
+        """The system's name, safe for a file name and a URL."""
         name = self.result.system
         plain = re.sub(r"[^a-z0-9_]+", "-", name.lower())[:60].strip("-")
         slug = name if plain and plain == name else f"{plain or 'entry'}-{files.digest(name.casefold())[:6]}"
@@ -54,8 +54,8 @@ class StoredResult:
         if self.file:
             packed = base64.b64encode(zlib.compress(json.dumps(asdict(self.items)).encode(), 9)).decode()
             content |= {"file": self.file, "digest": self.digest, "per_item": packed}
-        sealed = {**content, "seal": files.digest(content)}
-        files.write_bytes(self.path(root), json.dumps(sealed, indent=1).encode() + b"\n")
+        with_checksum = {**content, "seal": files.digest(content)}
+        files.write_bytes(self.path(root), json.dumps(with_checksum, indent=1).encode() + b"\n")
 
     @classmethod
     def load(cls, path: Path) -> "StoredResult":
@@ -63,7 +63,7 @@ class StoredResult:
             content: dict[str, Any] = json.loads(read_text(path))
             result = Result.from_json(content, str(path))
             if content.pop("seal") != files.digest(content):
-                raise ValueError("the seal does not fit")
+                raise ValueError("the checksum does not match")
             if "file" not in content:
                 return cls(result)
             items = from_fields(ItemScores, json.loads(zlib.decompress(base64.b64decode(content["per_item"]))))

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from isicbench import console
-from isicbench.board.filings import SubmissionFile
 from isicbench.board.item_scores import check_rankable, score_items
 from isicbench.board.names import Names
 from isicbench.board.reusing import reusing
 from isicbench.board.state import Board, Entry
 from isicbench.board.stored import StoredResult
+from isicbench.board.submitted import SubmissionFile
 from isicbench.errors import InputError, IsicbenchError, MissingResource
 from isicbench.metrics import Selection, select
 from isicbench.scoring.controls import control_submission, score_control
@@ -19,8 +19,8 @@ from isicbench.submissions.submission import Submission
 from isicbench.tasks import Task
 
 
-def score_filing(
-    filing: SubmissionFile,
+def score_file(
+    source: SubmissionFile,
     submission: Submission,
     metrics: str = "all",
     device: str = "auto",
@@ -30,9 +30,9 @@ def score_filing(
 
     def score(selection: Selection) -> StoredResult:
         result = score_submission(submission, selection)
-        items = score_items(submission, selection, filing.texts)
+        items = score_items(submission, selection, source.texts)
         check_rankable(result, items)
-        return StoredResult(result, filing.file, filing.digest, items)
+        return StoredResult(result, source.file, source.digest, items)
 
     split = submission.split
     return reusing(earlier, split, select(split, metrics if split.name == "test" else "lexical", device), score)
@@ -51,7 +51,7 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
     """Bring every result up to date. Each is stored as it is made, and every failure is reported by name."""
     if rescore:
         board.outdated.clear()
-        board.stale_filings += [(board.entries.pop(file).filing, "asked for") for file in list(board.entries)]
+        board.stale_files += [(board.entries.pop(file).source, "asked for") for file in list(board.entries)]
         board.stale_controls += [(board.tasks[task], name, "asked for") for task, name in board.controls]
     failures: list[IsicbenchError] = [InputError(message) for message in board.unreadable]
 
@@ -65,23 +65,23 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
     names = Names(board)
     failures += map(InputError, names.problems)
     valid = []
-    for filing, reason in board.stale_filings:
-        with attempt(filing.file):
-            submission = filing.submission(board.own_tasks)
-            _check_digest(submission, filing.file)
+    for source, reason in board.stale_files:
+        with attempt(source.file):
+            submission = source.submission(board.own_tasks)
+            _check_digest(submission, source.file)
             if problem := names.claim(
-                filing.file, submission.split.task.name, submission.split.name, submission.system
+                source.file, submission.split.task.name, submission.split.name, submission.system
             ):
                 raise InputError(problem)
-            valid.append((filing, submission, reason))
+            valid.append((source, submission, reason))
     _raise_all(failures)  # before minutes of scoring
 
-    for filing, submission, reason in valid:
-        with attempt(filing.file):
-            console.note(f"Scoring {filing.file}: {reason}.")
-            stored = score_filing(filing, submission, device=device, earlier=board.outdated.get(filing.file))
+    for source, submission, reason in valid:
+        with attempt(source.file):
+            console.note(f"Scoring {source.file}: {reason}.")
+            stored = score_file(source, submission, device=device, earlier=board.outdated.get(source.file))
             stored.save(board.root)
-            board.entries[filing.file] = Entry(filing, stored)
+            board.entries[source.file] = Entry(source, stored)
     for task, name, reason in board.stale_controls:
         with attempt(f"the control {name} of {task.name}"):
             console.note(f"Scoring the control {name} of {task.name}: {reason}.")
@@ -100,7 +100,7 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
 
 
 def incomparable(board: Board) -> Iterator[str]:
-    """The entries whose signatures keep them from standing beside the others. Only lack of data leaves any."""
+    """An error for each entry whose signature differs from the others'. That happens only where data is missing."""
     for task in board.tasks:
         firsts = {board.edition(stored.result): stored.result for stored in board.controls_of(task)[:1]}
         for entry in (entry for entry in board.entries_of(task) if entry.result.split == "test"):
@@ -108,7 +108,7 @@ def incomparable(board: Board) -> Iterator[str]:
             if entry.result.comparable_with(first):
                 continue
             yield (
-                f"{entry.filing.file} has another signature than {first.system}. "
+                f"{entry.source.file} has another signature than {first.system}. "
                 f"Run `isicbench data prepare {task}`, then `isicbench leaderboard build`."
             )
 
@@ -123,3 +123,6 @@ def _raise_all(failures: list[IsicbenchError]) -> None:
     if failures:
         kind = InputError if any(isinstance(failure, InputError) for failure in failures) else MissingResource
         raise kind("\n".join([*map(str, failures), "The site was not built."]))
+
+
+score_filing = score_file  # its released name

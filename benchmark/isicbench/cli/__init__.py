@@ -14,7 +14,7 @@ from isicbench.errors import IsicbenchError, explained, is_out_of_memory
 
 
 class _Commands(click.Group):
-    """Turns foreseeable failures into a message and an exit status."""
+    """Turns expected errors into a message and an exit status."""
 
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -26,13 +26,13 @@ class _Commands(click.Group):
             console.note("Interrupted. The same command carries on from the finished work.")
             ctx.exit(130)
         except Exception as error:
-            if os.environ.get("ISICBENCH_TRACEBACK") or not (failure := _foreseen(error)):
+            if os.environ.get("ISICBENCH_TRACEBACK") or not (failure := _expected(error)):
                 raise
             console.note(f"error: {failure}")
             ctx.exit(failure.exit_status)
 
 
-def _foreseen(error: Exception) -> IsicbenchError | None:
+def _expected(error: Exception) -> IsicbenchError | None:
     if is_out_of_memory(error):
         return IsicbenchError(
             "Out of memory. Close other programs, or try --device cpu or --metrics lexical. Finished work is kept."

@@ -65,11 +65,11 @@ def check(root: Path, tasks: tuple[str, ...], full: bool, strict: bool, device: 
       isicbench check
       isicbench check --full --strict
     """
-    from isicbench.board import checking, filings
+    from isicbench.board import checking, submitted
 
-    if strict and not filings.filed_names(root.expanduser()):
+    if strict and not submitted.submitted_files(root.expanduser()):
         raise InputError(
-            f"{root / filings.FOLDER} holds no submission, so --strict would pass with no entry checked. "
+            f"{root / submitted.FOLDER} holds no submission, so --strict would pass with no entry checked. "
             "Run it in a checkout, or name one with --root."
         )
     findings = checking.check(root.expanduser(), tasks, full=full, device=device)

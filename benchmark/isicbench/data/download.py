@@ -27,7 +27,7 @@ class _BadDownload(Exception):
 
 
 def download(source: Source) -> Path:
-    """The verified file. An earlier download is verified again, never trusted for being there."""
+    """The verified file. A cached download is verified again."""
     import requests
 
     path = paths.home() / "downloads" / source.file
@@ -67,7 +67,7 @@ def download(source: Source) -> Path:
 
 
 class _Part:
-    """What has arrived of a file, and the server's ETag or date for the version that it belongs to."""
+    """A partial download, with the ETag or date that resuming it needs."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.with_name(f"{path.name}.part")

@@ -91,7 +91,7 @@ class Finder:
         return next(filter(None, (self._named(source, tree) for tree in trees)), None) or download(source)
 
     def tree(self, source: Source, *markers: str) -> Tree:
-        """The contents of a source that is an archive. Any of the `markers` gives away an unpacked copy."""
+        """The contents of a source that is an archive. An unpacked copy is found by any of the `markers`."""
         return self.local_tree(source, *markers) or self._unpack_nested(download(source))
 
     def local_tree(self, source: Source, *markers: str) -> Tree | None:

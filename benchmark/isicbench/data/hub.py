@@ -54,7 +54,7 @@ class HubModel:
 
 @cache
 def _has_its_checksum(path: Path, modified: int) -> bool:
-    """Reading a gigabyte takes seconds, so a file that passed is read again only once it has been written to."""
+    """Cached, keyed on the file's modification time: hashing a gigabyte takes seconds."""
     passed = paths.home() / "verified" / files.digest([str(path), modified])
     if not passed.exists() and files.file_digest(path) == path.name:
         files.write_bytes(passed, b"")

@@ -39,7 +39,7 @@ def wordnet_folder(origin: Path | None = None) -> Path:
 
 
 def checksum(folder: Path) -> str:
-    """Of a resource's files, which must be as they were copied. Cached scores are keyed on it."""
+    """The checksum of a resource's files, verified against the recorded one. Cached scores are keyed on it."""
     found = files.digest([files.file_digest(path) for path in sorted(folder.rglob("[!.]*")) if path.is_file()])
     if (recorded := folder / _CHECKSUM_FILE).exists() and recorded.read_bytes() != found.encode():
         raise MissingResource(

@@ -110,7 +110,7 @@ def _forward(output: IO[bytes], lines: SimpleQueue[bytes]) -> None:
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
-    """With whatever it has started, which might hold a GPU."""
+    """Its child processes too, since they might hold a GPU."""
     if hasattr(os, "killpg"):
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)

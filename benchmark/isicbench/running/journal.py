@@ -38,7 +38,7 @@ class Journal:
     def read(self) -> list[tuple[str, Finished]]:
         finished = []
         for path in sorted(self.folder.glob("*.jsonl")):
-            with suppress(ValueError), path.open("rb") as lines:  # a kill tore a line, so its items are redone
+            with suppress(ValueError), path.open("rb") as lines:  # a kill truncated this line, so its items are redone
                 then = json.loads(lines.readline())
                 edited = tuple(part for part in then if then[part] != self._fingerprints.get(part))
                 for record in map(json.loads, lines):

@@ -149,7 +149,7 @@ def _first_ready_task(folder: SystemFolder) -> Task[Any]:
 
 @contextmanager
 def _guarded(name: str, doing: str) -> Iterator[None]:
-    """Keep a system's prints off standard output, and turn its crash into an error that says where."""
+    """Redirect a system's prints to standard error, and report its crash with the file and line."""
     try:
         with redirect_stdout(sys.stderr):
             yield

@@ -131,7 +131,7 @@ def batches(items: Sequence[Item], size: int = System.batch_items) -> list[list[
 
 
 def _finished(log: journal.Journal) -> dict[str, journal.Finished]:
-    """From every machine, since they need not share a disk. A text of the system as it is now wins."""
+    """Gathered from every machine, since they need not share a disk. Texts from after an edit take precedence."""
     found = [pair for part in workers.gather(log.read()) for pair in part]
     return dict(sorted(found, key=lambda pair: not pair[1].edited))
 
@@ -197,4 +197,4 @@ def _time_limit(launched: Launched) -> Iterator[None]:
 
 
 class _TimeIsUp(BaseException):
-    """No Exception, which a system's own retry loop would swallow."""
+    """Not an Exception, so that a system's own retry loop does not catch it."""

@@ -45,7 +45,7 @@ def fingerprints(folder: SystemFolder, settings: Iterable[Any] = ()) -> dict[str
         status = path.stat()
         large = status.st_size > _LARGEST_READ
         found[name] = f"{status.st_size},{status.st_mtime_ns}" if large else files.file_digest(path)[:16]
-    # A new file is no edit, unless it holds weights: the system may load the newest.
+    # A new file does not count as an edit, unless it holds weights: the system may load the newest.
     return {"its weights": files.digest(sorted(name for name in found if name.endswith(_WEIGHTS))), **found}
 
 

@@ -45,7 +45,7 @@ class System(ABC, Generic[ItemT]):
     """The class that `entry` in a system.toml names. Only `predict` is required."""
 
     batch_items: ClassVar[int] = 256  # a batch is saved, and given to a worker, as a whole
-    operational_settings: ClassVar[tuple[str, ...]] = ()  # they change no text, so a run resumes across them
+    operational_settings: ClassVar[tuple[str, ...]] = ()  # they do not affect the texts, so a run may resume
 
     def __init__(self, context: Context) -> None:
         """Check the settings here, and leave slow work to `load`."""

@@ -76,7 +76,7 @@ def check(case: Case, setup: Setup, stored: Outcome, precisions: Sequence[str]) 
         try:
             found = compute(case, way)
             passed, detail = _compare(found, reference, tolerance, source)
-        except Exception as error:  # the other cases still tell something
+        except Exception as error:  # so that the other cases still run
             found, passed, detail = stored, False, _crash(error)
         yield Finding(case.name, way.device.type, way.precision, passed, detail)
         if way == on_cpu and found is not stored:

@@ -86,7 +86,7 @@ class _Site:
         whole = [view for view in views if view.subset == WHOLE]
         # The browser pairs entries item by item, so it is not for a task whose editions have different items.
         ranked = [entry for view in whole for entry in view.ranking.entries if not view.digest]
-        self._browsable |= {entry.filing.file for entry in ranked}
+        self._browsable |= {entry.source.file for entry in ranked}
         for view in views:
             self._page(view.page, "table.html", task=task, view=view, views=views, has_examples=bool(ranked))
         for control in self._board.controls_of(name):
@@ -104,14 +104,14 @@ class _Site:
         return whole
 
     def _write_entry(self, entry: Entry) -> None:
-        header, result, task = entry.filing.header, entry.result, self._board.tasks[entry.result.task]
+        header, result, task = entry.source.header, entry.result, self._board.tasks[entry.result.task]
         pages = [view.page for view in self._views.get(result.task, ()) if entry.stored.slug in view.slugs]
         self._page(
             f"{result.task}/entries/{entry.stored.slug}.html",
             "entry.html",
             task=task,
             columns=describe(task, result.scores),
-            browsable=entry.filing.file in self._browsable,
+            browsable=entry.source.file in self._browsable,
             stored=entry.stored,
             header=header,
             kind="entry",
@@ -133,7 +133,7 @@ class _Site:
             "format": FORMAT,
             "task": name,
             "entries": [
-                {"rank": rank, "uses": entry.filing.header.uses, "file": entry.filing.file, **entry.result.to_json()}
+                {"rank": rank, "uses": entry.source.header.uses, "file": entry.source.file, **entry.result.to_json()}
                 for view in views
                 for entry, rank in zip_longest([*view.ranking.entries, *view.without_rank], view.ranking.ranks)
             ],
@@ -160,9 +160,9 @@ class _Site:
 
 def _commands(entry: Entry, task: str) -> list[str]:
     """How to reproduce an entry. Only the reference systems are at hand to run."""
-    result, record = entry.result, entry.filing.header.run
-    commands = [["isicbench", "score", entry.filing.file, "--task", task]]
-    if record and entry.filing.file.startswith("submissions/reference/"):
+    result, record = entry.result, entry.source.header.run
+    commands = [["isicbench", "score", entry.source.file, "--task", task]]
+    if record and entry.source.file.startswith("submissions/reference/"):
         chosen = {"split": result.split, "profile": record.get("profile", "cpu"), "seed": record.get("seed", 0)}
         defaults = {"split": "test", "profile": "cpu", "seed": 0}
         options = [word for key, value in chosen.items() if value != defaults[key] for word in (f"--{key}", str(value))]

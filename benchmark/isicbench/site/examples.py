@@ -40,7 +40,7 @@ def write_examples(task: Task[Any], entries: Sequence[Entry], folder: Path, with
 
 
 def _marked_scores(task: Task[Any]) -> list[str]:
-    """Marking scores a text again without each word, so it takes the first score that needs no model."""
+    """The score to highlight words by. That rescores a text once per word, so it must need no model."""
     families = [family(task.split("test")) for family in families_of(task).values()]
     cheap = {name for metric in families if metric.lexical for name in metric.names}
     return [name for name in task.spec.per_item if name in cheap and not describe(task, [name])[name].lower_is_better][

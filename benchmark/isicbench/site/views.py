@@ -45,7 +45,7 @@ class View:
         self.results = [*controls, *(entry.result for entry in listed)]
 
     def _row(self, entry: Entry, rank: int | None) -> Row:
-        declared = entry.filing.header.uses or [UNDECLARED]
+        declared = entry.source.header.uses or [UNDECLARED]
         uses = list(dict.fromkeys(name if name in self.task.inputs else UNDECLARED for name in declared))
         row = Row.measured(entry.result, "entry")
         return replace(row, slug=entry.stored.slug, uses=uses, rank=rank, sealed=entry.result.sealed)

@@ -164,7 +164,7 @@ def _other_fit(join: _Join, records: Sequence[Record]) -> _Join | None:
     try:
         best = _best_join(records, _likely_tasks(records), None)
     except (InputError, MissingResource):
-        return None  # the hint is a courtesy, and must not hide the problem
+        return None  # the hint is optional, and must not hide the real error
     is_other = best and (best.task.name, best.split) != (join.task.name, join.split)
     return best if best and is_other and best.found and not best.unknown and best.fit > join.fit else None
 

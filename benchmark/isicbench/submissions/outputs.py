@@ -1,4 +1,4 @@
-"""Telling an earlier output, which a command may replace, from any other file."""
+"""Overwrite protection: without --force, a command replaces only its own earlier output."""
 
 import gzip
 import json

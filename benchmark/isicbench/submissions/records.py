@@ -63,7 +63,7 @@ class ParsedFile:
             raise self.refusal(line, f"stopped reading after {MAX_PROBLEMS:,} problems.")
 
     def refusal(self, line: int | None, cause: str) -> SubmissionError:
-        """The error for a problem after which reading cannot go on."""
+        """The error for a fatal problem, with all the earlier ones."""
         return SubmissionError(self.label, [*self.problems, Problem(line, cause)])
 
     def add(self, line: int, item: Any, text: Any, *, by_image: bool = False) -> None:
@@ -134,7 +134,7 @@ def candidate_keys(keys: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, .
 
 
 def shorten(text: str, most: int = 100) -> str:
-    """A user's text, fit for one line of a message."""
+    """A user's text, truncated to one line of a message."""
     text = text.replace("\n", "\\n")
     return text if len(text) <= most else f"{text[: most - 3]}..."
 

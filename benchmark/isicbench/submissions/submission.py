@@ -15,7 +15,7 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Header:
-    """The optional first line. All of it is the submitter's own word."""
+    """The optional first line. Nothing in it is verified."""
 
     task: str | None = None
     split: str | None = None

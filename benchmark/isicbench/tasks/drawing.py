@@ -1,4 +1,4 @@
-"""Draws that are the same on every machine and version, because they come from SHA-256."""
+"""Deterministic sampling by SHA-256, so that it is the same on every machine and version."""
 
 import hashlib
 import heapq

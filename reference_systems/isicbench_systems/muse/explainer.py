@@ -49,7 +49,7 @@ class Explainer(TrainedSystem[MuseItem], Generic[SettingsT]):
     batch_items = 96  # enough to sort by length, and few enough to share a split among workers
 
     def __init__(self, context: Context, settings: SettingsT, sources: Mapping[str, str | None]) -> None:
-        """`sources` signs whatever else the weights start from."""
+        """`sources` has the digests of whatever else the weights start from."""
         self.settings = settings
         self._reads = self.inputs[settings.model]
         self._encoder, channels = _ENCODERS[settings.encoder]

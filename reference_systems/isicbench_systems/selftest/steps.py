@@ -40,7 +40,7 @@ def randomised(model: ModelT, but: tuple[str, ...] = ()) -> ModelT:
 def one_step(model: nn.Module, train: Train) -> Outcome:
     for module in model.modules():
         if isinstance(module, nn.Dropout):
-            module.p = 0  # each device draws other masks
+            module.p = 0  # dropout masks differ by device
     weights = dict(sorted(model.named_parameters()))
     before = {name: weight.detach().to("cpu", copy=True) for name, weight in weights.items()}
     with tempfile.TemporaryDirectory() as folder:

@@ -51,10 +51,10 @@ def _smolvlm(setup: Setup) -> str:
         images = transformers.Idefics3ImageProcessorPil(size=tile, max_image_size=tile)
         processor = transformers.Idefics3Processor(images, tokenizer, image_seq_len=4, chat_template=_CHAT_TEMPLATE)
         sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
-        marks = {"bos_token_id": START, "pad_token_id": PAD, "eos_token_id": END}
+        token_ids = {"bos_token_id": START, "pad_token_id": PAD, "eos_token_id": END}
         options: dict[str, Any] = {
             "vision_config": {**sizes, "image_size": 32, "patch_size": 8},
-            "text_config": {**sizes, **marks, "num_key_value_heads": 2, "vocab_size": len(tokenizer)},
+            "text_config": {**sizes, **token_ids, "num_key_value_heads": 2, "vocab_size": len(tokenizer)},
             "pad_token_id": PAD,
         }
         config = transformers.Idefics3Config(image_token_id=processor.image_token_id, **options)

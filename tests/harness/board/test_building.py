@@ -13,11 +13,11 @@ import isicbench
 from helpers import EXAMPLE, ROOT, cli, file_entry, git, partly_right
 from isicbench import load_task
 from isicbench.board import updating
-from isicbench.board.filings import SubmissionFile
 from isicbench.board.item_scores import word_credit
 from isicbench.board.names import appearances
 from isicbench.board.ranks import Ranking
 from isicbench.board.state import Board
+from isicbench.board.submitted import SubmissionFile
 from isicbench.metrics import select
 from isicbench.metrics.isic.mentions import Alignment
 from isicbench.metrics.muse.rouge import Rouge
@@ -93,8 +93,8 @@ def test_a_blank_or_look_alike_name_is_refused(name, cause):
 
 def test_a_bad_name_that_has_a_stored_result_is_refused_too():
     file_entry(HERE, "sly", partly_right(0.1), system="oracle\u200b")
-    filing = SubmissionFile.read(HERE, "submissions/sly.jsonl")
-    updating.score_filing(filing, filing.submission()).save(HERE)
+    source = SubmissionFile.read(HERE, "submissions/sly.jsonl")
+    updating.score_file(source, source.submission()).save(HERE)
     assert "taken by a control" in build(status=2)
     assert "taken by a control" in cli("check", "--task", "muse", status=1).stdout
 
@@ -202,16 +202,16 @@ def test_an_entry_with_the_issue_and_the_value_partition_is_listed_without_a_ran
 
 def test_a_new_metric_leaves_the_stored_neural_scores_alone(monkeypatch):
     monkeypatch.setattr(Rouge, "lexical", False)
-    filing = SubmissionFile.read(ROOT, "examples/muse-mini.jsonl")
+    source = SubmissionFile.read(ROOT, "examples/muse-mini.jsonl")
     earlier, whole = (
-        updating.score_filing(filing, filing.submission(), metrics) for metrics in ("rouge", "bleu,rouge,rewrite")
+        updating.score_file(source, source.submission(), metrics) for metrics in ("rouge", "bleu,rouge,rewrite")
     )
     monkeypatch.setattr(Rouge, "rows", lambda *arguments: pytest.fail("scored again"))
-    again = updating.score_filing(filing, filing.submission(), "bleu,rouge,rewrite", earlier=earlier)
+    again = updating.score_file(source, source.submission(), "bleu,rouge,rewrite", earlier=earlier)
     assert json.dumps(again.result.to_json()) == json.dumps(whole.result.to_json())
     monkeypatch.setattr(Rouge, "version", 2)
     with pytest.raises(pytest.fail.Exception, match="scored again"):
-        updating.score_filing(filing, filing.submission(), "bleu,rouge", earlier=earlier)
+        updating.score_file(source, source.submission(), "bleu,rouge", earlier=earlier)
 
 
 def test_a_word_is_marked_by_what_its_absence_does():

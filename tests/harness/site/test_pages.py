@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from helpers import ROOT, cli, file_entry, partly_right, serving_folder
 from isicbench import load_task
-from isicbench.board.filings import SubmissionFile
+from isicbench.board.submitted import SubmissionFile
 
 MARKUP = '</script></td>"><img src=x onerror=alert(1)> {{ 7 * 7 }}\u2028'
 

@@ -10,7 +10,7 @@ from isicbench.tasks.isic.claims import ClaimReader
 from isicbench.tasks.isic.language import Claims, join_words
 from isicbench.tasks.isic.window import WindowClassifier, part_and_aspect
 
-_REMEMBERED_CAPTIONS = 1 << 16  # submissions repeat captions, and two metrics read each
+_CACHED_CAPTIONS = 1 << 16  # submissions repeat captions, and two metrics read each
 
 
 class BirdLanguage:
@@ -20,9 +20,9 @@ class BirdLanguage:
             f"{name}-{words[name]['version']}-{files.digest(words[name])[:8]}" for name in ("window", "claims")
         )
         self._words = words["claims"]
-        self._addressed = lru_cache(_REMEMBERED_CAPTIONS)(WindowClassifier(words["window"], values).addressed)
+        self._addressed = lru_cache(_CACHED_CAPTIONS)(WindowClassifier(words["window"], values).addressed)
         self._reader = ClaimReader(words["claims"], values)
-        self._claims = lru_cache(_REMEMBERED_CAPTIONS)(self._reader.claims)
+        self._claims = lru_cache(_CACHED_CAPTIONS)(self._reader.claims)
 
     def addressed(self, caption: str) -> frozenset[str]:
         return self._addressed(caption)

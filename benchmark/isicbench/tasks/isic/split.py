@@ -25,7 +25,7 @@ Draw = tuple[list[str], list[str]]  # the names in a pool's cell, and its distra
 
 @dataclass(frozen=True)
 class Pool:
-    """One draw from a partition. The target's cell is `cell` plus the target, which may be in it already."""
+    """One sample from a partition. The target's cell is `cell` plus the target, which may be in it already."""
 
     key: str  # opaque: it tells neither the issue nor the value. Empty for a user's own pictures
     cell: tuple[Picture, ...]

@@ -72,7 +72,7 @@ class IsicTask(Task[IsicSplit]):
         return [tokenise(caption) for caption in self.captions()[image][:count]]
 
     def species(self, image: str) -> str:
-        """The folder in an image's name, which for CUB gives its species away."""
+        """The folder in an image's name, which for CUB is its species."""
         return image.rpartition("/")[0]
 
     def known_units(self) -> Collection[str]:

@@ -1,0 +1,55 @@
+"""The files under `submissions/`, read without any task's data."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from isicbench import files
+from isicbench.errors import InputError
+from isicbench.submissions.matching import match
+from isicbench.submissions.reading import name_of, read_file
+from isicbench.submissions.submission import Header, Submission
+from isicbench.tasks import Task
+
+FOLDER = "submissions"
+_NO_ENTRIES = ("readme", "readme.md", "readme.txt", "thumbs.db", "desktop.ini", "__macosx")
+
+
+@dataclass(frozen=True)
+class SubmissionFile:
+    root: Path
+    file: str  # relative to the root, with forward slashes
+    header: Header
+    texts: dict[str, str]  # by the ids as the file spells them
+    digest: str  # of what was read, so that line endings and compression do not count
+
+    @classmethod
+    def read(cls, root: Path, file: str) -> "SubmissionFile":
+        path = root / file
+        if path.is_symlink() or not path.is_file():
+            raise InputError(f"{file} is a link or a special file. Put the predictions file itself there.")
+        parsed = read_file(path)
+        if parsed.problems:
+            match(parsed, name_of(path))  # raises with all of them
+        header, records = parsed.header or Header(), [(record.id, record.text) for record in parsed.records]
+        return cls(root, file, header, dict(records), files.digest([asdict(header), records]))
+
+    def submission(self, own_tasks: Sequence[Task[Any]] = ()) -> Submission:
+        """Joined to its split, which needs the task's data."""
+        return match(read_file(self.root / self.file), name_of(Path(self.file)), own_tasks=own_tasks)
+
+
+def submitted_files(root: Path) -> list[str]:
+    """Everything under `submissions/` but hidden files and READMEs."""
+    found = []
+    for folder, subfolders, names in os.walk(root / FOLDER):
+        subfolders[:] = [name for name in subfolders if is_entry(name)]
+        links = [name for name in subfolders if Path(folder, name).is_symlink()]
+        found += [Path(folder, name).relative_to(root).as_posix() for name in (*names, *links) if is_entry(name)]
+    return sorted(found)
+
+
+def is_entry(name: str) -> bool:
+    return not name.startswith(".") and name.lower() not in _NO_ENTRIES
