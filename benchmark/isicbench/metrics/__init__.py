@@ -55,9 +55,10 @@ def select(
     meanings |= _meanings(offered)
     for word in asked:
         if word not in meanings:
-            families = _other_families(split.task, word).items()
-            if not (added := [family(split, device) for name, family in families if name not in without]):
+            if not (families := _other_families(split.task, word)):
                 raise unknown(f"metric of {split.task.name}", word, meanings)
+            if not (added := [family(split, device) for name, family in families.items() if name not in without]):
+                raise InputError(f"{word} would mean nothing for these texts, so it is not scored. Leave it out.")
             offered += [metric for metric in added if metric.family not in {one.family for one in offered}]
             meanings = {word: [name for metric in added for name in metric.names], **meanings} | _meanings(added)
     if repeated := [name for name, count in Counter(n for one in offered for n in one.names).items() if count > 1]:

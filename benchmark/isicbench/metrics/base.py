@@ -85,12 +85,16 @@ class ItemMetric(Metric[SplitT]):
     """The simplest kind: each score is the mean of the items' own."""
 
     @abstractmethod
-    def score_item(self, item: str, text: str) -> Sequence[float]:
-        """One number for each of `columns`."""
+    def score_item(self, item: str, text: str) -> Sequence[float] | Mapping[str, float]:
+        """One number for each of `columns`, in order or by name."""
 
     def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
         items = items_of(self.split, units, texts)
-        rows = [np.append(self.score_item(item, texts[item]), 1) for item in items]
+        scored = (self.score_item(item, texts[item]) for item in items)
+        ordered = (
+            [one[name] for name in self.names if name in one] if isinstance(one, Mapping) else one for one in scored
+        )
+        rows = [np.append(numbers, 1) for numbers in ordered]
         if wrong := [row for row in rows if len(row) != len(self.names) + 1]:
             counts = f"{len(wrong[0]) - 1} numbers for {len(self.names)} columns"
             raise InputError(f"`score_item` of {self.family} gave {counts}. Give one for each.")

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from isicbench.errors import InputError
+
 
 @dataclass(frozen=True)
 class Section:
@@ -21,13 +23,15 @@ class Score:
     name: str
     heading: str = ""  # by default, the name
     meaning: str = ""  # one sentence
-    digits: int = 2
+    digits: int = 2  # results keep six at most
     lower_is_better: bool = False
     group: str = ""  # a heading that spans neighbouring columns
     section: Section = MAIN
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "heading", self.heading or self.name)
+        if not 0 <= self.digits <= 6:
+            raise InputError(f"Results keep 0 to 6 digits, and {self.name} asks for {self.digits}. Scale its values.")
 
     def format(self, value: float) -> str:
         return f"{round(value, self.digits) + 0.0:.{self.digits}f}"

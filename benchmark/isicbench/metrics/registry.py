@@ -3,14 +3,14 @@
 import inspect
 import pkgutil
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from isicbench import plugins
 from isicbench.errors import InputError, unknown
 from isicbench.metrics.base import Metric
-from isicbench.metrics.columns import Columns
+from isicbench.metrics.columns import Columns, Score
 from isicbench.tasks import Task
 
 ENTRY_POINTS = "isicbench.metrics"  # each is named after its family, and names a subclass of Metric
@@ -98,6 +98,8 @@ def _checked(found: Any, label: str) -> type[Metric[Any]]:
         raise InputError(f"{label} must be a subclass of isicbench.Metric.")
     if inspect.isabstract(found):
         raise InputError(f"{label} must define {' and '.join(sorted(found.__abstractmethods__))}.")
+    if not (isinstance(found.columns, Sequence) and all(isinstance(column, Score) for column in found.columns)):
+        raise InputError(f"{label}: `columns` must be a list or a tuple of isicbench.Score.")
     if not re.fullmatch(r"[\w-]+", getattr(found, "family", "")):
         raise InputError(f"{label} needs a `family`: a name of letters, digits and underscores.")
     return found

@@ -80,12 +80,20 @@ def join_signature(parts: Mapping[str, str]) -> str:
 
 
 def _estimates(selection: Selection, rows: Sequence[Floats]) -> dict[str, Estimate]:
+    if not rows:  # as for a control on which none of the task's metrics means anything
+        return {}
     weights = statistics.resampling_weights(len(rows[0]))
     estimates = {}
     for metric, family_rows in zip(selection.metrics, rows, strict=True):
         resampled = metric.reduce(weights @ family_rows)
+        if not (
+            isinstance(resampled, Mapping)
+            and all(np.shape(resampled.get(name, ())) == (len(weights),) for name in metric.names)
+        ):
+            raise InputError(
+                f"`reduce` of {metric.family} must give a dict with each of its scores. It gets many sums at once, so "
+                "take a column as sums[..., 0]."
+            )
         for name, value in metric.reduce(family_rows.sum(0)).items():
             estimates[name] = Estimate(rounded(value), *map(rounded, statistics.interval(resampled[name])))
-    if lacking := [name for name in selection.names if name not in estimates]:
-        raise InputError(f"A metric lists the score {lacking[0]}, but its `reduce` does not give it.")
     return {name: estimates[name] for name in selection.names}

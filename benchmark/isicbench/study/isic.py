@@ -40,7 +40,8 @@ class IsicStudy(Study):
         return _latin_square(items_of, conditions, sizes.units or _IMAGES, raters, sizes.per_rater or _PER_RATER, seed)
 
     def choices(self, split: IsicSplit, items: Sequence[str]) -> dict[str, list[str]]:
-        return {item: [*dict.fromkeys([*split.task.values[split.issue_of(item)], NOT_ANSWERED])] for item in items}
+        titles = {item: _titles(split, item, split.task.values[split.issue_of(item)]) for item in items}
+        return {item: [*dict.fromkeys([*own, NOT_ANSWERED])] for item, own in titles.items()}
 
     def choices_of(self, key: Key, item: str) -> Sequence[str]:
         return (key.choices or {})[item]
@@ -49,9 +50,9 @@ class IsicStudy(Study):
         choices = [choice.replace("_", " ") for choice in self.choices_of(key, item)]
         return {"question": split.task.question(split.issue_of(item)).text, "choices": choices}
 
-    def judgements(self, by_item: RatingsByItem, split: Split) -> Judgements:
+    def judgements(self, by_item: RatingsByItem, split: IsicSplit) -> Judgements:
         choices = {item: own[0].choice for item, own in by_item.items()}  # an item has one rater
-        true = {item: split.answer_key(item)["values"] for item in choices}
+        true = {item: _titles(split, item, split.answer_key(item)["values"] or ()) for item in choices}
         return {
             "answered": {item: choice != NOT_ANSWERED for item, choice in choices.items()},
             "correct": {item: choice in true[item] for item, choice in choices.items() if true[item]},
@@ -69,6 +70,10 @@ class IsicStudy(Study):
     def p_value(self, first: Judgements, second: Judgements) -> float:
         one, other = ((int(sum(side["answered"].values())), len(side["answered"])) for side in (first, second))
         return fisher_p(one, other)
+
+
+def _titles(split: IsicSplit, item: str, values: Sequence[str]) -> list[str]:
+    return [split.task.value_title(split.issue_of(item), value) for value in values]
 
 
 def fisher_p(first: tuple[int, int], second: tuple[int, int]) -> float:

@@ -65,7 +65,7 @@ class Study(ABC):
         return Rating(trial, choice)
 
     @abstractmethod
-    def judgements(self, by_item: RatingsByItem, split: Split) -> Judgements: ...
+    def judgements(self, by_item: RatingsByItem, split: Any) -> Judgements: ...
 
     @abstractmethod
     def figures(self, human: Judgements, by_item: RatingsByItem, texts: Mapping[str, str], split: Split) -> Figures:

@@ -146,7 +146,7 @@ def _id_problems(join: _Join, records: Sequence[Record], partial: bool) -> tuple
     if other := _other_fit(join, records):
         summary += f" They fit {other.task.name} {other.split}: use --task {other.task.name} --split {other.split}."
     elif missing and not join.unknown:
-        summary += " Add them, or use --partial to score what is there, unranked."
+        summary += " Add them. With --partial, `score` takes what is there, unranked."
     details = [
         Problem(record.line, f"the id {shorten(record.id)} is repeated; it is also on line {earlier.line}.")
         for record, earlier in join.repeated

@@ -52,7 +52,7 @@ class _Pins(BaseModel):
 
 def load_folder(folder: Path, name: str | None = None) -> Task[Any]:
     path = folder / "task.toml"
-    manifest = read_manifest(path, Manifest, FORMAT, _EXAMPLE)
+    manifest = read_manifest(path, Manifest, FORMAT, f"Plain keys go above the first [table]. {_EXAMPLE}")
     name = name or manifest.name or re.sub(r"[^a-z0-9_]+", "-", folder.resolve().name.lower()).strip("-")
     if not name or name in (*task_specs(), "static"):  # the site has a folder for each task, beside static/
         raise InputError(f"{path}: the task cannot be named {name!r}. Set another `name` there.")

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import torch
 from pydantic import Field, PositiveInt
@@ -34,6 +34,8 @@ class RsaSettings:
 
 
 class RsaSpeaker(System[IsicItem]):
+    settings_class: ClassVar[Any] = RsaSettings  # subclass that for settings of your own
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.settings = self.parse_settings()
@@ -41,7 +43,8 @@ class RsaSpeaker(System[IsicItem]):
             raise InputError("cell=average is a literal speaker, so alpha must be 0.")
 
     def parse_settings(self) -> RsaSettings:
-        return self.context.parse_settings(RsaSettings)
+        settings: RsaSettings = self.context.parse_settings(self.settings_class)
+        return settings
 
     @abstractmethod
     def load_captioner(self) -> Captioner: ...

@@ -27,6 +27,7 @@ class Settings(RsaSettings, Recipe):
 
 
 class Speaker(TrainedSystem[IsicItem], RsaSpeaker):
+    settings_class = Settings
     settings: Settings
     model: Lrcn
 
@@ -37,7 +38,9 @@ class Speaker(TrainedSystem[IsicItem], RsaSpeaker):
         super().__init__(context, "s0", {**recipe, "precision": settings.precision})
 
     def parse_settings(self) -> Settings:
-        return self.context.parse_settings(Settings, default_recipe(self.context.facts, self.context.profile))
+        defaults = default_recipe(self.context.facts, self.context.profile)
+        settings: Settings = self.context.parse_settings(self.settings_class, defaults)
+        return settings
 
     def learn(self, train: IsicSplit, val: IsicSplit, folder: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         return train_s0(self.settings, train, val, folder, self.device, self.context.seed, self.settings.precision)

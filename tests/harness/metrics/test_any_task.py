@@ -41,6 +41,7 @@ def test_cider_on_muse_equals_pycocoevalcap():
 
 
 def test_a_metric_that_the_task_cannot_have_is_refused():
+    assert "mean nothing" in cli("control", "human", "--task", "isic-shapes", "--metrics", "bleu4", status=2).stderr
     assert "Unknown metric" in cli("score", EXAMPLE, "--metrics", "resolution", status=2).stderr
     assert (
         "no such source" in cli("control", "oracle", "--task", "isic-shapes", "--metrics", "rewrite", status=3).stderr
@@ -88,6 +89,9 @@ def test_a_metric_that_only_lists_its_names_gets_plain_columns():
         ('"letters"', '"bleu1"', "Two metrics of muse-mini have a score named bleu1"),
         ("columns =", "other =", "has no scores"),
         ("score_item", "score", "must define score_item"),
+        ("digits=4),)", "digits=4))", "`columns` must be a list"),
+        ("digits=4", "digits=9", "Scale its values"),
+        ("[1 / 3]", "[1]\n    def reduce(self, sums): return {'letters': sums[0] / sums[1]}", "sums[..., 0]"),
         ("[1 / 3]", "[1, 2]", "gave 2 numbers for 1 columns"),
         ("1 / 3", "float('nan')", "finite numbers"),
     ],

@@ -26,6 +26,8 @@ VALUES = {
     "striped": ["no", "yes"],
     "Does the bird have a crest?": ["No", "Yes"],
     "Smiling": ["-1", "1"],
+    "No_Beard": ["0", "1"],
+    "Big_Nose": ["0.0", "1.0"],
     "Is the head spotted?": ["false", "true"],
     "Is the back spotted?": ["false", "true"],
 }
@@ -59,6 +61,19 @@ def claimed(caption):
         ("A barred one without a smile.", ["Smiling=-1", "striped=yes"]),
         ("a spotted head, but the back is not spotted", ["Is the back spotted?=false", "Is the head spotted?=true"]),
         ("Yes.", []),
+        ("- **Smiling:** No\n- Striped: yes\n- Beard: absent", ["No_Beard=1", "Smiling=-1", "striped=yes"]),
+        ("Smiling? No. A crest is not visible.", ["Does the bird have a crest?=No", "Smiling=-1"]),
+        ("Smiling, no beard", ["No_Beard=1", "Smiling=1"]),
+        ("One without a beard is smiling.", ["No_Beard=1", "Smiling=1"]),
+        ("No beard, smile, or stripes.", ["No_Beard=1", "Smiling=-1", "striped=no"]),
+        ("no beard, smiling", ["No_Beard=1", "Smiling=1"]),
+        ("not only striped but also smiling", ["Smiling=1", "striped=yes"]),
+        ("I can't tell whether she is smiling.", []),
+        ("He has a beard, and his nose is not big.", ["Big_Nose=0.0", "No_Beard=0"]),
+        ("Its tail is long and blue.", ["tail_color=blue"]),
+        ("blue wings that match its red tail", ["tail_color=red", "wing color=blue"]),
+        ("a circle with no stripes that is red", ["color=red", "striped=no"]),
+        ("The tail is red instead of green.", ["tail_color=red"]),
     ],
 )
 def test_a_caption_claims_what_it_says(caption, claims):
@@ -96,11 +111,12 @@ def test_only_the_truth_beats_chance_yes_no_included(shapes):
 
 def test_pinned_tables_may_change_only_with_the_version(shapes):
     cli("data", "prepare", shapes, "--pin")
-    weights = launch("s0", shapes, "cpu", "cpu", 0, {}).system.weights_path
-    edit(shapes / "captions.csv", "shape\n", "thing\n")
-    assert launch("s0", shapes, "cpu", "cpu", 0, {}).system.weights_path != weights
+    for table, old, new in (("test.csv", ",red\n", ",blue\n"), ("captions.csv", "shape\n", "thing\n")):
+        before = (shapes / table).read_text()
+        edit(shapes / table, old, new)
+        assert "raise `version`" in cli("data", "prepare", shapes, "--pin", status=2).stderr
+        (shapes / table).write_text(before)
     edit(shapes / "test.csv", ",red\n", ",blue\n")
-    assert "raise `version`" in cli("data", "prepare", shapes, "--pin", status=2).stderr
     edit(shapes / "task.toml", "version = 1", "version = 2")
     cli("data", "prepare", shapes, "--pin")
     assert load_task(shapes).spec.splits["test"].digest == load_task(shapes).split().digest
@@ -117,6 +133,7 @@ def test_pinned_tables_may_change_only_with_the_version(shapes):
         ("task.toml", "format = 1", 'ranking = "words"', "ranked by a score that none of its metrics gives"),
         ("task.toml", "format = 1", 'controls = ["copy"]', "Unknown control"),
         ("task.toml", "format = 1", 'entry = "task:Mine"', "cannot be imported"),
+        ("task.toml", "# large = ", "huge = ", "huge, which is no value"),
         ("task.toml", 'test = "test.csv"', "", "needs a test split"),
         ("task.toml", '"val.csv"', '"dev.csv"', "names dev.csv, which is not a file"),
         ("test.csv", "issue", "question?", "no header that names the columns image, issue, value"),
@@ -128,6 +145,21 @@ def test_pinned_tables_may_change_only_with_the_version(shapes):
 def test_a_bad_task_is_refused_with_its_cause(shapes, file, old, new, cause):
     edit(shapes / file, old, new)
     assert cause in cli("data", "prepare", shapes, status=2).stderr
+
+
+def test_an_edit_of_the_training_data_trains_again(shapes):
+    weights = launch("s0", shapes, "cpu", "cpu", 0, {}).system.weights_path
+    edit(shapes / "captions.csv", "shape\n", "thing\n")
+    assert launch("s0", shapes, "cpu", "cpu", 0, {}).system.weights_path != weights
+
+
+def test_values_that_the_reader_would_get_wrong_are_warned_of(shapes):
+    assert cli("data", "prepare", shapes).stderr == "Read as yes/no issues: striped.\n"
+    edit(shapes / "train.csv", "striped,no", "striped,unknown")
+    edit(shapes / "train.csv", ",red\n", ",red.\n")
+    warnings = cli("data", "prepare", shapes).stderr
+    assert "striped is not read as a yes/no issue, because it also has the value unknown" in warnings
+    assert "cannot tell 2 values from others, such as 'red' of color" in warnings
 
 
 def test_a_missing_image_is_named_and_scoring_needs_none(shapes):
@@ -174,7 +206,7 @@ def test_sealed_inputs_prompts_and_a_study(shapes):
     path = write_jsonl("a.jsonl", dict.fromkeys(ids, "red"))
     assert isicbench.score(path, shapes).sealed
     questions = {item.prompt_fields()["question"] for item in load_task(shapes).split().items(["issue-name"])}
-    assert {"What is the object's color?", "Is it true that it is striped?"} < questions
+    assert {"What is the color?", "Is it true that it is striped?"} < questions
 
     design = ["study", "design", path, "--task", shapes, "--raters", 1, "--units", 4, "--per-rater", 4, "--out", "s"]
     assert "ANSWERS --task 'My Shapes'" in cli(*design).stdout

@@ -1,5 +1,6 @@
 """ISIC on any labelled images: each (image, issue) that has a value is an item."""
 
+import unicodedata
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from isicbench.data.columns import read_columns
 from isicbench.errors import InputError
@@ -31,7 +32,7 @@ class Spellings(dict[str, str]):
     """The first spelling of each text stands for all that differ in case, spacing or Unicode's composition."""
 
     def first(self, text: str) -> str:
-        return self.setdefault(spelling(text), " ".join(text.split()))
+        return self.setdefault(spelling(text), " ".join(unicodedata.normalize("NFC", text).split()))
 
 
 def read_labels(path: Path, issues: Spellings) -> Iterator[Label]:
@@ -50,11 +51,16 @@ def issue_name(question: str) -> str:
 
 @dataclass(frozen=True)
 class LabelledData:
-    splits: Mapping[str, Labels]
+    splits: Mapping[str, Labels]  # split -> image -> issue -> its true values
     cells: Labels | None = None  # where the partition goes by other answers than the true ones
     pool_size: int = POOL_SIZE
     shared_shuffle: bool = True  # False in the first release's prepared data, whose digests must stay
     captions: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        of_images = (of_image for labels in self.splits.values() for of_image in labels.values())
+        if any(isinstance(values, str) for of_image in of_images for values in of_image.values()):
+            raise InputError("An image's values for an issue must be a list, even where there is only one.")
 
     @cached_property
     def values(self) -> dict[str, list[str]]:
@@ -97,11 +103,15 @@ class LabelledTask(IsicTask):
     def _build(self, name: str) -> IsicSplit:
         data, labels = self.data, self.data.splits[name]
         issues = {image: sorted(of_image) for image, of_image in labels.items()}
-        kind = _ManyValuesSplit if data.shared_shuffle else IsicSplit
+        kind = _LabelledSplit if data.shared_shuffle else IsicSplit
         return kind(self, name, issues, labels, data.cells, data.pool_size)
 
 
-class _ManyValuesSplit(IsicSplit):
+class _LabelledSplit(IsicSplit):
+    def frozen_content(self) -> Any:
+        captions = {"captions": list(map(self.references, self.images))} if self.task.has_captions() else {}
+        return super().frozen_content() | captions
+
     def _value_drawer(self, issue: str, values_of: Mapping[str, Sequence[str]]) -> Callable[[str, str], Draw]:
         """A shuffle for each value would take quadratic time, so many values start at different places of one."""
         order, members = shuffled(values_of, f"value/{issue}"), defaultdict(list)

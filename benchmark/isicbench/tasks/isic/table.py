@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from isicbench import console
 from isicbench.data.catalogue import TaskSpec
@@ -11,9 +12,11 @@ from isicbench.tasks.base import Defaults
 from isicbench.tasks.folder import FolderTask, image_name
 from isicbench.tasks.isic.answers import spelling
 from isicbench.tasks.isic.labelled import LabelledData, LabelledTask, Spellings, read_labels
+from isicbench.tasks.isic.language import Language
 from isicbench.tasks.isic.questions import Question
 from isicbench.tasks.isic.split import IsicSplit, Labels
 from isicbench.tasks.isic.table_language import TableLanguage
+from isicbench.tasks.isic.yes_no import Attribute
 
 
 class TableTask(FolderTask[IsicSplit], LabelledTask):
@@ -24,15 +27,19 @@ class TableTask(FolderTask[IsicSplit], LabelledTask):
         return Defaults(["alignment", "coverage", "claims", *cider, "diversity"], controls, "resolution")
 
     @property
-    def language(self) -> TableLanguage:
+    def language(self) -> Language:
         return self._cached("language", lambda: TableLanguage(self.values, self.spec.options["words"]))
 
     def question(self, issue: str) -> Question:
         if issue.endswith("?"):
             return Question(issue)
-        if attribute := self.language.attributes.get(issue):
+        if attribute := Attribute.of(issue, self.values[issue]):
             return Question(f"Is it true that {attribute.sentence(attribute.yes)}?")
-        return super().question(issue.replace(" ", "_"))
+        return Question(f"What is the {self.issue_title(issue)}?")
+
+    def value_title(self, issue: str, value: str) -> str:
+        attribute = Attribute.of(issue, self.values[issue])
+        return ("yes" if value == attribute.yes else "no") if attribute else value
 
     def training_captions(self, image: str, count: int) -> list[list[str]]:
         """Without human captions, a sentence for each of the image's issues."""
@@ -51,11 +58,19 @@ class TableTask(FolderTask[IsicSplit], LabelledTask):
             for image, issue, value in read_labels(self.table(split), issues):
                 found[image][issue].add(values[issue].first(value))
             if not found:
-                raise InputError(f"{self.table(split)} has no rows. Add some, or remove {split} from [splits].")
+                raise InputError(f"{self.table(split)} has no rows. Add some below the header.")
             splits[split] = {
                 image: {issue: sorted(own[issue]) for issue in sorted(own)} for image, own in found.items()
             }
         return LabelledData(splits, captions=self._read_captions([image for one in splits.values() for image in one]))
+
+    def _prepare(self, origin: Path | None, images: bool) -> None:
+        super()._prepare(origin, images)
+        if isinstance(self.language, TableLanguage):  # a subclass may have its own
+            if self.language.attributes:
+                console.note(f"Read as yes/no issues: {', '.join(self.language.attributes)}.")
+            for warning in self.language.warnings():
+                console.warn(warning)
 
     def _read_captions(self, images: Sequence[str]) -> Mapping[str, Sequence[str]]:
         captions: dict[str, dict[str, None]] = {image: {} for image in images}

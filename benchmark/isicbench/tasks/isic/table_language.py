@@ -1,38 +1,18 @@
 """Reading and writing captions about the issues and values of any table."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
 
 from isicbench import files
 from isicbench.errors import InputError
-from isicbench.tasks.isic.answers import Phrases, singular, spelling, words_of
+from isicbench.tasks.isic.answers import Phrases, spelling, words_of
 from isicbench.tasks.isic.language import Claims, join_words
+from isicbench.tasks.isic.table_clauses import CONJUNCTION, FUNCTION_WORD, NEGATION, Claim, mentions, stem
 from isicbench.tasks.isic.yes_no import Attribute
 
 _VERSION = 1
 _CACHED_CAPTIONS = 1 << 16
-_NEGATION = re.compile(r"no|not|non|never|neither|nor|without|lack(?:s|ing)?|(?:is|are|does|do|has|have)nt")
-_NEW_CLAUSE = re.compile(r"and|but|while|whereas|with|whose|on|in|against")
-_FUNCTION_WORD = re.compile(
-    r"it|its|this|there|is|are|has|have|do|does|also|or|of|what|which|who|where|how|many|kind|type|a|an|the"
-)
-_SENTENCE_END = re.compile(r"[.;!?\n。]")
-
-_Claim = tuple[str, str]  # an issue and a value
-
-
-@dataclass
-class _Clause:
-    """Its values, each with every issue that has it, and the other words."""
-
-    starts_sentence: bool
-    values: list[list[_Claim]] = field(default_factory=list)
-    words: set[str] = field(default_factory=set)
-    ends_in_value: bool = False
-    negated: bool = False
 
 
 class TableLanguage:
@@ -46,7 +26,7 @@ class TableLanguage:
         self.mentions_signature = self.claims_signature = f"table-{_VERSION}-{files.digest([values, words])[:8]}"
         self.attributes = {issue: found for issue, own in values.items() if (found := Attribute.of(issue, own))}
         self._values = {issue: frozenset(own) for issue, own in values.items() if issue not in self.attributes}
-        self._topics = {issue: frozenset(map(_stem, _topic(issue))) for issue in self._values}
+        self._topics = {issue: frozenset(map(stem, _topic(issue))) for issue in self._values}
         self._issues_with: dict[str, set[str]] = defaultdict(set)
         for issue, topic in self._topics.items():
             for word in topic:
@@ -69,13 +49,26 @@ class TableLanguage:
             if issue in self.attributes:
                 sentences += map(self.attributes[issue].sentence, own)
             elif own:
-                topic = " ".join(_topic(issue))
+                topic = " ".join(_topic(issue)).replace("number ", "number of ")
                 sentences.append(f"{f'the {topic}' if topic else 'it'} is {join_words(own).replace('_', ' ')}")
         return "; ".join(sentences) or "this is a picture"
 
-    def _wordings(self, words: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, _Claim]]:
+    def warnings(self) -> Iterator[str]:
+        """About issues and values that captions cannot claim as their author would expect."""
+        for issue, own in self._values.items():
+            if others := Attribute.spoilers(own):
+                yield f"{issue} is not read as a yes/no issue, because it also has the value {others[0]}. Remove that."
+        claims = ((issue, value) for issue, own in self._values.items() for value in sorted(own))
+        if unread := [claim for claim in claims if not self._is_read_back(*claim)]:
+            example = f"{unread[0][1]!r} of {unread[0][0]}"
+            yield f"The caption reader cannot tell {len(unread):,} values from others, such as {example}. Rename them."
+
+    def _is_read_back(self, issue: str, value: str) -> bool:
+        return self._read(self.describe({issue: [value]})).get(issue) == frozenset([value])
+
+    def _wordings(self, words: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, Claim]]:
         names = Counter(attribute.name for attribute in self.attributes.values())
-        meanings: dict[str, list[_Claim]] = defaultdict(list)
+        meanings: dict[str, list[Claim]] = defaultdict(list)
         for issue, attribute in self.attributes.items():
             meanings[spelling(issue)].append((issue, attribute.yes))
             for phrase, value in attribute.wordings(with_subject=names[attribute.name] > 1):
@@ -91,36 +84,20 @@ class TableLanguage:
 
     def _read(self, caption: str) -> Claims:
         found: dict[str, set[str]] = defaultdict(set)
-        for meanings, words in _with_topics(self._clauses(caption)):
-            for issue, value in self._choose(meanings, words):
+        words = words_of(caption)
+        phrases = {start: (end, claims) for start, end, claims in self._phrases.find(words)}
+        for mention in mentions(words, phrases, self._issues_with):
+            claims = self._negated(mention.claims) if mention.negated else mention.claims
+            for issue, value in self._choose(claims, mention.words):
                 found[issue].add(value)
         return {issue: frozenset(values) for issue, values in found.items()}
 
-    def _clauses(self, caption: str) -> list[_Clause]:
-        words = words_of(caption)
-        phrases = {start: (end, meanings) for start, end, meanings in self._phrases.find(words)}
-        clauses, position = [_Clause(True)], 0
-        while position < len(words):
-            (word, gap), (end, meanings) = words[position], phrases.get(position, (position + 1, []))
-            is_conjunction = not meanings and _NEW_CLAUSE.fullmatch(word)
-            if is_conjunction or "," in gap or _SENTENCE_END.search(gap):
-                clauses.append(_Clause(bool(_SENTENCE_END.search(gap))))
-            clause = clauses[-1]
-            if meanings:
-                clause.values.append(self._negated(meanings) if clause.negated else meanings)
-            elif not (is_conjunction or _FUNCTION_WORD.fullmatch(word)):
-                clause.words.add(_stem(word))
-            clause.ends_in_value = bool(meanings)
-            clause.negated |= end == position + 1 and bool(_NEGATION.fullmatch(word))
-            position = end
-        return clauses
-
-    def _negated(self, meanings: Sequence[_Claim]) -> list[_Claim]:
-        """ "Not striped" answers its issue, and "not red" does not."""
+    def _negated(self, meanings: Sequence[Claim]) -> list[Claim]:
+        """Only a yes/no issue is answered by a negation."""
         denied = ((issue, value) for issue, value in meanings if issue in self.attributes)
         return [(issue, self.attributes[issue].opposite(value)) for issue, value in denied]
 
-    def _choose(self, meanings: Sequence[_Claim], words: set[str]) -> Iterator[_Claim]:
+    def _choose(self, meanings: Sequence[Claim], words: set[str]) -> Iterator[Claim]:
         yield from (claim for claim in meanings if claim[0] in self.attributes)
         having = {issue for issue, _ in meanings if issue in self._values}
         # "Green wings" is no claim on the tail, even if only tails are ever green.
@@ -134,24 +111,6 @@ class TableLanguage:
             yield from (claim for claim in meanings if claim[0] == best[0])
 
 
-def _with_topics(clauses: Sequence[_Clause]) -> Iterator[tuple[list[_Claim], set[str]]]:
-    """Each value with its clause's words. A clause of values alone takes those of the clause that it belongs to."""
-    waiting: list[list[_Claim]] = []  # "red" in "red and white wings"
-    subject: set[str] = set()  # "wings" in "the wings are red and white"
-    for clause in [*clauses, _Clause(True)]:
-        if clause.starts_sentence:
-            yield from ((meanings, set()) for meanings in waiting)
-            waiting, subject = [], set()
-        waiting += clause.values
-        if words := clause.words or subject:
-            yield from ((meanings, words) for meanings in waiting)
-            waiting, subject = [], words if clause.ends_in_value or not clause.words else set()
-
-
 def _topic(issue: str) -> list[str]:
-    skipped = (_FUNCTION_WORD, _NEW_CLAUSE, _NEGATION)
+    skipped = (FUNCTION_WORD, CONJUNCTION, NEGATION)
     return [word for word, _ in words_of(issue) if not any(pattern.fullmatch(word) for pattern in skipped)]
-
-
-def _stem(word: str) -> str:
-    return singular(word).replace("colour", "color")

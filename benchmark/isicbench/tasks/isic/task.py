@@ -52,6 +52,10 @@ class IsicTask(Task[IsicSplit]):
         """For a column's heading."""
         return issue.replace("_", " ")
 
+    def value_title(self, issue: str, value: str) -> str:
+        """For a rater's choices."""
+        return value
+
     def names_part(self, caption: str) -> bool:
         """False for a caption such as "Black.", where claims need the name of a part."""
         return True

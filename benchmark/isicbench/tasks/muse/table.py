@@ -75,5 +75,5 @@ def _read_posts(path: Path) -> dict[str, TablePost]:
             )
         posts[name] = replace(post, other_references=tuple(dict.fromkeys([*post.references(), *references]))[1:])
     if not posts:
-        raise InputError(f"{path} has no rows. Add some, or remove it from [splits].")
+        raise InputError(f"{path} has no rows. Add some below the header.")
     return posts
