@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 import isicbench
-from isicbench.reports.rows import LOWER_IS_BETTER
+from isicbench.metrics.registry import describe
 from isicbench.scoring import statistics
 from isicbench.scoring.results import Estimate
 from validity.probes import read_lines
@@ -40,7 +40,8 @@ def sign_wins(folder, names, with_sources):
 def _higher_is_better(texts, references, sources, names):
     possible = [name for name in names if sources or name not in ("rewrite", "copy_rate")]
     items = isicbench.score_texts(texts, references, sources, possible).items
-    return {name: np.array(values) * (-1 if name in LOWER_IS_BETTER else 1) for name, values in items.items()}
+    columns = describe(isicbench.load_task("muse"), items)
+    return {name: np.array(values) * (-1 if columns[name].lower_is_better else 1) for name, values in items.items()}
 
 
 def _counts(units):

@@ -104,14 +104,14 @@ def test_a_broken_decoder_fails(speaker, same_images, monkeypatch):
     expected = "predictions are as stored" if same_images else "the floor is"
     monkeypatch.setattr(fast_decoder, "scores_from_summary", lambda target, *rest: target)
     (failure,) = (line for line in check(status=1).splitlines() if line.startswith("FAILED"))
-    assert "s1_c_h on drawn shapes" in failure
+    assert "s1_c_h on isic-shapes" in failure
     assert expected in failure
 
 
 def test_changed_image_features_are_not_hidden_by_the_cache(speaker, monkeypatch):
     cli("run", "--system", "s1_c_h", "--task", "isic-shapes", "--seed", 1, "--no-score")
     monkeypatch.setattr(encoders, "_IMAGENET_MEAN", (0.2, 0.456, 0.406))
-    assert "FAILED: s1_c_h on drawn shapes" in check(status=1)
+    assert "FAILED: s1_c_h on isic-shapes" in check(status=1)
 
 
 def test_strict_needs_submissions():

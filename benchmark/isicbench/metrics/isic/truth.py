@@ -22,7 +22,7 @@ class ClaimTruth(Metric[IsicSplit]):
         Score(
             "resolution", meaning="Whether what a caption says about the issue is true, beyond guessing: 0 is chance."
         ),
-        Score("accuracy", meaning="The share of true values among those claimed for the issue, and 0 for no claim."),
+        Score("accuracy", meaning="The share of the values claimed for the issue that are true, and 0 for no claim."),
         Score("answered", meaning="The share of captions that claim a value for their issue."),
         Score("false_claims", meaning="The share of claims, on any issue, that are false.", lower_is_better=True),
     )
