@@ -28,6 +28,12 @@ class Metric(ABC, Generic[SplitT]):
     needs_sources: ClassVar[bool] = False
     by_item: ClassVar[bool] = True  # False where only a unit's items together have a meaningful score
 
+    def __init_subclass__(cls) -> None:
+        """Fixed columns give `names` on the class too, without any split."""
+        if isinstance(columns := vars(cls).get("columns"), Sequence) and "names" not in vars(cls):
+            cls.names = tuple(getattr(column, "name", "") for column in columns)  # type: ignore[assignment, method-assign]
+        super().__init_subclass__()
+
     def __init__(self, split: SplitT, device: str = "auto") -> None:
         self.split = split
         self.device = device
