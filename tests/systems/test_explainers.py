@@ -216,13 +216,13 @@ def test_the_released_way_trains_only_the_cross_modal_layer_and_a_new_head(tiny,
 @pytest.mark.slow
 def test_exmore_ocr_runs_with_the_real_encoder_and_ocr_engine_and_caches_both(tiny_bart):
     options = ["--set", f"bart_folder={tiny_bart}", "--set", "epochs=1", "--metrics", "lexical", "--out", "a.jsonl"]
-    assert "ParsedFile the text" in cli("run", "--system", "exmore_ocr", *options).stderr
+    assert "Reading the text" in cli("run", "--system", "exmore_ocr", *options).stderr
     run = isicbench.validate("a.jsonl").header.run
     assert (run["profile"], run["seed"], run["configuration"]["epochs"]) == ("cpu", 0, 1)
     assert "dinov2" in run["configuration"]["encoder"]
     assert tiny_bart not in json.dumps(run)
     again = cli("run", "--system", "exmore_ocr", *options).stderr
-    assert "ParsedFile the text" not in again
+    assert "Reading the text" not in again
     assert "Encoding" not in again
     assert ocr.read_texts(load_task("muse-mini").split().pictures()[:2]) == ["", "SUNNY ALL WEEK"]
 

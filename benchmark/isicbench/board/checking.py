@@ -54,8 +54,7 @@ def check(root: Path, only: Collection[TaskArgument] = (), *, full: bool = False
             continue  # a board has no result for it
         with findings.about(task.name):
             _verify_splits(task)
-            pinned = [name for name, pins in task.spec.splits.items() if pins.listing]
-            findings.passed.append(f"{task.name}: the splits are {'as pinned' if pinned else 'ready'}")
+            findings.passed.append(f"{task.name}: the splits are {'as pinned' if task.spec.pinned else 'ready'}")
             ready.append(task.name)
     if findings.failed:
         return findings  # every score on a changed split would move

@@ -10,7 +10,7 @@ from isicbench.board import stored, submitted
 from isicbench.board.stored import DamagedResult, StoredResult
 from isicbench.board.submitted import SubmissionFile, submitted_files
 from isicbench.errors import InputError
-from isicbench.metrics.registry import families_of
+from isicbench.metrics.registry import Families, families_of
 from isicbench.scoring import statistics
 from isicbench.scoring.results import Result
 from isicbench.tasks import Task, all_tasks
@@ -20,6 +20,11 @@ from isicbench.tasks import Task, all_tasks
 class Entry:
     source: SubmissionFile
     stored: StoredResult
+
+    @property
+    def filing(self) -> SubmissionFile:
+        """The released name of `source`."""
+        return self.source
 
     @property
     def result(self) -> Result:
@@ -43,12 +48,12 @@ class Board:
         self.controls: dict[tuple[str, str], StoredResult] = {}  # likewise, by task and name
         self.unreadable: list[str] = []  # the errors of files that are no submissions
         self.stale_files: list[tuple[SubmissionFile, str]] = []  # each with the reason
+        self.stale_filings = self.stale_files  # its released name
         self.stale_controls: list[tuple[Task[Any], str, str]] = []
-        self.outdated: dict[
-            str | tuple[str, str], StoredResult
-        ] = {}  # the results of stale ones whose texts are unchanged
+        # The results of the stale files and controls whose texts are unchanged.
+        self.outdated: dict[str | tuple[str, str], StoredResult] = {}
         self.broken: dict[Path, str] = {}
-        self._expected: dict[tuple[str, str], dict[str, str | None]] = {}
+        self._expected: dict[tuple[str, str], tuple[Families, dict[str, str | None]]] = {}  # by task and split
         self._read_entries()
         for task in self.tasks.values():
             for name in task.spec.controls if task.spec.board_controls else ():
@@ -61,7 +66,7 @@ class Board:
         return [self.controls[task, name] for name in self.tasks[task].spec.controls if (task, name) in self.controls]
 
     def edition(self, result: Result) -> str:
-        return self.tasks[result.task].edition(result.signatures["split"].rpartition(",")[2])
+        return _edition(self.tasks[result.task], result.signatures["split"])
 
     def orphans(self) -> list[Path]:
         """Stored results that belong to no current entry."""
@@ -115,32 +120,38 @@ class Board:
         if not (task := self.tasks.get(result.task)):
             return f"there is no task {result.task}, unless --task names its folder"
         if (result.task, result.split) not in self._expected:
-            self._expected[result.task, result.split] = _expected_signatures(task, result.split)
-        families, edition = families_of(task), self.edition(result)
-        for part, expected in self._expected[result.task, result.split].items():
+            self._expected[result.task, result.split] = families_of(task), _expected_signatures(task, result.split)
+        families, signatures = self._expected[result.task, result.split]
+        for part, expected in signatures.items():
             found = result.signatures.get(part)
             if part == "split" and expected:
-                current = found == expected or edition != task.edition(expected.rpartition(",")[2])
+                current = found == expected or self.edition(result) != _edition(task, expected)
             elif part not in families:
                 current = found == expected
             elif found is None:
-                unwanted = part in without or not (result.split == "test" or families[part].lexical)
+                unwanted = families[part].is_among(without) or not (result.split == "test" or families[part].lexical)
                 current = unwanted or (expected is None and part in result.left_out)
             else:
                 current = found == expected if expected else found.split(",")[0] == f"v{families[part].version}"
             if not current:
                 return f"the signature of {part} has changed"
-        if dropped := result.signatures.keys() - {"split", *self._expected[result.task, result.split]}:
+        if dropped := result.signatures.keys() - {"split", *signatures}:
             return f"the task no longer has the metric {min(dropped)}"
         return None
+
+
+def _edition(task: Task[Any], split_signature: str) -> str:
+    return task.edition(split_signature.rpartition(",")[2])
 
 
 def _ranking_change(task: Task[Any], stored: StoredResult) -> str | None:
     """Ranks need the items' own scores, which are stored for the ranking score only."""
     ranking = {*task.spec.ranking.values()}
-    if stored.result.split != "test" or stored.items.weights.keys() >= ranking:
-        return None if ranking or not stored.result.rankable else "the task is no longer ranked"
-    return "the task is ranked by another score"
+    if stored.result.rankable and not ranking:
+        return "the task is no longer ranked"
+    if stored.result.split == "test" and not ranking <= stored.items.weights.keys():
+        return "the task is ranked by another score"
+    return None
 
 
 def _expected_signatures(task: Task[Any], split_name: str) -> dict[str, str | None]:

@@ -13,12 +13,14 @@ from isicbench.board.stored import StoredResult
 from isicbench.board.submitted import SubmissionFile
 from isicbench.errors import InputError, IsicbenchError, MissingResource
 from isicbench.metrics import Selection, select
+from isicbench.released import renamed
 from isicbench.scoring.controls import control_submission, score_control
 from isicbench.scoring.scorer import score_submission
 from isicbench.submissions.submission import Submission
 from isicbench.tasks import Task
 
 
+@renamed(filing="source")
 def score_file(
     source: SubmissionFile,
     submission: Submission,

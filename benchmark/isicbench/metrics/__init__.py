@@ -44,12 +44,11 @@ def select(
     """
     if device not in DEVICES:
         raise unknown("device", device, DEVICES)
-    words = wanted.split(",") if isinstance(wanted, str) else map(str, wanted)
-    if not (asked := [word.strip() for word in words if word.strip()]):
+    if not (asked := words_of(wanted)):
         raise InputError("No metric is named. Give names or families, `lexical` or `all`.")
     own = [family(split, device) for family in families_of(split.task).values()]
     _check_ranking(split.task, own)
-    offered = [metric for metric in own if metric.family not in without]
+    offered = [metric for metric in own if not metric.is_among(without)]
     groups = {"all": offered[:], "lexical": [metric for metric in offered if metric.lexical]}
     meanings = {group: [name for metric in metrics for name in metric.names] for group, metrics in groups.items()}
     meanings |= _meanings(offered)
@@ -57,7 +56,7 @@ def select(
         if word not in meanings:
             if not (families := _other_families(split.task, word)):
                 raise unknown(f"metric of {split.task.name}", word, meanings)
-            if not (added := [family(split, device) for name, family in families.items() if name not in without]):
+            if not (added := [family(split, device) for family in families.values() if not family.is_among(without)]):
                 raise InputError(f"{word} would mean nothing for these texts, so it is not scored. Leave it out.")
             offered += [metric for metric in added if metric.family not in {one.family for one in offered}]
             meanings = {word: [name for metric in added for name in metric.names], **meanings} | _meanings(added)
@@ -77,6 +76,12 @@ def select(
             metrics.append(metric)
     _fetch(metrics, origin)
     return Selection(metrics, [name for metric in metrics for name in metric.names if name in chosen], left_out)
+
+
+def words_of(wanted: str | Sequence[str]) -> list[str]:
+    """The names in a value of `--metrics`."""
+    words = wanted.split(",") if isinstance(wanted, str) else map(str, wanted)
+    return [word.strip() for word in words if word.strip()]
 
 
 def _meanings(metrics: Sequence[Metric[Any]]) -> dict[str, list[str]]:

@@ -4,7 +4,7 @@ Subsets, intervals and paired tests only ever add rows up, so they are written o
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -25,6 +25,7 @@ class Metric(ABC, Generic[SplitT]):
     columns: ClassVar[Sequence[Score]] = ()
     kinds: ClassVar[tuple[str, ...]] = ()  # the kinds of task that it is for; empty for all
     lexical: ClassVar[bool] = True  # needs neither torch nor spaCy
+    reads_references: ClassVar[bool] = False
     needs_sources: ClassVar[bool] = False
     by_item: ClassVar[bool] = True  # False where only a unit's items together have a meaningful score
 
@@ -47,6 +48,11 @@ class Metric(ABC, Generic[SplitT]):
     def column(cls, task: Task[Any], name: str) -> Score | None:
         """How it describes that score, if it is its own. It reads no data."""
         return next((column for column in cls.columns if column.name == name), None)
+
+    @classmethod
+    def is_among(cls, families: Collection[str]) -> bool:
+        """`references` stands for every family that reads them."""
+        return cls.family in families or (cls.reads_references and "references" in families)
 
     @abstractmethod
     def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:

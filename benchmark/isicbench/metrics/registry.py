@@ -35,7 +35,7 @@ FAMILIES = {
     "diversity": "isicbench.metrics.diversity:Diversity",
 }
 
-_RESERVED = ("all", "lexical", "none", "task", "split", "intervals")  # words of --metrics, and parts of a signature
+_RESERVED = ("all", "lexical", "none", "task", "split", "intervals", "references")  # they mean something else
 
 Families = dict[str, type[Metric[Any]]]
 

@@ -9,6 +9,8 @@ from isicbench.tasks import Split
 
 
 class TextMetric(Metric[Split]):
+    reads_references = True
+
     @cached_property
     def references(self) -> dict[str, Sequence[str]]:
         """By unit, including those without items."""

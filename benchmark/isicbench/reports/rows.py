@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from isicbench.metrics import FAMILIES, metric_class
 from isicbench.metrics.columns import Score
+from isicbench.released import renamed
 from isicbench.scoring.results import WHOLE, Estimate, ReportedRow, Result
 from isicbench.submissions.records import shorten
 
@@ -33,7 +34,9 @@ class Row:
     def label(self) -> str:
         return shorten(self.system, 40) + ("" if self.kind == "entry" else f" ({self.kind})")
 
-    def cell(self, subset: str, score: Score, part: str = "value") -> str:
+    @renamed(name="score")
+    def cell(self, subset: str, score: Score | str, part: str = "value") -> str:
+        score = _built_in(score) if isinstance(score, str) else score
         figure = self.scores.get(subset, {}).get(score.name)
         if isinstance(figure, Estimate):
             return score.format(getattr(figure, part))
@@ -51,5 +54,9 @@ class Row:
 
 def number(value: float, score: str) -> str:
     """The released form of `Score.format`, for a built-in score's name."""
+    return _built_in(score).format(value)
+
+
+def _built_in(name: str) -> Score:
     columns = (column for family in FAMILIES for column in metric_class(family).columns)
-    return next((column for column in columns if column.name == score), Score(score)).format(value)
+    return next((column for column in columns if column.name == name), Score(name))

@@ -39,6 +39,11 @@ class Manifest(BaseModel):
         return shlex.split(command) if isinstance(command, str) else command
 
     @property
+    def needs_images(self) -> bool:
+        """For the built-in tasks; a task knows this of its own inputs."""
+        return not set(self.uses) <= {"caption", "issue-name"}
+
+    @property
     def sealed(self) -> bool:
         return self.format >= 2
 

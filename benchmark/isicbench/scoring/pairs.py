@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from isicbench.errors import InputError
-from isicbench.metrics import select
+from isicbench.metrics import select, words_of
 from isicbench.metrics.base import Floats
 from isicbench.metrics.registry import families_of
 from isicbench.scoring.results import rounded
@@ -53,8 +53,7 @@ def score_texts(
 
     split = split_of_texts(lists, explained)
     impossible = [name for name, one in families_of(split.task).items() if one.needs_sources and explained is None]
-    asked = [word.strip() for word in metrics.split(",")] if isinstance(metrics, str) else metrics
-    if named := [name for name in impossible if name in asked]:
+    if named := [name for name in impossible if name in words_of(metrics)]:
         raise InputError(f"{named[0]} compares a text with what it explains. Pass those texts as `sources`.")
     selection = select(split, metrics, device, without=impossible)
     scores: dict[str, Floats] = {}

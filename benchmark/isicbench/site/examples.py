@@ -43,9 +43,8 @@ def _marked_scores(task: Task[Any]) -> list[str]:
     """The score to highlight words by. That rescores a text once per word, so it must need no model."""
     families = [family(task.split("test")) for family in families_of(task).values()]
     cheap = {name for metric in families if metric.lexical for name in metric.names}
-    return [name for name in task.spec.per_item if name in cheap and not describe(task, [name])[name].lower_is_better][
-        :1
-    ]
+    columns = describe(task, task.spec.per_item)
+    return [name for name, column in columns.items() if name in cheap and not column.lower_is_better][:1]
 
 
 def _copy_data(split: Split, folder: Path) -> dict[str, dict[str, Any]]:

@@ -58,7 +58,7 @@ def analyse(
     of_whole_units = [name for name, family in families_of(split.task).items() if not family.by_item]
     selection = select(split, metrics, device, without=of_whole_units)
     for metric in selection.metrics:
-        barred = [name for name in key.controls if metric.family in split.task.control(name).without]
+        barred = [name for name in key.controls if metric.is_among(split.task.control(name).without)]
         scored = {condition: item_scores(metric, own) for condition, own in texts.items() if condition not in barred}
         for name in (name for name in metric.names if name in selection.names):
             agreement[name] = {

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from isicbench.released import renamed
 from isicbench.submissions.records import MAX_RECORD_CHARACTERS, ParsedFile, candidate_keys, shorten
 
 _SPACE = re.compile(r"\s*")
@@ -49,6 +50,7 @@ def _decode(text: str) -> tuple[Any, int]:
         raise _Malformed("a number has too many digits.") from error
 
 
+@renamed(reading="parsed")
 def read_json(text: str, parsed: ParsedFile) -> None:
     if _OBJECT_PER_LINE.match(text):
         _read_lines(text, parsed)

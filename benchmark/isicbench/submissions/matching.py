@@ -6,6 +6,7 @@ from typing import Any
 
 from isicbench import console
 from isicbench.errors import InputError, MissingResource
+from isicbench.released import renamed
 from isicbench.submissions.records import ROUNDING_HINT, ParsedFile, Problem, Record, SubmissionError, shorten
 from isicbench.submissions.submission import Header, Submission
 from isicbench.tasks import Task, TaskArgument, all_tasks, load_task, named_task
@@ -39,6 +40,7 @@ class _Join:
         return False, len(self.found) / (len(self.ids) + len(self.unknown) + len(self.outside))
 
 
+@renamed(reading="parsed")
 def match(
     parsed: ParsedFile,
     name: str,

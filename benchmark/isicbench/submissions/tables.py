@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 
 from isicbench.data.columns import DELIMITERS, LINES_BEFORE_HEADER, Layout, find_header, lines_of, read_rows
+from isicbench.released import renamed
 from isicbench.submissions.records import (
     ID_KEYS,
     MAX_RECORD_CHARACTERS,
@@ -21,6 +22,7 @@ _KEPT_AS_TEXT = re.compile(r"""="(.*)"|'(.*)""")  # the two ways to keep a sprea
 _HEADERLESS = {2: ["id", "text"], 4: ["id", "caption", "reference", "prediction"]}
 
 
+@renamed(reading="parsed")
 def read_table(text: str, parsed: ParsedFile) -> None:
     layout = find_header(_lines(text, parsed), lambda cells: all(candidate_keys(tuple(cells))))
     _, columns, header_line = layout = layout or _headerless_layout(text, parsed)

@@ -137,7 +137,7 @@ class Control:
     description: str
     uses: tuple[str, ...]
     predict: Callable[[Any], dict[str, str]]  # takes the task's kind of Split
-    without: tuple[str, ...] = ()  # metric families that would mean nothing for it
+    without: tuple[str, ...] = ()  # metric families that would mean nothing for it; see `Metric.is_among`
 
 
 class Defaults(NamedTuple):

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Literal
 
 import torch
@@ -18,7 +18,6 @@ from isicbench.tasks.isic.split import IsicItem, Pool
 from isicbench_systems.isic.beam_decoder import decode_beams
 from isicbench_systems.isic.decoding import Captioner, Rationality, Scene
 from isicbench_systems.isic.plain_decoder import decode_plain
-from isicbench_systems.isic.rsa import speaker_scores
 from isicbench_systems.isic.scenes import pool_of, sides_of, target_of
 from isicbench_systems.isic.tracing import build_trace
 
@@ -58,8 +57,7 @@ class RsaSpeaker(System[IsicItem]):
 
     def word_scores(self, log_p: Tensor, so_far: Tensor, cell_size: int) -> Tensor:
         """The paper's scores. Override it for a variant of RSA; `WordScores` gives the shapes."""
-        cell, distractors = log_p[..., :cell_size, :], log_p[..., cell_size:, :]
-        return speaker_scores(cell, distractors, self.settings.alpha, self.settings.beta)
+        return replace(self.rationality, word_scores=None).scores(log_p, so_far, cell_size)
 
     @property
     def rationality(self) -> Rationality:

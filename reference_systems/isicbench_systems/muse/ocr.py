@@ -38,7 +38,7 @@ def read_texts(pictures: Sequence[Picture]) -> list[str]:
     def compute(digests: list[str]) -> Iterator[dict[str, Array]]:
         from rapidocr import RapidOCR
 
-        console.note(f"ParsedFile the text in {len(digests):,} images, once; it is cached.")
+        console.note(f"Reading the text in {len(digests):,} images, once; it is cached.")
         own = threading.local()
 
         def read(digest: str) -> dict[str, Array]:
@@ -50,7 +50,7 @@ def read_texts(pictures: Sequence[Picture]) -> list[str]:
 
         threads = ThreadPoolExecutor(min(_MOST_ENGINES, os.cpu_count() or 1))
         try:
-            with console.progress("ParsedFile text", len(digests)) as advance:
+            with console.progress("Reading text", len(digests)) as advance:
                 for text in threads.map(read, digests):
                     yield text
                     advance(1)

@@ -61,7 +61,6 @@ def oracle(split: IsicSplit) -> dict[str, str]:
 
 
 _NAMED = ("issue-name",)
-_WITH_REFERENCES = ("cider", "bleu", "corpus_bleu", "rouge", "meteor", "bertscore", "sentbert", "pos", "meaning", "nli")
 
 CONTROLS = {
     "blind_template": Control("The issue's commonest value, without seeing the image.", _NAMED, blind_template),
@@ -69,6 +68,6 @@ CONTROLS = {
     "describe_all": Control("Every true value of the image, whatever the issue.", (), describe_all),
     "species_prior": Control("The commonest value among the species' other images.", _NAMED, species_prior),
     # Its text is one of the references.
-    "human": Control("The image's first human caption, whatever the issue.", (), human, without=_WITH_REFERENCES),
+    "human": Control("The image's first human caption, whatever the issue.", (), human, without=("references",)),
     "oracle": Control("The true value that the value partition picked.", _NAMED, oracle),
 }
