@@ -17,6 +17,9 @@ from isicbench_systems import checkpoints
 
 ItemT = TypeVar("ItemT", bound=Item)
 
+# Later settings, each at the value that stands for its absence, so that older weights keep their names.
+_AS_RELEASED = (("precision", "auto"), ("patience", 0), ("recipe", 1))
+
 
 def facts_of(task: str | TaskFacts) -> TaskFacts:
     return load_task(task).facts if isinstance(task, str) else task
@@ -28,9 +31,8 @@ class TrainedSystem(System[ItemT]):
     def __init__(self, context: Context, model: str, recipe: Mapping[str, Any]) -> None:
         super().__init__(context)
         self.device = resolve_device(context.device)
-        self._recipe = {"model": model, **recipe, "seed": context.seed}
-        if self._recipe.get("precision") == "auto":  # weights from before this setting keep their names
-            del self._recipe["precision"]
+        whole = {"model": model, **recipe, "seed": context.seed}
+        self._recipe = {name: value for name, value in whole.items() if (name, value) not in _AS_RELEASED}
         self._name = f"{model}-{files.digest(self._recipe)[:12]}"
 
     @abstractmethod

@@ -41,6 +41,7 @@ class Schedule:
     max_gradient_norm: float = 1.0
     mixed_on_cpu: bool = False  # where the processor has bfloat16; it pays for wide layers only
     precision: Precision = "auto"
+    patience: int = 0  # stop after so many epochs without a gain on val; 0 never does
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,8 @@ def fit(
 
     with console.progress("Training", steps, progress.step) as advance:
         for epoch in range(len(progress.validation), schedule.epochs):
+            if epoch and 0 < schedule.patience <= epoch - progress.best_epoch:
+                break
             model.train()
             batches = bucketed(objective.examples, objective.length, schedule.batch_size, f"{seed}/{epoch}")
             for batch in batches[progress.step - epoch * steps_per_epoch :]:

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from isicbench_systems.isic.lrcn_pool import LrcnPool
 from isicbench_systems.recurrent import LSTM
 from isicbench_systems.vocabulary import PAD, SPECIAL_TOKENS
 
 LstmState = tuple[Tensor, Tensor]
-LrcnState = tuple[Tensor, tuple[LstmState, LstmState] | None]  # the images' features, and both LSTMs' states
+LrcnState = tuple[Tensor, ...]  # the projected images, and each LSTM's output and memory
 
 
 @dataclass(frozen=True)
@@ -69,18 +70,22 @@ class Lrcn(nn.Module):
         return self.output(self.dropout(fused)), (word_state, fusion_state)
 
     def start(self, features: Tensor) -> LrcnState:
-        return features, None
+        word, fusion = (
+            features.new_zeros(len(features), width) for width in (self.config.word_width, self.config.width)
+        )
+        return self.projection(features), word, word, fusion, fusion
 
     def step(self, words: Tensor, state: LrcnState) -> tuple[Tensor, LrcnState]:
-        logits, states = self(state[0], words[:, None], state[1])
-        return logits[:, 0].log_softmax(-1), (state[0], states)
+        image = state[0]
+        word = torch.lstm_cell(self.embedding(words), state[1:3], *self.word_lstm.parameters())
+        fusion = torch.lstm_cell(torch.cat([word[0], image], -1), state[3:], *self.fusion_lstm.parameters())
+        return self.output(fusion[0]).log_softmax(-1), (image, *word, *fusion)
 
     def select(self, state: LrcnState, rows: Tensor) -> LrcnState:
-        def selected(lstm: LstmState) -> LstmState:
-            return lstm[0][:, rows], lstm[1][:, rows]
+        return tuple(part.index_select(0, rows) for part in state)
 
-        features, states = state
-        return features[rows], states and (selected(states[0]), selected(states[1]))
+    def pool_states(self, features: Tensor) -> LrcnPool:
+        return LrcnPool(self, features)
 
 
 def small_cnn(feature_size: int) -> nn.Module:

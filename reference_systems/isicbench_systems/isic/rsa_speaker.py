@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -17,9 +17,11 @@ from isicbench.running.tracing import Trace
 from isicbench.tasks.isic.split import IsicItem, Pool
 from isicbench_systems.isic.beam_decoder import decode_beams
 from isicbench_systems.isic.decoding import Captioner, Rationality, Scene
+from isicbench_systems.isic.fast_decoder import decode_fast
 from isicbench_systems.isic.plain_decoder import decode_plain
 from isicbench_systems.isic.scenes import pool_of, sides_of, target_of
 from isicbench_systems.isic.tracing import build_trace
+from isicbench_systems.threads import side_by_side
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,10 +32,12 @@ class RsaSettings:
     cell: Literal["pool", "target", "average"] = "pool"
     beams: PositiveInt = 1
     max_words: PositiveInt = 20
+    decoder: Literal["fast", "plain"] = "fast"  # a speaker with its own `word_scores` always decodes plainly
 
 
 class RsaSpeaker(System[IsicItem]):
     settings_class: ClassVar[Any] = RsaSettings  # subclass that for settings of your own
+    thread_safe: ClassVar[bool] = False  # whether its captioner may decode several pools at once
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -66,7 +70,10 @@ class RsaSpeaker(System[IsicItem]):
         return Rationality(settings.alpha, settings.beta, settings.max_words, settings.beams, own)
 
     def decode(self, scene: Scene) -> list[list[int]]:
-        return (decode_beams if self.settings.beams > 1 else decode_plain)(self.model, scene, self.rationality)
+        speaker = self.rationality
+        if self.settings.decoder == "fast" and not speaker.word_scores:
+            return decode_fast(self.model, scene, speaker)
+        return (decode_beams if speaker.beams > 1 else decode_plain)(self.model, scene, speaker)
 
     @full_precision()
     def load(self, items: Sequence[IsicItem]) -> None:
@@ -90,6 +97,13 @@ class RsaSpeaker(System[IsicItem]):
             for item, words in zip(members, self.decode(self.scene(pool, members)), strict=True):
                 captions[item.id] = self.spell(words)
         return [captions[item.id] for item in items]
+
+    def stream(self, work: Sequence[Sequence[IsicItem]]) -> Iterator[Mapping[str, str]]:
+        if not (self.thread_safe and self._features.is_cpu):
+            yield from super().stream(work)
+            return
+        with full_precision():  # some of its settings are global, so the threads must all find them the same
+            yield from side_by_side(lambda batch: next(System.stream(self, [batch])), work)
 
     @torch.inference_mode()
     @full_precision()

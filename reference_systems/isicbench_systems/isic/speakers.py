@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,8 +11,6 @@ from torch import Tensor
 from isicbench import Context
 from isicbench.data.pictures import Picture
 from isicbench.tasks.isic.split import IsicItem, IsicSplit
-from isicbench_systems.isic.decoding import Scene
-from isicbench_systems.isic.fast_decoder import decode_fast
 from isicbench_systems.isic.lrcn import Lrcn
 from isicbench_systems.isic.rsa_speaker import RsaSettings, RsaSpeaker
 from isicbench_systems.isic.s0 import ENCODERS, Recipe, default_recipe, load_s0, train_s0
@@ -22,12 +20,12 @@ from isicbench_systems.training import Precision
 
 @dataclass(frozen=True)
 class Settings(RsaSettings, Recipe):
-    decoder: Literal["fast", "plain"] = "fast"  # for one beam and the paper's scores
     precision: Precision = "auto"  # of the training; decoding is in float32
 
 
 class Speaker(TrainedSystem[IsicItem], RsaSpeaker):
     settings_class = Settings
+    thread_safe = True
     settings: Settings
     model: Lrcn
 
@@ -55,12 +53,6 @@ class Speaker(TrainedSystem[IsicItem], RsaSpeaker):
 
     def spell(self, words: Sequence[int]) -> str:
         return " ".join(self.vocabulary.decode(words))
-
-    def decode(self, scene: Scene) -> list[list[int]]:
-        speaker = self.rationality
-        if self.settings.decoder == "fast" and speaker.beams == 1 and not speaker.word_scores:
-            return decode_fast(self.model, scene, speaker)
-        return super().decode(scene)
 
     def configuration(self) -> dict[str, Any]:
         encoder = {"image_encoder": ENCODERS[self.settings.encoder].signature}

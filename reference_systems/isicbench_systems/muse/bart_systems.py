@@ -1,7 +1,7 @@
 """ExMore, its OCR variant and its text-only ablation as systems."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Literal
@@ -15,7 +15,7 @@ from isicbench.data.hub import HubModel
 from isicbench.tasks.muse.split import MuseItem, MuseSplit
 from isicbench_systems import checkpoints
 from isicbench_systems.muse.exmore import BartText, ExMore, ExMoreOcr
-from isicbench_systems.muse.explainer import FEW_POSTS, Explainer, Settings
+from isicbench_systems.muse.explainer import FEW_POSTS, Explainer, RecipeVersion, Settings
 from isicbench_systems.muse.pretraining import pretrain, read_detection_data
 
 BART = HubModel("facebook/bart-base", "aadd2ab0ae0c8268c7c9693540e9904811f36177", ("tokenizer.json",))
@@ -34,6 +34,7 @@ class BartSettings(Settings):
     pretraining_data: str = ""  # a JSON file in MMSD2.0's format
     pretraining_images: str = ""  # the folder with its <image_id>.jpg
     pretraining_epochs: PositiveInt = 1
+    recipe: RecipeVersion = 2  # it only chooses the defaults of the other settings
 
 
 def _defaults(context: Context) -> dict[str, Any]:
@@ -46,10 +47,12 @@ def _defaults(context: Context) -> dict[str, Any]:
             "cross_modal_learning_rate": 1e-5,
             **steps,
         }
-    steps = {"epochs": 1, "batch_size": 16, "warmup_steps": 15, "decay": True}
+    rate, steps = 5e-5, {"epochs": 5, "patience": 1, "batch_size": 16, "warmup_steps": 40, "decay": True}
     if context.facts.train_size < FEW_POSTS:
-        steps |= {"epochs": 8, "batch_size": 8, "warmup_steps": 2}
-    return {"encoder": "dinov2", "trained": "whole", "learning_rate": 1e-4, "cross_modal_learning_rate": 1e-4, **steps}
+        rate, steps = 1e-4, {"epochs": 8, "batch_size": 8, "warmup_steps": 2, "decay": True}
+    elif str(context.settings.get("recipe")) == "1":
+        rate, steps = 1e-4, {"epochs": 1, "batch_size": 16, "warmup_steps": 15, "decay": True}
+    return {"encoder": "dinov2", "trained": "whole", "learning_rate": rate, "cross_modal_learning_rate": rate, **steps}
 
 
 class BartExplainer(Explainer[BartSettings]):
@@ -67,7 +70,7 @@ class BartExplainer(Explainer[BartSettings]):
             "pretraining_data": _signed(settings.pretraining_data),
             "pretraining_images": None,
         }
-        super().__init__(context, settings, sources)
+        super().__init__(context, replace(settings, recipe=1), sources)
 
     def build(self, record: Mapping[str, Any]) -> BartText:
         folder = Path(self.settings.bart_folder).expanduser() if self.settings.bart_folder else BART.verified_folder()

@@ -14,7 +14,7 @@ from isicbench import Context, InputError
 from isicbench.tasks.base import TaskFacts
 from isicbench.tasks.muse.split import MuseSplit
 from isicbench_systems import checkpoints
-from isicbench_systems.muse.explainer import FEW_POSTS, Explainer, Settings
+from isicbench_systems.muse.explainer import FEW_POSTS, Explainer, RecipeVersion, Settings
 from isicbench_systems.muse.mffg import MffgRnn, MffgTransformer
 from isicbench_systems.muse.pointer_generator import PointerGenerator
 from isicbench_systems.muse.transformer import MultimodalTransformer, Transformer
@@ -41,20 +41,22 @@ class BaselineSettings(Settings):
     dropout: Probability
     label_smoothing: Probability
     min_word_count: PositiveInt
+    recipe: RecipeVersion = 1
 
 
 def default_settings(model: str | None, task: str | TaskFacts, profile: str) -> dict[str, Any]:
     recurrent = model in ("pointer_generator", "mffg_rnn")
+    common = {"label_smoothing": 0.1, "recipe": 2 if model in ("m_transf", "mffg_transf") else 1}
     if profile == "paper":
         # The paper gives no settings for its baselines: these are ExMore's, with each model's usual size.
         size = {"width": 256 if recurrent else 512, "layers": 1 if recurrent else 6, "heads": 8, "dropout": 0.1}
         steps = {"epochs": 125, "batch_size": 16, "learning_rate": 3e-4, "warmup_steps": 1000, "decay": False}
-        return {"encoder": "vgg19", "label_smoothing": 0.1, "min_word_count": 2, **size, **steps}
+        return {"encoder": "vgg19", "min_word_count": 2, **common, **size, **steps}
     size = {"width": 128, "layers": 1 if recurrent else 2, "heads": 4, "dropout": 0.2}
     steps = {"epochs": 12, "batch_size": 32, "learning_rate": 3e-3, "warmup_steps": 90, "decay": True}
     if facts_of(task).train_size < FEW_POSTS:
         steps |= {"epochs": 30, "batch_size": 8, "warmup_steps": 10}
-    return {"encoder": "dinov2", "label_smoothing": 0.1, "min_word_count": 4, **size, **steps}
+    return {"encoder": "dinov2", "min_word_count": 4, **common, **size, **steps}
 
 
 class Baseline(Explainer[BaselineSettings]):
@@ -78,6 +80,7 @@ class Baseline(Explainer[BaselineSettings]):
             settings.dropout,
             settings.label_smoothing,
             self.grid_channels,
+            settings.recipe,
         )
         return MODELS[settings.model](config, Vocabulary(record["vocabulary"]))
 

@@ -14,7 +14,7 @@ from transformers import BartForConditionalGeneration, GenerationConfig
 from transformers.modeling_outputs import BaseModelOutput
 
 from isicbench.data.hub import load_pretrained
-from isicbench_systems.muse.blocks import EncoderLayer
+from isicbench_systems.blocks import EncoderLayer
 from isicbench_systems.muse.model import Example, ExplanationModel, masked_mean
 
 MAX_TOKENS = 256
@@ -93,7 +93,6 @@ class BartText(ExplanationModel):
         # Set on the model, so that nothing of the checkpoint's own summarisation settings applies.
         self.bart.generation_config = GenerationConfig(
             num_beams=beams,
-            early_stopping=beams > 1,  # as in bart-base's own configuration
             max_new_tokens=max_tokens,
             no_repeat_ngram_size=3,
             decoder_start_token_id=config.decoder_start_token_id,

@@ -1,13 +1,13 @@
-"""What the eight MuSE systems share: their inputs, their training and their batched prediction."""
+"""What the MuSE systems share: their inputs, their training and their batched prediction."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 import torch
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from isicbench import Context, InputError
@@ -23,24 +23,32 @@ from isicbench_systems.training import Objective, Precision, Progress, Schedule,
 _ENCODERS = {"dinov2": (DINOV2_GRID, 384), "vgg19": (VGG19_GRID, 512)}  # with their channels
 FEW_POSTS = 200  # a smaller train split gets more epochs, of smaller batches
 _DECODING = ("beams", "max_tokens", "posts_at_once")  # the settings that the weights do not depend on
+RecipeVersion = Annotated[int, Field(ge=1, le=2)]  # 1 is the first release's, and finds the weights trained with it
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class TrainingSettings:
     model: str
-    encoder: Literal["dinov2", "vgg19"]
     epochs: PositiveInt
     batch_size: PositiveInt
     learning_rate: PositiveFloat
     warmup_steps: NonNegativeInt
     decay: bool
+    patience: NonNegativeInt = 0  # stop after so many epochs without a gain on val; 0 never does
     beams: PositiveInt = 4
     max_tokens: PositiveInt = 64
     posts_at_once: PositiveInt = 16
     precision: Precision = "auto"  # of the training; decoding is in float32
 
 
-SettingsT = TypeVar("SettingsT", bound=Settings)
+@dataclass(frozen=True, kw_only=True)
+class Settings(TrainingSettings):
+    """Of a model that reads an image as a grid of features."""
+
+    encoder: Literal["dinov2", "vgg19"]
+
+
+SettingsT = TypeVar("SettingsT", bound=TrainingSettings)
 
 
 class Explainer(TrainedSystem[MuseItem], Generic[SettingsT]):
@@ -52,10 +60,11 @@ class Explainer(TrainedSystem[MuseItem], Generic[SettingsT]):
         """`sources` has the digests of whatever else the weights start from."""
         self.settings = settings
         self._reads = self.inputs[settings.model]
-        self._encoder, channels = _ENCODERS[settings.encoder]
-        self.grid_channels = channels if "image" in self._reads else 0
         recipe = {name: value for name, value in asdict(settings).items() if name not in _DECODING}
-        recipe["encoder"] = self._encoder.signature if self.grid_channels else None
+        self.grid_channels, recipe["encoder"] = 0, None
+        if isinstance(settings, Settings) and "image" in self._reads:
+            self._encoder, self.grid_channels = _ENCODERS[settings.encoder]
+            recipe["encoder"] = self._encoder.signature
         if "ocr" in self._reads:
             recipe["ocr"] = ocr.ocr_signature()
         super().__init__(context, settings.model, {**recipe, **sources})
@@ -77,8 +86,9 @@ class Explainer(TrainedSystem[MuseItem], Generic[SettingsT]):
         return fit_explainer(model, groups, self.settings.learning_rate, *examples, schedule, folder, self.context.seed)
 
     def schedule(self, epochs: int) -> Schedule:
-        steps = self.settings.batch_size, self.settings.warmup_steps, self.settings.decay
-        return Schedule(epochs, *steps, mixed_on_cpu=self.mixed_on_cpu, precision=self.settings.precision)
+        own = self.settings
+        steps = own.batch_size, own.warmup_steps, own.decay
+        return Schedule(epochs, *steps, mixed_on_cpu=self.mixed_on_cpu, precision=own.precision, patience=own.patience)
 
     def examples(self, items: Sequence[MuseItem]) -> list[Example]:
         pictures = [item.image for item in items if item.image]
@@ -92,11 +102,14 @@ class Explainer(TrainedSystem[MuseItem], Generic[SettingsT]):
         return [Example(item.caption or "", grid, text) for item, grid, text in zip(items, grids, texts, strict=True)]
 
     def load(self, items: Sequence[MuseItem]) -> None:
+        self.model = self.restore(*checkpoints.load(self.weights_path)).to(self.device).eval()
         self._examples = dict(zip((item.id for item in items), self.examples(items), strict=True))
-        weights, record = checkpoints.load(self.weights_path)
-        self.model = self.build(record)
-        checkpoints.set_weights(self.model, weights)
-        self.model.to(self.device).eval()
+
+    def restore(self, weights: Mapping[str, Tensor], record: Mapping[str, Any]) -> ExplanationModel:
+        """The trained model, from what `learn` gave."""
+        model = self.build(record)
+        checkpoints.set_weights(model, weights)
+        return model
 
     @torch.inference_mode()
     @full_precision()

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from isicbench_systems.beam_search import State
-from isicbench_systems.muse.blocks import (
+from isicbench_systems.blocks import (
     Attention,
     Stream,
     StreamAttention,
@@ -78,7 +78,9 @@ class MffgTransformer(Mffg):
         super().__init__(config, vocabulary)
         self.text_encoder = TransformerEncoder(config.width, config.heads, config.layers, config.dropout)
         self.image_encoder = TransformerEncoder(config.width, config.heads, 1, config.dropout)
-        self.decoder = TransformerDecoder(config.width, config.heads, config.layers, config.dropout, streams=2)
+        self.decoder = TransformerDecoder(
+            config.width, config.heads, config.layers, config.dropout, streams=2, fuse_once=config.recipe > 1
+        )
 
     def encode(self, caption: Tensor, mask: Tensor, grid: Tensor | None) -> State:
         text = self.text_encoder(with_positions(self.embed(caption)), mask)

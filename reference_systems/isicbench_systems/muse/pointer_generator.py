@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from isicbench_systems.beam_search import State
-from isicbench_systems.muse.blocks import run_recurrent
+from isicbench_systems.blocks import run_recurrent
 from isicbench_systems.muse.word_model import WordConfig, WordModel
 from isicbench_systems.recurrent import LSTM
 from isicbench_systems.vocabulary import Vocabulary

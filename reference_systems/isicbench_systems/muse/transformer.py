@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from isicbench_systems.beam_search import State
-from isicbench_systems.muse.blocks import TransformerDecoder, TransformerEncoder, with_positions
+from isicbench_systems.blocks import TransformerDecoder, TransformerEncoder, with_positions
 from isicbench_systems.muse.word_model import WordConfig, WordModel, grid_projection
 from isicbench_systems.vocabulary import Vocabulary
 
@@ -23,13 +23,13 @@ class Transformer(WordModel):
 
 
 class MultimodalTransformer(Transformer):
-    """In the encoder, the query is the text and the image; the key and value are the text alone."""
+    """In the encoder, the query is the text and the image; the key and value are the text's embeddings."""
 
     def __init__(self, config: WordConfig, vocabulary: Vocabulary) -> None:
         super().__init__(config, vocabulary)
         self.projection = grid_projection(config)
 
     def encode(self, caption: Tensor, mask: Tensor, grid: Tensor | None) -> State:
-        regions = self.projection(grid)  # (B, R, D)
-        states = self.encoder(torch.cat([with_positions(self.embed(caption)), regions], dim=1), mask)
+        text, regions = with_positions(self.embed(caption)), self.projection(grid)  # (B, S, D) and (B, R, D)
+        states = self.encoder(torch.cat([text, regions], dim=1), mask, text if self.config.recipe > 1 else None)
         return self.decoder.start([(states, torch.cat([mask, mask.new_ones(regions.shape[:2])], dim=1))])

@@ -33,6 +33,7 @@ class WordConfig:
     dropout: float
     label_smoothing: float
     grid_channels: int  # 0 for a model without images
+    recipe: int = 1  # from 2 on, M-Transf and MFFG's Transformer are wired as in their authors' code
 
 
 class WordModel(ExplanationModel):

@@ -43,7 +43,8 @@ def _model(name: str, setup: Setup) -> ExplanationModel:
     sizes = baselines.default_settings(name, preferred_tasks(find_system(name))[0].facts, setup.profile) | (
         {} if setup.paper else {"width": 32}
     )
-    config = WordConfig(sizes["width"], sizes["layers"], sizes["heads"], 0.0, sizes["label_smoothing"], channels)
+    shape = sizes["width"], sizes["layers"], sizes["heads"]
+    config = WordConfig(*shape, 0.0, sizes["label_smoothing"], channels, sizes["recipe"])
     vocabulary = Vocabulary.build([known_words(_PAPER_WORDS if setup.paper else _SMALL_WORDS)], 1)
     return randomised(baselines.MODELS[name](config, vocabulary)).to(setup.device)
 

@@ -1,0 +1,35 @@
+"""Running many small torch jobs on a CPU."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
+
+_MOST_THREADS = 8  # beyond that they wait for Python's lock, and each needs memory of its own
+
+
+def side_by_side(work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> Iterator[Outcome]:
+    """`map`, with torch's threads shared out among the jobs.
+
+    Threads that share one job wait for each other after every operation, so one busy core holds them all up.
+    """
+    threads = torch.get_num_threads()
+    workers = min(threads, _MOST_THREADS, len(jobs))
+    if workers <= 1:
+        yield from map(work, jobs)
+        return
+
+    def take_share() -> None:
+        torch.get_num_threads()  # or torch would overwrite the setting at this thread's first operation
+        torch.set_num_threads(threads // workers)
+
+    executor = ThreadPoolExecutor(workers, initializer=take_share)
+    try:
+        yield from executor.map(work, jobs)
+    finally:
+        executor.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)  # later threads start from the last setting
