@@ -89,7 +89,11 @@ def read_records(path: Path, required: Sequence[Sequence[str]]) -> Iterator[tupl
     layout = find_header(lines_of(text), lambda cells: all(keys(cells).count(names[0]) == 1 for names in required))
     if layout is None:
         wanted = ", ".join(names[0] for names in required)
-        raise InputError(f"{path} has no header that names the columns {wanted}, once each. Give it those columns.")
+        top = text.strip().partition("\n")[0][:80]
+        raise InputError(
+            f"{path} has no header that names the columns {wanted}, once each; it starts with `{top}`. "
+            f"Give it those columns, and a row for each {required[-1][0]}."
+        )
     columns = keys(layout.columns)
     columns = [f"{name} {place}" if name in columns[:place] else name for place, name in enumerate(columns)]
     for line, cells in read_rows(lines_of(text), layout, refuse):

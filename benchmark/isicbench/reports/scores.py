@@ -88,7 +88,8 @@ def _notes(result: Result, ranking: Mapping[str, str], columns: Columns) -> Iter
         yield f"{result.task} {result.split} is never ranked."
     else:
         track = f"Track: {result.track}, ranked" if len(ranking) > 1 else "Ranked"
-        yield f"{track} by {ranking[result.track]}."
+        score = ranking[result.track]
+        yield f"{track} by {score}{'' if score in result.scores else ', which --metrics left out'}."
     if lower := [name for name, score in columns.items() if score.lower_is_better]:
         yield f"Lower is better for {' and '.join(lower)}."
     yield "The inputs were sealed." if result.sealed else "The inputs were not sealed."

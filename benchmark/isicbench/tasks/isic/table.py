@@ -69,6 +69,12 @@ class TableTask(FolderTask[IsicSplit], LabelledTask):
         if isinstance(self.language, TableLanguage):  # a subclass may have its own
             if self.language.attributes:
                 console.note(f"Read as yes/no issues: {', '.join(self.language.attributes)}.")
+            labels = ((image, own) for split in self.data.splits.values() for image, own in split.items())
+            answers = (
+                (image, issue, own.get(issue, ())) for image, own in labels for issue in self.language.attributes
+            )
+            if both := [f"{image}, {issue}" for image, issue, values in answers if len(values) > 1]:
+                console.warn(f"{len(both):,} items are labelled both yes and no, such as {both[0]}. Keep one row.")
             for warning in self.language.warnings():
                 console.warn(warning)
 

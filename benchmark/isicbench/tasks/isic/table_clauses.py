@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 
 from isicbench.tasks.isic.answers import Word, singular
 
-NEGATION = re.compile(r"no|not|non|never|neither|nor|without|lack(?:s|ing)?|(?:is|are|does|do|has|have)nt")
+NEGATION = re.compile(
+    r"no|not|non|never|neither|nor|without|lack(?:s|ing)?|cannot"
+    r"|(?:is|are|was|were|does|do|did|has|have|had|ca|could)nt"
+)
 CONJUNCTION = re.compile(r"and|but|while|whereas|with|whose|on|in|against")
 FUNCTION_WORD = re.compile(
     r"it|its|s?he|his|her|they|their|this|that|there|is|are|has|have|do|does|also|or|of|what|which|who|where|how|many"
@@ -18,7 +21,8 @@ _ENDS_NEGATION = (*_COPULA, "that", "which", "who", "only", "just")
 _NO_CLAIM = ("whether", "if", "instead", "rather", "unlike")  # for the rest of the clause
 # What follows an attribute to deny it, as in "Hat: no" and "a hat is not visible".
 _DENIAL = re.compile(
-    r"(?:is |are )?(?:(?:no|none|false) \||(?:absent|missing|(?:not|isnt|arent) (?:visible|present|worn))\b)"
+    r"(?:is |are |was |were |- )?(?:(?:no|none|false|0) \|"
+    r"|(?:absent|missing|free|(?:cannot|cant) be seen|(?:not|\w+nt) (?:visible|present|worn|there|seen))\b)"
 )
 
 Claim = tuple[str, str]  # an issue and a value
@@ -38,6 +42,7 @@ class _Clause:
     mentions: list[Mention] = field(default_factory=list)
     words: set[str] = field(default_factory=set)  # beside values and function words
     has_subject: bool = False
+    after_and: bool = False
     asserts: bool = True
 
 
@@ -49,14 +54,21 @@ def mentions(words: Sequence[Word], phrases: Phrases, topics: Mapping[str, objec
     """`topics` has the words that issues are named by. A clause of values alone takes the words of its neighbour."""
     waiting: list[Mention] = []  # "red" in "red and white wings"
     subject: set[str] = set()  # "wings" in "the wings are red and white"
+    joined: list[set[str]] = []  # "wings" in "the wings and the tail are red"
     for clause in [*_clauses(words, phrases, topics), _Clause(True)]:
         if clause.starts_sentence:
             yield from waiting
-            waiting, subject = [], set()
+            waiting, subject, joined = [], set(), []
+        is_bare_topic = not (waiting or clause.mentions or clause.has_subject) and clause.words & topics.keys()
+        if is_bare_topic and (joined or clause.starts_sentence):
+            joined.append(clause.words)
+            continue
         waiting += clause.mentions
         if about := clause.words or subject:
-            yield from (Mention(one.claims, one.negated, one.words or about) for one in waiting)
+            for each in [about, *(joined if clause.after_and and clause.has_subject else ())]:
+                yield from (Mention(one.claims, one.negated, one.words or each) for one in waiting)
             waiting, subject = [], about if clause.has_subject or not clause.words else set()
+        joined = []
 
 
 def _clauses(words: Sequence[Word], phrases: Phrases, topics: Mapping[str, object]) -> list[_Clause]:
@@ -65,12 +77,15 @@ def _clauses(words: Sequence[Word], phrases: Phrases, topics: Mapping[str, objec
         (word, gap), (end, claims) = words[position], phrases.get(position, (position + 1, []))
         is_conjunction = not claims and CONJUNCTION.fullmatch(word)
         if is_conjunction or "," in gap or _SENTENCE_END.search(gap):
-            clauses.append(_Clause(bool(_SENTENCE_END.search(gap))))
-            negated = False
+            clauses.append(_Clause(bool(_SENTENCE_END.search(gap)), after_and=word == "and" and "," not in gap))
+            before = words[position - 1].text if position and gap == " " else ""
+            goes_on = negated and before.endswith("ed") and word in ("with", "in")  # "not covered with"
+            negated = goes_on or (before, word) == ("anything", "but")
         clause = clauses[-1]
         if claims:
             if negated:
-                negated_until = _end_of_alternatives(words, phrases, end)
+                is_lacked = words[position - 1].text.startswith("lack")
+                negated_until = _end_of_alternatives(words, phrases, end, ("or", "and" if is_lacked else "nor"))
             following = {stem(one.text) for one in words[end : end + 2] if one.gap in (" ", "-")}
             modifies = end < len(words) and stem(words[end].text) in following & topics.keys()
             if clause.asserts:
@@ -80,18 +95,18 @@ def _clauses(words: Sequence[Word], phrases: Phrases, topics: Mapping[str, objec
         elif not (is_conjunction or FUNCTION_WORD.fullmatch(word)):
             clause.words.add(stem(word))
         clause.has_subject |= word in _COPULA and bool(clause.words)
-        clause.asserts &= bool(claims) or word not in _NO_CLAIM
+        clause.asserts &= bool(claims) or not (word in _NO_CLAIM or (negated and word in ("think", "believe")))
         is_negation = end == position + 1 and NEGATION.fullmatch(word)
         negated = bool(is_negation) or (negated and not claims and word not in _ENDS_NEGATION)
         position = end
     return clauses
 
 
-def _end_of_alternatives(words: Sequence[Word], phrases: Phrases, position: int) -> int:
+def _end_of_alternatives(words: Sequence[Word], phrases: Phrases, position: int, joiners: tuple[str, ...]) -> int:
     """One negation covers a list that ends in "or", as in "no hat, glasses or beard"."""
     end, has_or = position, False
     while position < len(words) and not _SENTENCE_END.search(words[position].gap):
-        if words[position].text in ("or", "nor"):
+        if words[position].text in joiners:
             position, has_or = position + 1, True
         elif position in phrases:
             position = phrases[position][0]

@@ -1,18 +1,21 @@
 """Reading and writing captions about the issues and values of any table."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from isicbench import files
 from isicbench.errors import InputError
-from isicbench.tasks.isic.answers import Phrases, spelling, words_of
+from isicbench.tasks.isic.answers import Phrases, singular, spelling, words_of
 from isicbench.tasks.isic.language import Claims, join_words
 from isicbench.tasks.isic.table_clauses import CONJUNCTION, FUNCTION_WORD, NEGATION, Claim, mentions, stem
 from isicbench.tasks.isic.yes_no import Attribute
 
-_VERSION = 1
+_VERSION = 2
 _CACHED_CAPTIONS = 1 << 16
+_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_COMPOUND_NUMBER = re.compile(rf"\b({'|'.join(_TENS)})(?:[- ](one|two|three|four|five|six|seven|eight|nine))?\b")
 
 
 class TableLanguage:
@@ -31,7 +34,7 @@ class TableLanguage:
         for issue, topic in self._topics.items():
             for word in topic:
                 self._issues_with[word].add(issue)
-        self._phrases = Phrases(dict.fromkeys(self._wordings(words)))
+        self._phrases = Phrases(dict.fromkeys((_with_digits(text), claim) for text, claim in self._wordings(words)))
         self._claims = lru_cache(_CACHED_CAPTIONS)(self._read)
 
     def addressed(self, caption: str) -> frozenset[str]:
@@ -84,7 +87,7 @@ class TableLanguage:
 
     def _read(self, caption: str) -> Claims:
         found: dict[str, set[str]] = defaultdict(set)
-        words = words_of(caption)
+        words = words_of(_with_digits(caption))
         phrases = {start: (end, claims) for start, end, claims in self._phrases.find(words)}
         for mention in mentions(words, phrases, self._issues_with):
             claims = self._negated(mention.claims) if mention.negated else mention.claims
@@ -114,3 +117,12 @@ class TableLanguage:
 def _topic(issue: str) -> list[str]:
     skipped = (FUNCTION_WORD, CONJUNCTION, NEGATION)
     return [word for word, _ in words_of(issue) if not any(pattern.fullmatch(word) for pattern in skipped)]
+
+
+def _with_digits(text: str) -> str:
+    """Whole numbers in one form: "twenty-one" and "21.0" become "21"."""
+
+    def digits(number: re.Match[str]) -> str:
+        return f"{_TENS.index(number[1]) + 2}{singular(number[2] or '0')}"
+
+    return re.sub(r"(?<![\w.])(\d+)\.0+(?!\w|\.\d)", r"\1", _COMPOUND_NUMBER.sub(digits, text.lower()))
