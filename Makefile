@@ -62,5 +62,5 @@ lock:
 
 $(READY): pyproject.toml requirements.lock
 	test -e $(BIN)/pip || $(PYTHON) -m venv $(ENV)
-	$(INSTALL) --quiet --constraint requirements.lock --editable ".[dev,hf,ocr]"
+	$(INSTALL) --quiet --constraint requirements.lock --editable ".[dev,hf]"
 	touch $@

@@ -1,10 +1,11 @@
-"""One item at a time: a user's own pictures, or an item of a task."""
+"""One item at a time: a user's own pictures or post, or an item of a task."""
 
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from isicbench.errors import InputError, unknown
+from isicbench.errors import InputError, MissingResource, unknown
 from isicbench.running.launch import Launched, launch, preferred_tasks
 from isicbench.running.registry import find_system
 from isicbench.running.system import System
@@ -25,6 +26,21 @@ def own_item(
     """The task only says which weights to use, so its data need not be there."""
     launched = launch(system, task or preferred_tasks(find_system(system))[0], **options)
     return launched, launched.task.own_item(target, cell, others, launched.uses)
+
+
+def own_post(
+    image: Path, caption: str, system: str | Path, task: str | None, options: Mapping[str, Any]
+) -> tuple[Launched, Item]:
+    """A system without weights is refused, since its training may take hours."""
+    launched = launch(system, task or preferred_tasks(find_system(system))[0], **options)
+    item = launched.task.own_post(image, caption, launched.uses)
+    if not launched.is_trained():
+        command = shlex.join(["isicbench", "train", "--system", str(system), "--task", task or launched.task.name])
+        raise MissingResource(
+            f"{launched.folder.name} has no weights for {launched.task.name}. Run `{command}` with the same settings, "
+            "or name the task that it was trained on with --task. `isicbench systems` shows which have weights."
+        )
+    return launched, item
 
 
 def task_item(launched: Launched, split: str, item: str | None) -> Item:

@@ -24,3 +24,9 @@ def shipped(relative: str) -> Path:
     """A file of the repository's root, which a wheel carries under `shipped/`."""
     in_wheel = _PACKAGE / "shipped"
     return (in_wheel if in_wheel.is_dir() else _PACKAGE.parent.parent) / relative
+
+
+def shipped_weights() -> Path:
+    """The folder of the reference systems' weights. It lies in their package."""
+    in_wheel = _PACKAGE.parent / "isicbench_systems"
+    return (in_wheel if in_wheel.is_dir() else shipped("reference_systems/isicbench_systems")) / "weights"

@@ -158,12 +158,12 @@ class TransformerDecoder(nn.Module):
         later = (
             DecoderLayer(width, heads, dropout, 1 if fuse_once else streams, f"layer{n}") for n in range(1, layers)
         )
-        self._layers = [first, *later]
-        self.layers = nn.ModuleList(self._layers)
+        self.stack = [first, *later]  # `layers`, with their type
+        self.layers = nn.ModuleList(self.stack)
         self.norm = nn.LayerNorm(width)
 
     def start(self, streams: Sequence[Stream]) -> State:
-        prepared = (layer.cross_attention.prepare(streams, layer.name) for layer in self._layers)
+        prepared = (layer.cross_attention.prepare(streams, layer.name) for layer in self.stack)
         return {name: tensor for state in prepared for name, tensor in state.items()}
 
     def forward(self, embedded: Tensor, state: State) -> Tensor:

@@ -11,11 +11,11 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from isicbench import MissingResource, files
+from isicbench import MissingResource, files, paths
 from isicbench.formats import version_fault
 
 FORMAT = 1
-SHIPPED = Path(__file__).parent / "weights"
+SHIPPED = paths.shipped_weights()
 UNFINISHED = ".unfinished"  # the suffix of a folder that holds a training's state
 
 

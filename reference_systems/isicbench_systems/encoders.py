@@ -30,6 +30,8 @@ class Encoder:
     side: int
     build: Callable[[torch.device], Network]
     crop: bool = True  # the central square; otherwise the whole image, squashed
+    mean: tuple[float, ...] = _IMAGENET_MEAN
+    std: tuple[float, ...] = _IMAGENET_STD
 
     def features(self, pictures: Sequence[Picture], device: torch.device) -> Tensor:
         """(len(pictures), ...) on the CPU. Stored in half precision, and the same whether cached or new."""
@@ -54,7 +56,7 @@ class Encoder:
         resize = ImageOps.fit if self.crop else Image.Image.resize
         images = [resize(picture.open(), (self.side, self.side), Image.Resampling.BICUBIC) for picture in pictures]
         scaled = torch.from_numpy(np.array(images)) / 255
-        return ((scaled - torch.tensor(_IMAGENET_MEAN)) / torch.tensor(_IMAGENET_STD)).permute(0, 3, 1, 2)
+        return ((scaled - torch.tensor(self.mean)) / torch.tensor(self.std)).permute(0, 3, 1, 2)
 
 
 def load_dinov2(device: torch.device) -> nn.Module:
@@ -89,6 +91,17 @@ def dinov2_grid(model: nn.Module) -> Network:
     return network
 
 
+def dinov2_regions(model: nn.Module) -> Network:
+    """The class token, and the last layer's patches averaged down to 4 × 4 regions."""
+
+    def network(pixels: Tensor) -> Tensor:
+        states = model(pixels).last_hidden_state
+        square = states[:, 1:].mT.unflatten(2, (math.isqrt(states.shape[1]), -1))
+        return torch.cat([states[:, :1], nn.functional.adaptive_avg_pool2d(square, 4).flatten(2).mT], dim=1)
+
+    return network
+
+
 def vgg19_convolutions() -> nn.Sequential:
     """VGG-19 up to its last pooling, with the layers numbered as in the published weights."""
     layers: list[nn.Module] = []
@@ -112,4 +125,5 @@ def _vgg19_grid(device: torch.device) -> Network:
 DINOV2_GRID = Encoder(f"{DINOV2.signature},grid-1", 140, lambda device: dinov2_grid(load_dinov2(device)), crop=False)
 VGG19_GRID = Encoder(f"{VGG19.signature},grid-1", 224, _vgg19_grid, crop=False)
 DINOV2_SUMMARY = Encoder(f"{DINOV2.signature},summary-1", 224, lambda device: dinov2_summary(load_dinov2(device)))
+DINOV2_REGIONS = Encoder(f"{DINOV2.signature},regions-1", 224, lambda device: dinov2_regions(load_dinov2(device)))
 PIXELS = Encoder("pixels-1", 32, lambda device: lambda pixels: pixels)

@@ -25,6 +25,16 @@ def facts_of(task: str | TaskFacts) -> TaskFacts:
     return load_task(task).facts if isinstance(task, str) else task
 
 
+def file_signature(setting: str, member: str = "") -> str | None:
+    """The digest of the file that a setting names, if it is set. Files count by content, not by where they lie."""
+    if not setting:
+        return None
+    path = Path(setting, member).expanduser()
+    if not path.is_file():
+        raise InputError(f"A setting names {path}, which is not a file. Check the path.")
+    return files.file_digest(path)
+
+
 class TrainedSystem(System[ItemT]):
     """Systems with the same model, recipe and seed share one set of weights."""
 

@@ -11,6 +11,9 @@ from unittest import mock
 
 from isicbench import MissingResource, load_task, paths
 
+FIRST_RELEASE = "d5a318a"
+ROOT = Path(__file__).parents[2]
+
 missed = []
 
 # Linux counts a parent's memory towards its child's peak, so a small process stands between us and the command.
@@ -82,3 +85,16 @@ def cold_home(*kept):
                 Path(folder, part).symlink_to(paths.home() / part)
         with mock.patch.dict(os.environ, ISICBENCH_HOME=folder):
             yield Path(folder)
+
+
+@contextmanager
+def first_release():
+    """Commands and processes that start inside it run that release's code, from the repository's history."""
+    archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        raise MissingResource(f"the comparison needs commit {FIRST_RELEASE}. Run `git fetch --unshallow`.")
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+        path = os.pathsep.join([f"{folder}/benchmark", f"{folder}/reference_systems", str(ROOT / "tests")])
+        with mock.patch.dict(os.environ, PYTHONPATH=path):
+            yield

@@ -1,30 +1,23 @@
 """The paper's MuSE metrics on test, against the stock packages."""
 
-import os
-import subprocess
-import tempfile
 import warnings
 from dataclasses import replace
-from pathlib import Path
 from unittest import mock
 
 from nltk.corpus.reader.wordnet import WordNetCorpusReader
 
 import isicbench
-from isicbench import MissingResource
 from isicbench.data.resources import wordnet_folder
 from isicbench.metrics.muse.bertscore import BertScore
 from isicbench.metrics.muse.neural import Transformer
 from isicbench.metrics.muse.sentbert import SentBert
 from isicbench.metrics.muse.wordnet import load_wordnet
 from isicbench.scoring.controls import control_submission
-from perf.measure import cold_home, command, python, ready_task, report, timed
+from perf.measure import FIRST_RELEASE, ROOT, cold_home, command, first_release, python, ready_task, report, timed
 from perf.stock import stock_scorer
 
 PAPER_METRICS = "bleu,rouge,meteor,bertscore,sentbert"
 CHANGED_STRIDE = 16
-FIRST_RELEASE = "d5a318a"
-ROOT = Path(__file__).parents[2]
 
 
 def main():
@@ -69,13 +62,8 @@ def main():
 def against_the_first_release():
     """A cold `score` with all metrics. That release had no `meaning`, and runs from the repository's history."""
     path = ROOT / "submissions/reference/muse/exmore.jsonl"
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True)
-        if archive.returncode:
-            raise MissingResource(f"the comparison needs commit {FIRST_RELEASE}. Run `git fetch --unshallow`.")
-        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-        with cold_home("data", "resources", "verified"), mock.patch.dict(os.environ, PYTHONPATH=f"{folder}/benchmark"):
-            then = command("score", path)
+    with first_release(), cold_home("data", "resources", "verified"):
+        then = command("score", path)
     with cold_home("data", "resources", "verified"):
         now = command("score", path)
     assert "meaning" in now.output and "meaning" not in then.output

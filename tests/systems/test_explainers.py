@@ -1,4 +1,4 @@
-"""The eight MuSE systems at tiny sizes, through the same training and prediction as at full size."""
+"""The MuSE systems at tiny sizes, through the same training and prediction as at full size."""
 
 import json
 import re
@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from PIL import Image
 from safetensors.torch import save_file
 from tokenizers import ByteLevelBPETokenizer, processors
 from transformers import BartConfig, BartForConditionalGeneration
@@ -87,8 +88,7 @@ def overfitted(name, settings, posts, words=None, steps=100):
 def test_a_model_overfits_uses_its_image_and_ignores_padding(name, tiny):
     posts = POSTS if name in TEXT_ONLY else POSTS + TWINS
     model = overfitted(name, tiny(name), posts)
-    # BART's search stops once four beams have ended, and beside one near-certain sentence any four may end first.
-    assert model.explain(posts, 1 if name in BARTS else 4, max_tokens=20) == [post.explanation for post in posts]
+    assert model.explain(posts, 4, max_tokens=20) == [post.explanation for post in posts]
 
     unseen = [
         replace(post, caption=" ".join(["long", *post.caption.split()[::-1]] * n)) for n, post in enumerate(posts)
@@ -180,6 +180,61 @@ def test_a_system_learns_and_decodes_in_each_precision(name, precision, tiny, ch
     record = isicbench.validate(run.out).header.run["configuration"]["training"]
     assert record["precision"] == precision
     assert record["val_by_epoch"][1] < record["val_by_epoch"][0]
+
+
+def test_training_stops_once_val_stops_improving(tiny):
+    started = launched("transformer", tiny("") | {"epochs": 60, "patience": 2, "learning_rate": 1e-2})
+    started.train()
+    record = checkpoints.load_record(started.system.weights_path)["training"]
+    assert len(record["val_by_epoch"]) == record["chosen_epoch"] + 2 < 60
+
+
+@pytest.mark.parametrize(
+    ("name", "released"),
+    [("exmore", "a928c7c5e02f"), ("m_transf", "06fe37b82375"), ("mffg_transf", "e1b51714a695")],
+)
+def test_recipe_1_names_the_first_releases_weights(name, released):
+    first, today = (launch(name, "muse", "cpu", "cpu", 0, own).system.weights_path for own in ({"recipe": "1"}, {}))
+    assert first.stem == f"{name}-{released}" != today.stem
+
+
+@pytest.mark.slow
+def test_the_adapter_alone_is_trained_and_stored_and_it_reads_the_image(tiny_bart, tmp_path):
+    settings = {"bart_folder": tiny_bart, "epochs": 2, "rank": 2, "learning_rate": 1e-2}
+    task = load_task("muse-mini")
+    task.prepare()
+    post = [task.split().pictures()[1].path, "such lovely weather", "--task", "muse-mini"]
+    post += [word for pair in settings.items() for word in ("--set", "{}={}".format(*pair))]
+    assert "isicbench train --system bart_context --task muse-mini" in cli("sarcasm", *post, status=3).stderr
+
+    started = launched("bart_context", settings)
+    started.load(items := task.split().items(started.uses)[:2])
+    weights, record = checkpoints.load(started.system.weights_path)
+    assert all("lora_" in name or name.startswith("tagger.") for name in weights)
+    assert record["training"]["val_by_epoch"][1] < record["training"]["val_by_epoch"][0]
+    model, example = started.system.model, started.system.examples(items)[1]
+    assert model.source(example).endswith(f"The image shows: {example.shown}</s> It reads: SUNNY ALL WEEK")
+    val = started.system._with_explanations(task.split("val"))
+    with torch.no_grad():
+        assert float(model.loss(val)[0]) == pytest.approx(record["training"]["val_by_epoch"][1], abs=0.01)
+    assert cli("sarcasm", *post).stdout.endswith("\n")
+    listed = json.loads(cli("systems", "--json").stdout)
+    assert [listed[name]["weights"]["muse-mini"] for name in ("bart_context", "exmore")] == ["trained", "none"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["so much fun", "post.png"], "so much fun is not a file"),
+        (["post.png", " "], "The caption is empty"),
+        (["post.txt", "so much fun"], "post.txt"),
+        (["post.png", "so much fun", "--system", "s0"], "has no posts"),
+    ],
+)
+def test_a_bad_post_is_explained(arguments, cause, tmp_path):
+    Image.new("RGB", (8, 8)).save("post.png")
+    (tmp_path / "post.txt").write_text("no image")
+    assert cause in cli("sarcasm", *arguments, status=2).stderr
 
 
 def test_train_does_not_call_damaged_weights_ready(tiny):

@@ -66,6 +66,7 @@ for _command in (
     scaffolding.new_task,
     captioning.caption,
     captioning.explain,
+    captioning.sarcasm,
     scoring.validate,
     scoring.score,
     scoring.compare,

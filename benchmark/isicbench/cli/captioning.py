@@ -1,4 +1,4 @@
-"""`isicbench caption` and `isicbench explain`."""
+"""`isicbench caption`, `isicbench explain` and `isicbench sarcasm`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option("--others", type=Path, required=True, help="A folder of pictures that differ from it in the issue.")
 @click.option("--system", default="vlm_s1_c_h", show_default=True, help="A speaker's folder or name.")
 @click.option("--task", help="Whose weights a trained speaker uses. Default: its first task.")
-@click.option("--explain", "page", type=Path, help="Also write a page that shows how each word was chosen.")
+@click.option("--explain", "page", type=Path, help="Also write a page that shows how the caption was chosen.")
 @options.force
 @options.profile
 @options.device
@@ -53,7 +53,7 @@ def caption(
 def explain(
     item_id: str | None, system: str, task: str | None, split: str, out: Path, force: bool, **chosen: Any
 ) -> None:
-    """Write one page that shows how S0, U1 and U2 chose each word for an item (by default, the first).
+    """Write one page that shows how a speaker chose its caption for an item (by default, the first).
 
     \b
       isicbench explain 'test/0007.png#color' --task isic-shapes
@@ -62,6 +62,26 @@ def explain(
 
     launched = launch_speaker(system, task, chosen)
     _speak(launched, task_item(launched, split, item_id), out, force)
+
+
+@click.command()
+@click.argument("image", type=Path)
+@click.argument("text", metavar="CAPTION")
+@click.option("--system", default="bart_context", show_default=True, help="A trained system's folder or name.")
+@click.option("--task", help="Whose weights it uses. Default: its first task.")
+@options.profile
+@options.device
+@options.seed
+@options.settings
+def sarcasm(image: Path, text: str, system: str, task: str | None, **chosen: Any) -> None:
+    """Explain the irony of your own post.
+
+    \b
+      isicbench sarcasm snow.jpg "what a lovely spring day"
+    """
+    from isicbench.captioning import own_post
+
+    _speak(*own_post(image, text, system, task, chosen), page=None, force=False)
 
 
 def _speak(launched: "Launched", item: "Item", page: Path | None, force: bool) -> None:

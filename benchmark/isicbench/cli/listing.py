@@ -44,7 +44,7 @@ def _task_state(task: "Task[Any]") -> dict[str, Any]:
 @click.command()
 @options.as_json
 def systems(as_json: bool) -> None:
-    """List the shipped systems, and the tasks that each is ready for.
+    """List the shipped systems, with the tasks that each is for and has weights for.
 
     \b
       isicbench systems --json
@@ -56,23 +56,37 @@ def systems(as_json: bool) -> None:
     states = {task.name: _task_state(task) for task in known}
     listed: dict[str, dict[str, Any]] = {}
     for name, path in shipped_systems().items():
-        manifest = find_system(path).manifest
+        folder = find_system(path)
+        manifest = folder.manifest
         needed = {
             task.name: "can_run" if task.needs_images(manifest.uses) else "can_score"
             for task in manifest.preferred(known)
         }
         ready = {task: states[task][state] for task, state in needed.items()}
+        weights = {task.name: folder.weights_on(task) for task in manifest.preferred(known)}
         listed[name] = {
             "description": manifest.description,
             "uses": manifest.uses,
             "kinds": manifest.kinds,
             "ready": ready,
+            "weights": weights,
         }
     if as_json:
         options.echo_json(listed)
         return
+    indent = max(map(len, listed)) + 2
     for name, entry in listed.items():
         marked = [task if is_ready else f"{task} (no data)" for task, is_ready in entry["ready"].items()]
         marked += [f"your own of the kind {kind}" for kind in entry["kinds"]]
-        click.echo(f"{name:<19}{entry['description']}\n{'':<19}tasks: {', '.join(marked)}")
-    click.echo("\nTo get a task's data: isicbench data prepare TASK")
+        lines = [entry["description"], f"tasks: {', '.join(marked)}", f"weights: {_weights(entry['weights'])}"]
+        click.echo(name.ljust(indent) + f"\n{' ' * indent}".join(lines))
+    click.echo(
+        "\nOther settings or another seed need weights of their own.\nTo get a task's data: isicbench data prepare TASK"
+    )
+
+
+def _weights(states: dict[str, str | None]) -> str:
+    if not any(states.values()):
+        return "pretrained, and downloaded when first needed"
+    present = [f"{state} for {task}" for task, state in states.items() if state != "none"]
+    return ", ".join(present) or "none yet; `isicbench train` makes them"

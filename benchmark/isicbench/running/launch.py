@@ -60,6 +60,10 @@ class Launched:
             yield
 
     def train(self) -> None:
+        with self.guarded("training"):
+            self.system.train(*self.system.own_training_data(self.task) or self._training_splits())
+
+    def _training_splits(self) -> tuple[Split, Split]:
         if not self.task.spec.splits.keys() >= {"train", "val"}:
             raise InputError(
                 f"{self.folder.name} is trained on the splits train and val, which {self.task.name} lacks. "
@@ -68,8 +72,7 @@ class Launched:
         splits = self.task.split("train"), self.task.split("val")
         if self.task.needs_images(self.uses):
             self.task.require_pictures(picture for split in splits for picture in split.pictures())
-        with self.guarded("training"):
-            self.system.train(*splits)
+        return splits
 
     def is_trained(self) -> bool:
         with self.guarded("starting"):

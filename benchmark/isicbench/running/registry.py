@@ -31,6 +31,7 @@ class Manifest(BaseModel):
     tasks: list[str] = []  # in order of preference
     kinds: list[str] = []  # it is also for any other task of these kinds
     uses: list[str]
+    weights: str | None = Field(None, pattern=r"^\w+$")  # a shipped system's files are WEIGHTS-*.safetensors
     settings: dict[str, Any] = {}
 
     @field_validator("command", mode="before")
@@ -72,6 +73,14 @@ class SystemFolder:
     @property
     def is_shipped(self) -> bool:
         return self.place.parent == paths.shipped("reference_systems").resolve()
+
+    def weights_on(self, task: Task[Any]) -> str | None:
+        """Shipped, trained or none, under any settings. It goes by the files' names, and so needs no model library."""
+        if not self.manifest.weights:
+            return None
+        places = {"shipped": paths.shipped_weights(), "trained": paths.home() / "checkpoints"}
+        pattern = f"{task.checkpoint_name}/{self.manifest.weights}-*.safetensors"
+        return next((state for state, place in places.items() if any(place.glob(pattern))), "none")
 
 
 def shipped_systems() -> dict[str, Path]:

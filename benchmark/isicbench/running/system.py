@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from isicbench.errors import InputError, SystemFailure
-from isicbench.running.tracing import Trace
+from isicbench.running.tracing import Reasoning, Trace
 from isicbench.settings import SettingsT, parse_settings
-from isicbench.tasks import Item, named_task
+from isicbench.tasks import Item, Task, named_task
 from isicbench.tasks.base import TaskFacts
 
 PROFILES = ("cpu", "paper")
@@ -54,6 +54,10 @@ class System(ABC, Generic[ItemT]):
     def is_trained(self) -> bool:
         return True
 
+    def own_training_data(self, task: Task[Any]) -> tuple[Any, Any] | None:
+        """What `train` gets in place of the task's train and val, for a system that learns from other data."""
+        return None
+
     def train(self, train: Any, val: Any) -> None:
         """Learn from the task's train and val `Split`, gold included. Called again after a kill."""
 
@@ -86,8 +90,8 @@ class System(ABC, Generic[ItemT]):
                 )
             yield {item.id: text for item, text in zip(batch, texts, strict=True)}
 
-    def trace(self, item: ItemT) -> Trace:
-        """After `load`: how the words for an item are chosen."""
+    def trace(self, item: ItemT) -> Trace | Reasoning:
+        """After `load`: how the text for an item is chosen."""
         raise InputError("Only an RSA speaker can show how it chose its words. Try s1_c_h or vlm_s1_c_h.")
 
 

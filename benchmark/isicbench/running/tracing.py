@@ -1,4 +1,4 @@
-"""How a pragmatic speaker chose its words, for `isicbench explain`."""
+"""How a pragmatic speaker chose its caption, for `isicbench explain`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,3 +25,34 @@ class Trace:
     distractors: Sequence[Picture]
     steps: Sequence[Sequence[Candidate]]  # for each word, the best by score and by S0
     own_scores: bool = False  # whether the speaker scores words in its own way, and not by U1 and U2
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """What the partition may be about. Each figure is a probability."""
+
+    name: str
+    prior: float
+    in_cell: float  # that it holds of an image, on average over the cell
+    in_distractors: float
+    posterior: float
+
+
+@dataclass(frozen=True)
+class Utterance:
+    text: str
+    relevant: float  # the probability that it is on the issue
+    true: float  # that it is true of the target, if so
+    base_rate: float  # that it is true of any image
+    utility: float
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    """Of a speaker that infers the issue, and then chooses among whole sentences. Both lists have the best first."""
+
+    caption: str
+    cell: Sequence[Picture]
+    distractors: Sequence[Picture]
+    hypotheses: Sequence[Hypothesis]
+    utterances: Sequence[Utterance]

@@ -1,10 +1,11 @@
-"""One self-contained page that shows how a speaker chose each word."""
+"""One self-contained page that shows how a speaker chose its caption."""
 
 import math
 from pathlib import Path
+from typing import Any
 
 from isicbench import files
-from isicbench.running.tracing import Trace
+from isicbench.running.tracing import Reasoning, Trace
 from isicbench.site.rendering import STATIC, templates
 
 
@@ -13,7 +14,14 @@ def is_explanation(path: Path) -> bool:
         return "· isicbench explain</title>".encode() in file.read(4096)
 
 
-def write_explanation(trace: Trace, title: str, system: str, out: Path) -> None:
+def write_explanation(trace: Trace | Reasoning, title: str, system: str, out: Path) -> None:
+    steps = _steps(trace) if isinstance(trace, Trace) else None
+    page = templates().get_template("reasoning.html" if steps is None else "word_by_word.html")
+    style = (STATIC / "site.css").read_text(encoding="utf-8")
+    files.write_bytes(out, page.render(trace=trace, title=title, system=system, steps=steps, style=style).encode())
+
+
+def _steps(trace: Trace) -> list[dict[str, Any]]:
     steps = []
     for candidates in trace.steps:
         literal = max(candidates, key=lambda candidate: candidate.literal)
@@ -35,6 +43,4 @@ def write_explanation(trace: Trace, title: str, system: str, out: Path) -> None:
         ]
         said = next(candidate for candidate in candidates if candidate.chosen)
         steps.append({"word": said.word, "instead_of": None if said is literal else literal.word, "rows": rows})
-    page = templates().get_template("explanation.html")
-    style = (STATIC / "site.css").read_text(encoding="utf-8")
-    files.write_bytes(out, page.render(trace=trace, title=title, system=system, steps=steps, style=style).encode())
+    return steps

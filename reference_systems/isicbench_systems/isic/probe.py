@@ -1,7 +1,7 @@
 """A baseline that is told the issue: linear probes on S0's image features, and a template."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,8 @@ from isicbench.data.pictures import Picture
 from isicbench.devices import full_precision
 from isicbench.tasks.isic.split import IsicItem, IsicSplit
 from isicbench_systems import checkpoints
-from isicbench_systems.isic.s0 import ENCODERS, default_recipe, load_s0
-from isicbench_systems.isic.speakers import Speaker
-from isicbench_systems.trained import TrainedSystem
+from isicbench_systems.encoders import DINOV2_SUMMARY
+from isicbench_systems.isic.frozen_features import OnFrozenFeatures
 
 
 @dataclass(frozen=True)
@@ -24,23 +23,14 @@ class Settings:
     penalties: tuple[PositiveFloat, ...] = (1e1, 1e2, 3e2, 1e3, 3e3, 1e4)  # val chooses among them
 
 
-class ProbeTemplate(TrainedSystem[IsicItem]):
+class ProbeTemplate(OnFrozenFeatures):
     """Ridge regression from the features to each (issue, value). It states the issue's likeliest value."""
 
     def __init__(self, context: Context) -> None:
         self.settings = context.parse_settings(Settings)
-        self._encoder = default_recipe(context.facts, context.profile)["encoder"]
-        # On tiny drawings the features come from the CNN that is trained with S0.
-        self._s0 = Speaker(replace(context, settings={})) if self._encoder == "cnn" else None
-        features = self._s0.weights_path.stem if self._s0 else ENCODERS[self._encoder].signature
-        super().__init__(context, "probe", {**asdict(self.settings), "features": features})
-
-    def is_trained(self) -> bool:
-        return super().is_trained() and (self._s0 is None or self._s0.is_trained())
+        super().__init__(context, "probe", asdict(self.settings), DINOV2_SUMMARY)
 
     def learn(self, train: IsicSplit, val: IsicSplit, folder: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
-        if self._s0 and not self._s0.is_trained():
-            self._s0.train(train, val)
         answers = [(issue, value) for issue, values in train.task.values.items() for value in values]
         issues = [issue for issue, _ in answers]
 
@@ -83,10 +73,7 @@ class ProbeTemplate(TrainedSystem[IsicItem]):
         return [self._sentences[item.image, item.issue] for item in items]
 
     def _features(self, pictures: Sequence[Picture]) -> Tensor:
-        features = ENCODERS[self._encoder].features(pictures, self.device).float()
-        if self._s0:
-            features = load_s0(self._s0.weights_path, torch.device("cpu"))[0].encode(features)
-        return features.double()
+        return self.features(pictures).double()
 
 
 def _likeliest(scores: Tensor, issues: Sequence[str], issue: str) -> Tensor:

@@ -78,14 +78,14 @@ _CPU_DRAWINGS = replace(
     _CPU, word_width=64, width=64, dropout=0.0, feature_dropout=0.0, label_smoothing=0.0, epochs=8, learning_rate=8e-3
 )
 _CPU_FEW_IMAGES = replace(_CPU, feature_dropout=0.2, min_word_count=1, epochs=30, batch_size=16)
-_FEW_IMAGES = 300
+FEW_IMAGES = 300  # a smaller train split gets smaller batches, and keeps its rare words
 
 
 def default_recipe(task: str | TaskFacts, profile: str) -> dict[str, Any]:
     facts = facts_of(task)
     if facts.image_side and facts.image_side <= PIXELS.side:  # too small for a pretrained encoder
         return asdict(replace(PAPER if profile == "paper" else _CPU_DRAWINGS, encoder="cnn"))
-    return asdict(PAPER if profile == "paper" else _CPU_FEW_IMAGES if facts.train_size < _FEW_IMAGES else _CPU)
+    return asdict(PAPER if profile == "paper" else _CPU_FEW_IMAGES if facts.train_size < FEW_IMAGES else _CPU)
 
 
 def train_s0(

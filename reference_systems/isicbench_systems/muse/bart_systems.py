@@ -10,13 +10,14 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from isicbench import Context, InputError, files
+from isicbench import Context, InputError
 from isicbench.data.hub import HubModel
 from isicbench.tasks.muse.split import MuseItem, MuseSplit
 from isicbench_systems import checkpoints
 from isicbench_systems.muse.exmore import BartText, ExMore, ExMoreOcr
 from isicbench_systems.muse.explainer import FEW_POSTS, Explainer, RecipeVersion, Settings
 from isicbench_systems.muse.pretraining import pretrain, read_detection_data
+from isicbench_systems.trained import file_signature
 
 BART = HubModel("facebook/bart-base", "aadd2ab0ae0c8268c7c9693540e9904811f36177", ("tokenizer.json",))
 MODELS = {"bart_text": BartText, "exmore": ExMore, "exmore_ocr": ExMoreOcr}
@@ -35,6 +36,15 @@ class BartSettings(Settings):
     pretraining_images: str = ""  # the folder with its <image_id>.jpg
     pretraining_epochs: PositiveInt = 1
     recipe: RecipeVersion = 2  # it only chooses the defaults of the other settings
+
+
+def bart_folder(setting: str) -> Path:
+    return Path(setting).expanduser() if setting else BART.verified_folder()
+
+
+def bart_sources(setting: str) -> dict[str, str | None]:
+    """What names the BART that weights start from."""
+    return {"bart_folder": file_signature(setting, "model.safetensors"), "bart": None if setting else BART.signature}
 
 
 def _defaults(context: Context) -> dict[str, Any]:
@@ -63,17 +73,12 @@ class BartExplainer(Explainer[BartSettings]):
         settings = context.parse_settings(BartSettings, _defaults(context))
         if bool(settings.pretraining_data) != bool(settings.pretraining_images):
             raise InputError("Pre-training needs both settings: pretraining_data and pretraining_images.")
-        # Files count by their content, not by where they lie.
-        sources = {
-            "bart_folder": _signed(settings.bart_folder, "model.safetensors"),
-            "bart": None if settings.bart_folder else BART.signature,
-            "pretraining_data": _signed(settings.pretraining_data),
-            "pretraining_images": None,
-        }
+        pretraining = {"pretraining_data": file_signature(settings.pretraining_data), "pretraining_images": None}
+        sources = bart_sources(settings.bart_folder) | pretraining
         super().__init__(context, replace(settings, recipe=1), sources)
 
     def build(self, record: Mapping[str, Any]) -> BartText:
-        folder = Path(self.settings.bart_folder).expanduser() if self.settings.bart_folder else BART.verified_folder()
+        folder = bart_folder(self.settings.bart_folder)
         return MODELS[self.settings.model](folder, self.grid_channels, new_head=self.settings.trained == "released")
 
     def learn(self, train: MuseSplit, val: MuseSplit, folder: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
@@ -106,13 +111,3 @@ class BartExplainer(Explainer[BartSettings]):
             model, labelled, schedule, settings.learning_rate, folder / "pretraining", self.context.seed
         )
         return {"posts": len(posts), **progress.summary()}
-
-
-def _signed(setting: str, member: str = "") -> str | None:
-    """The digest of the file that a setting names, if it is set."""
-    if not setting:
-        return None
-    path = Path(setting, member).expanduser()
-    if not path.is_file():
-        raise InputError(f"A setting names {path}, which is not a file. Check the path.")
-    return files.file_digest(path)

@@ -54,12 +54,16 @@ class BartText(ExplanationModel):
         if new_head:
             self.bart.lm_head = nn.Linear(self.width, self.bart.config.vocab_size, bias=False)
 
+    def source(self, example: Example) -> str:
+        """What the text encoder reads."""
+        return example.caption
+
     def fuse(self, text: Tensor, mask: Tensor, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
         """What the decoder attends to, and its mask."""
         return text, mask
 
     def memory(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
-        return self.fuse(*self.read([example.caption for example in examples], self.pad_captions_to), examples)
+        return self.fuse(*self.read(list(map(self.source, examples)), self.pad_captions_to), examples)
 
     def read(self, texts: Sequence[str], pad_to: int = 0, limit: int = MAX_TOKENS) -> tuple[Tensor, Tensor]:
         """The text encoder's states (B, S, D), and their mask."""
@@ -71,7 +75,7 @@ class BartText(ExplanationModel):
         return encoded.last_hidden_state, mask
 
     def length(self, example: Example) -> int:
-        return len(self.tokenizer.encode(example.caption)) + len(self.tokenizer.encode(example.explanation))
+        return len(self.tokenizer.encode(self.source(example))) + len(self.tokenizer.encode(example.explanation))
 
     def loss(self, examples: Sequence[Example]) -> tuple[Tensor, int]:
         memory, mask = self.memory(examples)

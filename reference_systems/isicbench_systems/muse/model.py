@@ -15,6 +15,7 @@ class Example:
     grid: Tensor | None = None  # (regions, channels)
     ocr: str = ""
     explanation: str = ""  # empty when predicting
+    shown: str = ""  # what the image shows, in words
 
 
 class ExplanationModel(nn.Module, ABC):

@@ -1,6 +1,5 @@
 """The text in an image, read by RapidOCR and cached by the image's content."""
 
-import importlib.util
 import os
 import threading
 from collections.abc import Iterator, Sequence
@@ -9,7 +8,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from isicbench import MissingResource, console
+from isicbench import console
 from isicbench.cache import Array, ArrayCache
 from isicbench.data.pictures import Picture
 
@@ -26,8 +25,6 @@ _OPTIONS = {
 
 
 def ocr_signature() -> str:
-    if not all(map(importlib.util.find_spec, ("rapidocr", "onnxruntime"))):
-        raise MissingResource('This system reads the text in images. In a clone, run `pip install ".[ocr]"`.')
     return f"rapidocr-{version('rapidocr')},{_LONGEST_SIDE}"
 
 

@@ -1,6 +1,6 @@
 """The reference systems' part of `isicbench selftest`."""
 
-from isicbench_systems.selftest import explainers, speakers, vision
+from isicbench_systems.selftest import explainers, speakers, transformer, vision
 
-CASES = [*vision.CASES, *speakers.CASES, *explainers.CASES]
-TIMINGS = [*speakers.TIMINGS, *explainers.TIMINGS]
+CASES = [*vision.CASES, *speakers.CASES, *transformer.CASES, *explainers.CASES]
+TIMINGS = [*speakers.TIMINGS, *transformer.TIMINGS, *explainers.TIMINGS]

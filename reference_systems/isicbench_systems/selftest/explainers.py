@@ -1,4 +1,4 @@
-"""The eight MuSE architectures."""
+"""The MuSE architectures."""
 
 from functools import partial
 from typing import Any
@@ -11,16 +11,20 @@ from isicbench.running.registry import find_system
 from isicbench.selftest.case import Case, Outcome, Setup, Timed, Timing, sketch
 from isicbench.selftest.random_models import known_words, noise, posts, saved_model
 from isicbench_systems.muse import bart_systems, baselines
-from isicbench_systems.muse.explainer import fit_explainer
+from isicbench_systems.muse.bart_context import AdaptedBart, ContextExplainer, ContextSettings
+from isicbench_systems.muse.explainer import Explainer, fit_explainer
 from isicbench_systems.muse.model import Example, ExplanationModel
 from isicbench_systems.muse.word_model import WordConfig
 from isicbench_systems.selftest.steps import TIMED_STEPS, Train, one_step, randomised, time_steps
 from isicbench_systems.training import Schedule, default_precision
 from isicbench_systems.vocabulary import Vocabulary
 
-_SYSTEMS = dict.fromkeys(bart_systems.MODELS, bart_systems.BartExplainer) | dict.fromkeys(
-    baselines.MODELS, baselines.Baseline
-)
+_ADAPTED = "bart_context"
+_SYSTEMS: dict[str, type[Explainer[Any]]] = {
+    **dict.fromkeys(bart_systems.MODELS, bart_systems.BartExplainer),
+    **dict.fromkeys(baselines.MODELS, baselines.Baseline),
+    _ADAPTED: ContextExplainer,
+}
 _PAPER_BATCH, _PAPER_CHANNELS, _PAPER_WORDS, _BART_WORDS = 16, 512, 5_000, 50_265
 _SMALL_CHANNELS, _SMALL_WORDS = 24, 200  # too few words for the posts, so that the pointer has some to copy
 
@@ -35,9 +39,12 @@ def _bart(paper: bool) -> Any:
 
 def _model(name: str, setup: Setup) -> ExplanationModel:
     channels = (_PAPER_CHANNELS if setup.paper else _SMALL_CHANNELS) * ("image" in _SYSTEMS[name].inputs[name])
-    if name in bart_systems.MODELS:
+    if name not in baselines.MODELS:
         words = _BART_WORDS if setup.paper else _SMALL_WORDS
         folder = saved_model(setup.folder / "bart", partial(_bart, setup.paper), words)
+        if name == _ADAPTED:
+            adapted = AdaptedBart(folder, ContextSettings.rank)
+            return randomised(adapted, but=tuple(adapted.state_dict().keys() - adapted.adapter())).to(setup.device)
         model = bart_systems.MODELS[name](folder, channels, new_head=False)
         return randomised(model, but=("bart.",)).to(setup.device)
     sizes = baselines.default_settings(name, preferred_tasks(find_system(name))[0].facts, setup.profile) | (

@@ -16,7 +16,7 @@ from isicbench.selftest.random_models import noise
 from isicbench.tasks.drawing import pick, shuffled
 from isicbench.tasks.isic.split import MENTION_POOLS_PER_ISSUE, POOL_SIZE
 from isicbench_systems.isic.beam_decoder import decode_beams
-from isicbench_systems.isic.decoding import Rationality, Scene
+from isicbench_systems.isic.decoding import Captioner, Rationality, Scene
 from isicbench_systems.isic.fast_decoder import decode_fast
 from isicbench_systems.isic.lrcn import Lrcn, LrcnConfig
 from isicbench_systems.isic.plain_decoder import decode_plain
@@ -63,18 +63,23 @@ def _decoding(setup: Setup) -> Outcome:
     with torch.no_grad():
         model.output.weight.mul_(20)  # as sure of its words as a trained model, or every step would be a close call
     features = noise("features", 3 * side, model.config.feature_size).to(setup.device)
+    with torch.inference_mode():
+        logits = model(features, torch.full((len(features), 3), START, device=setup.device))[0]
+    return decode_each_way(model, features) | {"the logits": sketch([logits])}
+
+
+def decode_each_way(model: Captioner, features: Tensor) -> Outcome:
+    side = len(features) // 3
     targets = list(range(side - 3, side + 3))  # in the cell, and outside it
     scene = Scene(features, targets, list(range(side)), list(range(2 * side, 3 * side)))
     speaker = replace(_S1_C_H, max_words=8)
-    with torch.inference_mode():
-        logits = model(features, torch.full((len(features), 3), START, device=setup.device))[0]
     captions = {
         "the fast decoder": decode_fast(model, scene, speaker),
         "the plain decoder": decode_plain(model, scene, speaker),
         "the beam decoder": decode_beams(model, scene, replace(speaker, beams=3)),
+        "the fast decoder with beams": decode_fast(model, scene, replace(speaker, beams=3)),
     }
-    outcome: Outcome = {name: [" ".join(map(str, words)) for words in said] for name, said in captions.items()}
-    return outcome | {"the logits": sketch([logits])}
+    return {name: [" ".join(map(str, words)) for words in said] for name, said in captions.items()}
 
 
 def _shapes(setup: Setup) -> Outcome:

@@ -68,7 +68,8 @@ def _vlm_speaker(setup: Setup) -> Outcome:
     launched = launch("vlm_s1_c_h", built_in_task("vlm_s1_c_h"), "cpu", setup.device_name, 0, settings)
     items = choose_items(launched, launched.task.split(), 6)[:6]  # it gives whole images
     launched.system.load(items)
-    chosen = [word for step in launched.system.trace(items[0]).steps for word in step if word.chosen]
+    trace: Any = launched.system.trace(items[0])
+    chosen = [word for step in trace.steps for word in step if word.chosen]
     scores = torch.tensor([[word.literal, word.score] for word in chosen])
     return {"the captions": list(launched.system.predict(items)), "the scores": sketch([scores])}
 

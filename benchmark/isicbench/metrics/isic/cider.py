@@ -13,8 +13,8 @@ from isicbench.metrics.columns import Score
 from isicbench.metrics.texts import TextMetric
 from isicbench.tasks.isic.split import REFERENCES as REFERENCES
 
-_ORDERS = 4
-_LENGTH_SIGMA = 6.0
+ORDERS = 4
+LENGTH_SIGMA = 6.0
 _CHARACTERS_AT_ONCE = 3_000_000  # bounds memory; an ordinary submission for all of CUB has fewer
 _TOKEN = re.compile(r"\w+(?:[-/]\w+)*|'s\b")  # the Penn Treebank's words, without its punctuation
 
@@ -58,7 +58,7 @@ class Cider(TextMetric):
             similarity += ratio(clipped, norms[ours] * norms[theirs])
         # The reference code measures length in bigrams; that differs only for texts under two words.
         lengths = np.array([max(0, len(text) - 1) for text in tokens])
-        scores = 10 * similarity / _ORDERS * np.exp(-((lengths[ours] - lengths[theirs]) ** 2) / (2 * _LENGTH_SIGMA**2))
+        scores = 10 * similarity / ORDERS * np.exp(-((lengths[ours] - lengths[theirs]) ** 2) / (2 * LENGTH_SIGMA**2))
         return np.column_stack([np.bincount(row, scores) / np.bincount(row), np.ones(len(units))])
 
     def reduce(self, sums: Floats) -> Mapping[str, Floats]:
@@ -74,7 +74,7 @@ def _tf_idf(texts: Sequence[Sequence[str]], image_of: Any) -> Iterator[Any]:
     text_of = np.repeat(np.arange(len(texts)), [len(text) for text in texts])
     references_of = csr_array((np.ones(len(image_of)), (image_of, np.arange(len(image_of)))))
     grams = words  # the number of the n-gram that starts at each word
-    for extra in range(_ORDERS):
+    for extra in range(ORDERS):
         if extra:
             grams = np.unique(grams[:-1] * len(numbers) + words[extra:], return_inverse=True)[1]
         owner = text_of[: len(grams)]

@@ -18,6 +18,12 @@ _PROMPT = (
 class MuseItem(Item):
     caption: str | None = None
 
+    @classmethod
+    def of(cls, post: str, picture: Picture, caption: str, uses: Collection[str]) -> "MuseItem":
+        """With the inputs in `uses` alone."""
+        sees_image = not {"image", "ocr"}.isdisjoint(uses)
+        return cls(post, picture if sees_image else None, caption if "caption" in uses else None)
+
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | ({} if self.caption is None else {"caption": self.caption})
 
@@ -68,11 +74,7 @@ class MuseSplit(Split):
         return {"posts": sorted(map(astuple, self._as_read)), "subsets": subsets}
 
     def items(self, uses: Collection[str]) -> list[MuseItem]:
-        sees_image = not {"image", "ocr"}.isdisjoint(uses)
-        return [
-            MuseItem(post.id, picture if sees_image else None, post.caption if "caption" in uses else None)
-            for post, picture in zip(self.posts.values(), self.pictures(), strict=True)
-        ]
+        return [MuseItem.of(post.id, self.picture_of(post.id), post.caption, uses) for post in self.posts.values()]
 
     def export(self) -> Iterable[dict[str, Any]]:
         return ({"id": post.id, "caption": post.caption, "image": post.image_name()} for post in self.posts.values())
