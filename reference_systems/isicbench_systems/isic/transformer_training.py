@@ -109,20 +109,20 @@ class Trainer:
     def val_cider(self) -> float:
         """Of the greedy captions."""
         parts = (self._val[start : start + _VAL_AT_ONCE] for start in range(0, len(self._val), _VAL_AT_ONCE))
-        captions = [caption for rows in parts for caption in self._speak(self._encode(rows), greedy=len(rows))]
+        captions = [caption for rows in parts for caption in self._speak(self._encode(rows), sample=False)]
         return sum(self._val_cider(image, self._text(words)) for image, words in enumerate(captions)) / len(captions)
 
     def _self_critical_loss(self, rows: Sequence[int]) -> Tensor:
-        """Each sample is reinforced by how far its CIDEr is above that of the greedy caption."""
-        features = self._encode(rows)
-        repeated = features.repeat(_SAMPLES, 1, 1)
-        said = self._speak(torch.cat([features, repeated]), greedy=len(rows))
-        rewards = [
-            self._reward(row, self._text(words)) for row, words in zip([*rows] * (1 + _SAMPLES), said, strict=True)
-        ]
-        by_sample = torch.tensor(rewards, device=self._device).view(-1, len(rows))  # (1 + K, B)
-        losses, sample_of = self._word_losses(repeated, said[len(rows) :])
-        loss = (losses * (by_sample[1:] - by_sample[0]).flatten()[sample_of]).mean()
+        """Each sample is reinforced by how far its CIDEr is above the mean of its image's samples (Luo, 2020).
+
+        Against the greedy caption, nearly every sample of a small model is worse, and the training diverges.
+        """
+        repeated = self._encode(rows).repeat(_SAMPLES, 1, 1)
+        said = self._speak(repeated, sample=True)
+        rewards = [self._reward(row, self._text(words)) for row, words in zip([*rows] * _SAMPLES, said, strict=True)]
+        by_sample = torch.tensor(rewards, device=self._device).view(_SAMPLES, -1)  # (K, B)
+        losses, sample_of = self._word_losses(repeated, said)
+        loss = (losses * (by_sample - by_sample.mean(0)).flatten()[sample_of]).mean()
         if weight := self._recipe.cross_entropy_weight:
             human = [own[int(torch.randint(len(own), ()))] for own in [self._captions[row] for row in rows] * _SAMPLES]
             loss = loss + weight * self._word_losses(repeated, human)[0].mean()
@@ -136,17 +136,15 @@ class Trainer:
         return cross_entropy(logits.float(), words[:, 1:][real], reduction="none"), real.nonzero()[:, 0]
 
     @torch.no_grad()
-    def _speak(self, features: Tensor, greedy: int) -> list[Tensor]:
-        """A caption for each row, from START on. The first `greedy` rows are greedy, and the others sampled."""
+    def _speak(self, features: Tensor, sample: bool) -> list[Tensor]:
+        """A caption for each row, from START on."""
         model, was_training = self._model, self._model.training
         model.eval()
         state, words = model.start(features), torch.full((len(features), 1), START, device=self._device)
         for position in range(_LONGEST_SAMPLE):
             log_p, state = model.step(words[:, -1], state)
             log_p[:, model.special.banned_at(position)] = -torch.inf
-            cumulative = log_p[greedy:].float().softmax(-1).cumsum(-1)  # several times as fast as torch.multinomial
-            drawn = torch.searchsorted(cumulative, (1 - torch.rand_like(cumulative[:, :1])) * cumulative[:, -1:])
-            chosen = torch.cat([log_p[:greedy].argmax(-1), drawn[:, 0]])
+            chosen = _drawn(log_p) if sample else log_p.argmax(-1)
             ended = (words == END).any(1)
             if ended.all():
                 break
@@ -162,3 +160,9 @@ class Trainer:
 
     def _optimizer(self, rate: float) -> torch.optim.Optimizer:
         return torch.optim.AdamW(self._model.parameters(), rate, (0.9, 0.98), fused=self._device.type != "mps")
+
+
+def _drawn(log_p: Tensor) -> Tensor:
+    """A word for each row. On a CPU, this is several times as fast as torch.multinomial."""
+    cumulative = log_p.float().softmax(-1).cumsum(-1)
+    return torch.searchsorted(cumulative, (1 - torch.rand_like(cumulative[:, :1])) * cumulative[:, -1:])[:, 0]
