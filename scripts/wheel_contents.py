@@ -9,6 +9,7 @@ _SHIPPED = (
     "tasks.toml",
     "leaderboard/published.toml",
     "leaderboard/results/*/controls/*.json",
+    "leaderboard/results/*/entries/*.json",
     "reference_systems/*/system.toml",
 )
 

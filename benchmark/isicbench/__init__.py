@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from isicbench.scoring.comparison import Comparison
     from isicbench.scoring.pairs import TextScores, score_texts
     from isicbench.scoring.results import Result
+    from isicbench.sweeps import sweep
+    from isicbench.tables import Table, table
     from isicbench.tasks import load_task
 
 __all__ = [
@@ -32,17 +34,21 @@ __all__ = [
     "Score",
     "System",
     "SystemFailure",
+    "Table",
     "TextScores",
     "compare",
     "load_task",
     "run",
     "score",
     "score_texts",
+    "sweep",
+    "table",
     "train",
     "validate",
 ]
 
-_MODULES = ("errors", "tasks", "running.system", "metrics.base", "api", "scoring.pairs")  # lightest first
+# Lightest first.
+_MODULES = ("errors", "tasks", "running.system", "metrics.base", "api", "scoring.pairs", "tables", "sweeps")
 
 if not TYPE_CHECKING:
 

@@ -4,22 +4,24 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from isicbench import console, files, workers
 from isicbench.errors import InputError
 from isicbench.metrics import select
+from isicbench.reports.items import check_items_output, write_items
 from isicbench.scoring.comparison import Comparison, check_pair, compare_submissions
-from isicbench.scoring.results import FORMAT, Result
+from isicbench.scoring.results import FORMAT, WHOLE, Result
 from isicbench.scoring.scorer import score_submission
-from isicbench.submissions.matching import match
+from isicbench.submissions.fields import Fields
+from isicbench.submissions.loading import Predictions as Predictions
+from isicbench.submissions.loading import load_submission
 from isicbench.submissions.outputs import check_submission_output
-from isicbench.submissions.reading import name_of, read_file
-from isicbench.submissions.records import ParsedFile
 from isicbench.submissions.submission import Submission
-from isicbench.tasks import TaskArgument, load_task
+from isicbench.tasks import Item, Split, TaskArgument, load_task
 
-Predictions = str | os.PathLike[str] | Mapping[str, str]  # a file in any accepted format, or texts by id
+if TYPE_CHECKING:
+    from isicbench.running.launch import Launched
 
 
 @dataclass(frozen=True)
@@ -38,18 +40,17 @@ class Run:
 
 
 def validate(
-    predictions: Predictions, task: TaskArgument | None = None, split: str | None = None, *, partial: bool = False
+    predictions: Predictions,
+    task: TaskArgument | None = None,
+    split: str | None = None,
+    *,
+    partial: bool = False,
+    id_field: str | None = None,
+    text_field: str | None = None,
+    order: str | os.PathLike[str] | None = None,
 ) -> Submission:
     """Read predictions and join them to their split. The InputError for a bad file has all its `problems`."""
-    if isinstance(predictions, str | os.PathLike):
-        path = Path(predictions)
-        return match(read_file(path), name_of(path), task, split, partial=partial)
-    if not isinstance(predictions, Mapping):
-        raise InputError(f"Predictions are a path or a mapping from id to text, not {type(predictions).__name__}.")
-    parsed = ParsedFile("predictions")
-    for number, (item, text) in enumerate(predictions.items(), 1):
-        parsed.add(number, item, text)
-    return match(parsed, "predictions", task, split, partial=partial)
+    return load_submission(predictions, task, split, partial, Fields(id_field, text_field, order))
 
 
 def score(
@@ -60,10 +61,23 @@ def score(
     metrics: str | Sequence[str] = "all",
     partial: bool = False,
     device: str = "auto",
+    items: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    id_field: str | None = None,
+    text_field: str | None = None,
+    order: str | os.PathLike[str] | None = None,
 ) -> Result:
-    """Scores with 95% intervals. The task and split come from the file's header or its ids unless given."""
-    submission = validate(predictions, task, split, partial=partial)
-    return score_submission(submission, select(submission.split, metrics, device))
+    """Scores with 95% intervals. The task and split come from the file's header or its ids unless given.
+
+    `items` names a file, JSON Lines or CSV, for what `Result.by_item` gives.
+    """
+    submission = load_submission(predictions, task, split, partial, Fields(id_field, text_field, order))
+    if items:
+        check_items_output(Path(items).expanduser(), predictions, force=force)
+    result = score_submission(submission, select(submission.split, metrics, device))
+    if items:
+        write_items(Path(items).expanduser(), result.by_item())
+    return result
 
 
 def compare(
@@ -76,12 +90,16 @@ def compare(
     partial: bool = False,
     device: str = "auto",
     gaps: int = 5,
+    subset: str = WHOLE,
+    id_field: str | None = None,
+    text_field: str | None = None,
+    order: str | os.PathLike[str] | None = None,
 ) -> Comparison:
     """Paired differences, first minus second, and the `gaps` units on which the two differ most."""
-    task = load_task(task) if task else None
-    pair = [validate(predictions, task, split, partial=partial) for predictions in (first, second)]
+    task, fields = load_task(task) if task else None, Fields(id_field, text_field, order)
+    pair = [load_submission(predictions, task, split, partial, fields) for predictions in (first, second)]
     check_pair(*pair)
-    return compare_submissions(pair[0], pair[1], select(pair[0].split, metrics, device), gaps)
+    return compare_submissions(pair[0], pair[1], select(pair[0].split, metrics, device), gaps, subset)
 
 
 def train(
@@ -120,32 +138,26 @@ def run(
     metrics: str | Sequence[str] | None = "all",
     force: bool = False,
     resume: bool = False,
+    sample: int | None = None,
+    sample_seed: int = 0,
 ) -> Run:
     """Predict a split, write the submission, and score that file (unless `metrics` is None).
 
     `force` replaces whatever file `out` names. `resume` keeps the finished work of a system that was edited since.
+    `limit` takes the first items, and `sample` a fair sample, which is the same for every system and `seed`.
     """
     from isicbench.running.launch import launch
-    from isicbench.running.runner import choose_items, run_system
+    from isicbench.running.runner import run_system
 
     start = Path.cwd()  # a system may change it
     launched = launch(Path(system), task, profile, device, seed, settings or {})
     frozen = launched.task.split(split)
-    # Runs that differ get different default names, so that none replaces another's predictions.
-    variant: dict[str, Any] = {"limit": limit, "profile": profile != "cpu" and profile, "seed": seed}
-    given = {**({} if launched.folder.is_shipped else launched.folder.manifest.settings), **(settings or {})}
-    variant |= {"settings": str(sorted(given.items())) if given else None}
-    variant |= {"split": launched.task.edition(frozen.digest) and frozen.digest}
-    suffix = f".{files.digest(variant)[:6]}" if any(variant.values()) else ""
-    path = (
-        Path(out).expanduser()
-        if out
-        else Path("runs", launched.task.name, f"{launched.folder.name}.{split}{suffix}.jsonl")
-    )
+    variant = {"limit": limit} | ({"sample": [sample, sample_seed]} if sample else {})
+    path = Path(out).expanduser() if out else Path(f"{default_stem(launched, frozen, settings or {}, variant)}.jsonl")
     target = start / path
     if not workers.rank():
         check_submission_output(target, frozen, launched.folder.name, force=force, quiet=True)
-    items = choose_items(launched, frozen, limit)
+    items = items_of_run(launched, frozen, limit, sample, sample_seed)
     selection = None if metrics is None or workers.rank() else select(frozen, metrics, device)
 
     seconds = run_system(launched, frozen, items, target, force=force, resume=resume)
@@ -154,3 +166,26 @@ def run(
         console.note(f"Wrote {len(items):,} predictions to {path} ({seconds:.1f} s of prediction).")
     result = score_submission(validate(path, launched.task, partial=True), selection) if selection else None
     return Run(launched.task.name, split, len(items), path, seconds, result)
+
+
+def items_of_run(
+    launched: "Launched", split: Split, limit: int | None, sample: int | None, sample_seed: int
+) -> list[Item]:
+    from isicbench.running.runner import choose_items
+
+    if sample is None:
+        return choose_items(launched, split, limit)
+    if limit is not None:
+        raise InputError("--limit takes the first items, and --sample a fair sample. Give only one of them.")
+    return choose_items(launched, split, sample, sample_seed)
+
+
+def default_stem(launched: "Launched", split: Split, settings: Mapping[str, Any], more: Mapping[str, Any]) -> Path:
+    """Runs that differ get different names, so that none replaces another's predictions."""
+    context, folder = launched.system.context, launched.folder
+    variant = {**more, "profile": context.profile != "cpu" and context.profile, "seed": context.seed}
+    given = {**({} if folder.is_shipped else folder.manifest.settings), **settings}
+    variant |= {"settings": str(sorted(given.items())) if given else None}
+    variant |= {"split": launched.task.edition(split.digest) and split.digest}
+    suffix = f".{files.digest(variant)[:6]}" if any(variant.values()) else ""
+    return Path("runs", launched.task.name, f"{folder.name}.{split.name}{suffix}")

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from typing import NamedTuple
 
 from isicbench.board.state import Board
 from isicbench.submissions.records import shorten
+from isicbench.submissions.submission import Header
 
 # Letters and marks that draw nothing. The format and control characters are told by their category.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\ufe00-\ufe0f\U000e0100-\U000e01ef]")
@@ -30,16 +32,31 @@ class Names:
     def __init__(self, board: Board) -> None:
         self._tasks = board.tasks
         self._holders: dict[tuple[str, str, str], str] = {}
-        results = {file: entry.result for file, entry in board.entries.items()}
-        claims = (self.claim(file, result.task, result.split, result.system) for file, result in results.items())
+        self._runs: dict[str, _Run] = {}  # by file
+        claims = (
+            self.claim(file, entry.result.task, entry.result.split, entry.result.system, entry.source.header)
+            for file, entry in board.entries.items()
+        )
         self.problems = list(filter(None, claims))
 
-    def claim(self, file: str, task: str, split: str, name: str) -> str | None:
-        """Why the file cannot have that name, if so."""
+    def claim(self, file: str, task: str, split: str, name: str, header: Header | None = None) -> str | None:
+        """Why the file cannot have that name, if so. The runs of a system share theirs."""
         if not (seen := appearances(name)):
             return f"{file}: the name is blank. Set `system` in its header."
+        header = header or Header()
+        run = self._runs[file] = _Run((task, split, name, file.rpartition("/")[0], header.uses), header.seed)
         holders = ["a control"] if not seen.isdisjoint(self._tasks[task].spec.controls) else []
         holders += [self._holders.setdefault((task, split, spelling), file) for spelling in sorted(seen)]
-        if others := [holder for holder in holders if holder != file]:
-            return f"{file}: the name {shorten(name)} is taken by {others[0]}. Set `system` in its header."
+        siblings = {other: one.seed for other, one in self._runs.items() if one.system == run.system}
+        are_seeds = None not in siblings.values() and len(set(siblings.values())) == len(siblings)
+        if others := [holder for holder in holders if holder != file and not (are_seeds and holder in siblings)]:
+            return (
+                f"{file}: the name {shorten(name)} is taken by {others[0]}. Set `system` in its header. Runs of one "
+                'system share a folder and `uses`, and each has its own seed in the header, as "run": {"seed": 1}.'
+            )
         return None
+
+
+class _Run(NamedTuple):
+    system: object  # all that the runs of one system have in common
+    seed: int | None

@@ -1,6 +1,7 @@
 """Significance ranks, from the stored scores of the items."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -8,17 +9,17 @@ import numpy as np
 from isicbench.board.state import Entry
 from isicbench.cache import Array
 from isicbench.metrics.base import Floats, ratio
-from isicbench.scoring import statistics
+from isicbench.scoring import seeds, statistics
 from isicbench.scoring.results import WHOLE
 from isicbench.tasks.base import unit_of
 
-LEVEL = 0.05
+LEVEL = seeds.LEVEL
 
 
 class Ranking:
     """The entries of one track, best first. A rank is 1 plus the number of entries that significantly beat it.
 
-    Its p-values are those of `isicbench compare`.
+    Its p-values are those of `isicbench compare`, or with several seeds those of `isicbench table`.
     """
 
     def __init__(
@@ -39,7 +40,8 @@ class Ranking:
             return
         units = np.unique([unit_of(item) for item in entries[0].texts], return_inverse=True)[1]
         inside = np.array(entries[0].stored.items.subsets.get(subset, [True] * len(units)))
-        rows = np.stack([_unit_rows(entry, score, units, inside) for entry in self.entries], axis=1)
+        self._runs = [np.stack([_unit_rows(run, score, units, inside) for run in entry.runs]) for entry in self.entries]
+        rows = np.stack([runs[0] for runs in self._runs], axis=1)
         self._sums = rows.sum(0)  # (entries, 2)
         # Swapping is linear, so each entry is summed once for all its pairs: (entries, TRIALS, 2).
         swapped = statistics.swapped_sums(rows.reshape(len(rows), -1))
@@ -54,8 +56,15 @@ class Ranking:
 
     def p(self, first: int, second: int) -> float:
         """The two-sided p-value between the entries at two places."""
+        if len(self._runs[first]) + len(self._runs[second]) > 2:
+            return seeds.difference_over_seeds(self._scored[first], self._scored[second], self._runs[0].shape[1]).p
         moved = self._swapped[second] - self._swapped[first]
         return statistics.p_values(self._sums[first], self._sums[second], moved, _weighted_mean)["score"]
+
+    @cached_property
+    def _scored(self) -> list[seeds.Scored]:
+        weights = statistics.resampling_weights(self._runs[0].shape[1])
+        return [seeds.scored(runs, weights, _weighted_mean)["score"] for runs in self._runs]
 
 
 def _unit_rows(entry: Entry, score: str, units: Array, inside: Array) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from isicbench.errors import InputError
 from isicbench.metrics.registry import Families, families_of
 from isicbench.scoring import statistics
 from isicbench.scoring.results import Result
+from isicbench.scoring.seeds import mean_result
 from isicbench.tasks import Task, all_tasks
 
 
@@ -20,6 +22,7 @@ from isicbench.tasks import Task, all_tasks
 class Entry:
     source: SubmissionFile
     stored: StoredResult
+    other_runs: Sequence["Entry"] = ()  # of the same system, under other seeds
 
     @property
     def filing(self) -> SubmissionFile:
@@ -27,8 +30,13 @@ class Entry:
         return self.source
 
     @property
+    def runs(self) -> list["Entry"]:
+        return [self, *self.other_runs]
+
+    @cached_property
     def result(self) -> Result:
-        return self.stored.result
+        """With several runs, their mean."""
+        return mean_result([run.stored.result for run in self.runs]) if self.other_runs else self.stored.result
 
     @property
     def texts(self) -> dict[str, str]:
@@ -61,6 +69,14 @@ class Board:
 
     def entries_of(self, task: str) -> list[Entry]:
         return [entry for _, entry in sorted(self.entries.items()) if entry.result.task == task]
+
+    def systems_of(self, task: str) -> list[Entry]:
+        """Its entries, with the runs of a system joined into one."""
+        runs: dict[object, list[Entry]] = {}
+        for entry in sorted(self.entries_of(task), key=lambda entry: entry.stored.further_seed is not None):
+            result = entry.result
+            runs.setdefault((result.system, result.split, result.partial, result.track), []).append(entry)
+        return [Entry(first.source, first.stored, others) for first, *others in runs.values()]
 
     def controls_of(self, task: str) -> list[StoredResult]:
         return [self.controls[task, name] for name in self.tasks[task].spec.controls if (task, name) in self.controls]

@@ -37,6 +37,7 @@ class StoredResult:
     file: str | None = None  # None for a control
     digest: str | None = None
     items: ItemScores = field(default_factory=ItemScores)
+    further_seed: int | None = None  # where another run of the system has the plain slug
 
     @property
     def slug(self) -> str:
@@ -44,6 +45,7 @@ class StoredResult:
         name = self.result.system
         plain = re.sub(r"[^a-z0-9_]+", "-", name.lower())[:60].strip("-")
         slug = name if plain and plain == name else f"{plain or 'entry'}-{files.digest(name.casefold())[:6]}"
+        slug += "" if self.further_seed is None else f".seed{self.further_seed}"
         return slug if self.result.split == "test" else f"{slug}.{self.result.split}"
 
     def path(self, root: Path) -> Path:
@@ -54,6 +56,8 @@ class StoredResult:
         if self.file:
             packed = base64.b64encode(zlib.compress(json.dumps(asdict(self.items)).encode(), 9)).decode()
             content |= {"file": self.file, "digest": self.digest, "per_item": packed}
+        if self.further_seed is not None:
+            content["further_seed"] = self.further_seed
         with_checksum = {**content, "seal": files.digest(content)}
         files.write_bytes(self.path(root), json.dumps(with_checksum, indent=1).encode() + b"\n")
 
@@ -67,7 +71,7 @@ class StoredResult:
             if "file" not in content:
                 return cls(result)
             items = from_fields(ItemScores, json.loads(zlib.decompress(base64.b64decode(content["per_item"]))))
-            return cls(result, content["file"], content["digest"], items)
+            return cls(result, content["file"], content["digest"], items, content.get("further_seed"))
         except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
             raise DamagedResult(f"{path} was edited by hand, or is damaged.") from error
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from isicbench import files
 from isicbench.errors import InputError
+from isicbench.submissions.fields import Fields, read_predictions
 from isicbench.submissions.matching import match
 from isicbench.submissions.reading import name_of, read_file
 from isicbench.submissions.submission import Header, Submission
@@ -38,7 +39,14 @@ class SubmissionFile:
 
     def submission(self, own_tasks: Sequence[Task[Any]] = ()) -> Submission:
         """Joined to its split, which needs the task's data."""
-        return match(read_file(self.root / self.file), name_of(Path(self.file)), own_tasks=own_tasks)
+        parsed = read_predictions(self.root / self.file, Fields(), own_tasks=own_tasks)
+        if not parsed.problems and {record.id: record.text for record in parsed.records} != self.texts:
+            # A board must tell whether a file has changed without any task's data, and so goes by the fields' names.
+            raise InputError(
+                f"{self.file} has its ids or predictions under other names than `id` and `text`. "
+                "Submit what `isicbench validate FILE --out NEW.jsonl` writes."
+            )
+        return match(parsed, name_of(Path(self.file)), own_tasks=own_tasks)
 
 
 def submitted_files(root: Path) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from isicbench import console
@@ -71,9 +72,8 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
         with attempt(source.file):
             submission = source.submission(board.own_tasks)
             _check_digest(submission, source.file)
-            if problem := names.claim(
-                source.file, submission.split.task.name, submission.split.name, submission.system
-            ):
+            place = submission.split.task.name, submission.split.name
+            if problem := names.claim(source.file, *place, submission.system, submission.header):
                 raise InputError(problem)
             valid.append((source, submission, reason))
     _raise_all(failures)  # before minutes of scoring
@@ -82,6 +82,8 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
         with attempt(source.file):
             console.note(f"Scoring {source.file}: {reason}.")
             stored = score_file(source, submission, device=device, earlier=board.outdated.get(source.file))
+            if any(entry.stored.path(board.root) == stored.path(board.root) for entry in board.entries.values()):
+                stored = replace(stored, further_seed=source.header.seed)
             stored.save(board.root)
             board.entries[source.file] = Entry(source, stored)
     for task, name, reason in board.stale_controls:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from isicbench import __version__, console
-from isicbench.cli import board, captioning, data, listing, running, scaffolding, scoring, selftest, study
+from isicbench.cli import board, captioning, data, listing, running, scaffolding, scoring, selftest, study, tables
 from isicbench.errors import IsicbenchError, explained, is_out_of_memory
 
 
@@ -70,6 +70,7 @@ for _command in (
     scoring.validate,
     scoring.score,
     scoring.compare,
+    tables.table,
     board.leaderboard,
     board.check,
     selftest.selftest,

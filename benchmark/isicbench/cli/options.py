@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -55,6 +57,13 @@ table_format = click.option(
     show_default=True,
     help="How to print the tables.",
 )
+
+
+def fields(command: Callable[..., None]) -> Callable[..., None]:
+    order = click.option("--order", type=Path, metavar="FILE", help="For texts without ids: a file with their ids.")
+    text = click.option("--text-field", metavar="PATH", help="The texts' field, such as choices.0.message.content.")
+    ids = click.option("--id-field", metavar="PATH", help="The ids' field. Default: the one that holds a split's ids.")
+    return ids(text(order(command)))
 
 
 def echo_json(value: Any) -> None:

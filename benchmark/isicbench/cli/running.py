@@ -1,11 +1,13 @@
 """`isicbench train`, `run` and `control`."""
 
+import json
 import signal
 import threading
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from isicbench import console
 from isicbench.cli import options
@@ -32,14 +34,39 @@ def train(**arguments: Any) -> None:
     api.train(**arguments)
 
 
+def _parse_grid(context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> dict[str, list[Any]]:
+    grid = {}
+    for given in lists:
+        name, _, values = given.partition("=")
+        if not values or name in grid:
+            raise click.BadParameter(f"{given!r} is not a new KEY=VALUE,VALUE, such as alpha=1,3,10.")
+        try:
+            grid[name] = json.loads(values) if values.startswith("[") else [one.strip() for one in values.split(",")]
+        except ValueError as error:
+            raise click.BadParameter(f'{values!r} is not a JSON list, such as ["a, b", "c"].') from error
+    return grid
+
+
 @click.command()
 @options.system
 @options.system_task
 @options.split
-@click.option("--out", type=Path, help="The submission to write. Default: a file under runs/.")
+@click.option("--out", type=Path, help="The submission to write, or a sweep's folder. Default: under runs/.")
 @options.force
 @click.option("--resume", is_flag=True, help="Keep the finished items, even if the system was edited since.")
-@click.option("--limit", type=click.IntRange(1), help="Take whole posts or images until there are this many items.")
+@click.option("--limit", type=click.IntRange(1), help="Take the first posts or images, up to this many items.")
+@click.option("--sample", type=click.IntRange(1), help="Take a fair sample of about this many items.")
+@click.option("--sample-seed", type=click.IntRange(0), default=0, show_default=True, help="Draws that sample.")
+@click.option(
+    "--sweep",
+    "grid",
+    multiple=True,
+    metavar="KEY=A,B,...",
+    callback=_parse_grid,
+    help="Run each value of a setting, and tabulate them. Repeat it for a grid.",
+)
+@click.option("--plot", type=Path, metavar="FILE", help="Where a sweep's plot goes. Default: into its folder.")
+@click.option("--dry-run", is_flag=True, help="Only show the first request, or the first item.")
 @options.profile
 @options.device
 @options.seed
@@ -47,22 +74,57 @@ def train(**arguments: Any) -> None:
 @options.metrics
 @click.option("--no-score", is_flag=True, help="Only write the submission.")
 @options.as_json
-def run(metrics: str, no_score: bool, as_json: bool, **arguments: Any) -> None:
+def run(
+    metrics: str,
+    no_score: bool,
+    as_json: bool,
+    grid: dict[str, list[Any]],
+    plot: Path | None,
+    dry_run: bool,
+    **arguments: Any,
+) -> None:
     """Predict a split, write the submission and score it. After a kill, the same command resumes.
 
     \b
       isicbench run --system s1_c_h
-      isicbench run --system s1_c --split val --limit 200 --set alpha=5
+      isicbench run --system s1_c --split val --sample 200 --set alpha=5
+      isicbench run --system s1_c_h --split val --sweep alpha=1,3,10
     """
-    from isicbench import api, workers
+    from isicbench import api, sweeps, workers
+    from isicbench.running.registry import find_system
 
+    if (plot and not grid) or (grid and no_score):
+        raise click.UsageError("--plot needs --sweep, and --sweep cannot go with --no-score.")
+    if dry_run:
+        arguments["settings"] |= {name: values[0] for name, values in grid.items() if values}
+        click.echo(_preview(**arguments))
+        return
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, _terminate)  # so that a system's own processes are stopped too
-    finished = api.run(metrics=None if no_score else metrics, **arguments)
+    is_given = click.get_current_context().get_parameter_source("metrics") != ParameterSource.DEFAULT
+    own = None if is_given else find_system(arguments["system"]).manifest.metrics
+    if grid:
+        if table := sweeps.sweep(grid=grid, plot=plot, metrics=metrics if is_given else own, **arguments):
+            click.echo(table.render("json" if as_json else "text"), nl=False)
+        return
+    finished = api.run(metrics=None if no_score else own or metrics, **arguments)
     if as_json and not workers.rank():
         options.echo_json(finished.to_json())
     elif finished.result:
         echo_result(finished.result, "text", arguments["task"])
+    if own and finished.result:
+        console.note(f"system.toml asks for the metrics `{own}`. `isicbench score {finished.out}` gives them all.")
+
+
+def _preview(system: str, task: str | None, split: str, **given: Any) -> str:
+    from isicbench.api import items_of_run
+    from isicbench.running.launch import launch
+
+    launched = launch(system, task, given["profile"], given["device"], given["seed"], given["settings"])
+    frozen = launched.task.split(split)
+    return launched.preview(
+        frozen, items_of_run(launched, frozen, given["limit"], given["sample"], given["sample_seed"])
+    )
 
 
 def _terminate(*_: object) -> None:

@@ -17,14 +17,19 @@ if TYPE_CHECKING:
 @options.file_task
 @options.file_split
 @options.partial
-def validate(**arguments: Any) -> None:
+@options.fields
+@click.option("--out", type=Path, help="Also write it in our own format, which a board takes.")
+@options.force
+def validate(out: Path | None, force: bool, **arguments: Any) -> None:
     """List every problem in a submission, with line numbers. Loads no model.
 
     \b
       isicbench validate predictions.jsonl
+      isicbench validate batch-output.jsonl --out predictions.jsonl
     """
     from isicbench import api
     from isicbench.errors import InputError
+    from isicbench.submissions.outputs import check_submission_output
     from isicbench.submissions.records import SubmissionError
 
     try:
@@ -34,6 +39,10 @@ def validate(**arguments: Any) -> None:
     split = submission.split
     count = f"{len(submission.texts):,} of {len(split.ids):,} items"
     click.echo(console.printable(f"{arguments['predictions']} is valid: {split.task.name} {split.name}, {count}."))
+    if out:
+        check_submission_output(out, split, submission.system, force=force)
+        submission.write(out)
+        console.note(f"Wrote {out}.")
 
 
 @click.command()
@@ -42,7 +51,10 @@ def validate(**arguments: Any) -> None:
 @options.file_split
 @options.metrics
 @options.partial
+@options.fields
 @options.device
+@click.option("--items", type=Path, metavar="FILE", help="Write each item's inputs and scores, as .jsonl or .csv.")
+@options.force
 @options.table_format
 @options.as_json
 def score(table_format: str, as_json: bool, **arguments: Any) -> None:
@@ -53,6 +65,7 @@ def score(table_format: str, as_json: bool, **arguments: Any) -> None:
     \b
       isicbench score predictions.jsonl
       isicbench score predictions.csv --metrics lexical --format latex
+      isicbench score predictions.jsonl --items items.csv
     """
     from isicbench import api
 
@@ -70,7 +83,9 @@ def score(table_format: str, as_json: bool, **arguments: Any) -> None:
 @options.file_split
 @options.metrics
 @options.partial
+@options.fields
 @options.device
+@click.option("--subset", default="all", show_default=True, help="Compare on one subset, such as ocr.")
 @click.option("--gaps", type=click.IntRange(0), default=5, show_default=True, help="Posts or images to show.")
 @options.table_format
 @options.as_json

@@ -62,6 +62,7 @@ class TaskSpec:
     entry: str = ""  # its class, as module:Class
     folder: Path | None = None  # the one with its task.toml
     board_controls: bool = True  # whether a board scores and shows its controls
+    summary: list[str] = field(default_factory=list)  # the default columns of a table; a sweep plots first by last
 
     @property
     def pinned(self) -> bool:

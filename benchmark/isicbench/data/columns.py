@@ -13,6 +13,7 @@ from isicbench.errors import InputError
 
 DELIMITERS = "\t,;|"
 LINES_BEFORE_HEADER = 30
+_ID_CELL = re.compile(r"(?<![^\t])(?=\S*\d)\S+(?![^\t\n])")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -55,21 +56,37 @@ def read_rows(
         line = header_line + reader.line_num + 1
         taken.clear()
         try:
-            cells = next(reader)
+            rows = [next(reader)]
         except StopIteration:
             return
         except csv.Error as error:
-            if "end of data" in str(error) or "field limit" in str(error):
+            is_open = "end of data" in str(error) or "field limit" in str(error)
+            if _are_unquoted_rows(taken, layout) or (delimiter == "\t" and len(taken) == 1 and not is_open):
+                rows = [one.rstrip("\n").split("\t") for one in taken]  # a text starts with a quote
+            elif is_open:
                 report(line, "a quote opens and never closes, or a field is far too long. Is the file cut off?")
                 return
-            if delimiter != "\t" or len(taken) > 1:
+            else:
                 report(line, 'a quote in the wrong place. Inside quotes, write one as "".')
                 continue
-            cells = taken[0].rstrip("\n").split("\t")  # written without quoting, and a text starts with a quote
-        if "".join(cells[len(columns) :]).strip():
-            report(line, f"{len(cells)} fields where {len(columns)} are expected. Quote texts that hold {delimiter!r}.")
-        if "".join(cells).strip() and cells != columns:
-            yield line, cells
+        if _are_unquoted_rows(taken, layout):  # a later text may happen to close that quote
+            rows = [one.rstrip("\n").split("\t") for one in taken]
+        for number, cells in enumerate(rows, line):
+            if "".join(cells[len(columns) :]).strip():
+                counts = f"{len(cells)} fields where {len(columns)} are expected"
+                report(number, f"{counts}. Quote texts that hold {delimiter!r}.")
+            if "".join(cells).strip() and cells != columns:
+                yield number, cells
+
+
+def _are_unquoted_rows(lines: Sequence[str], layout: Layout) -> bool:
+    """Whether lines that a quote has joined are whole rows of a TSV file that was written without quoting."""
+    tabs = len(layout.columns) - 1
+    return (
+        layout.delimiter == "\t"
+        and len(lines) > 1
+        and all(line.count("\t") == tabs and _ID_CELL.search(line) for line in lines if line.strip())
+    )
 
 
 def read_records(path: Path, required: Sequence[Sequence[str]]) -> Iterator[tuple[int, dict[str, str]]]:

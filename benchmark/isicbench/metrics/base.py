@@ -85,6 +85,10 @@ class Metric(ABC, Generic[SplitT]):
         """Whether an item of a unit that is covered gets a score."""
         return True
 
+    def details(self, item: str, text: str) -> dict[str, Any]:
+        """What it read in a text, as JSON, for `score --items`."""
+        return {}
+
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
         return []
 

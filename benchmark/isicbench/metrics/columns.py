@@ -27,6 +27,7 @@ class Score:
     lower_is_better: bool = False
     group: str = ""  # a heading that spans neighbouring columns
     section: Section = MAIN
+    has_best: bool = True  # False for a plain count, where neither more nor less is better
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "heading", self.heading or self.name)

@@ -23,6 +23,7 @@ FAMILIES = {
     "cider": "isicbench.metrics.isic.cider:Cider",
     "bleu": "isicbench.metrics.muse.bleu:SentenceBleu",
     "corpus_bleu": "isicbench.metrics.muse.bleu:CorpusBleu",
+    "coco": "isicbench.metrics.muse.coco:CocoScores",
     "rouge": "isicbench.metrics.muse.rouge:Rouge",
     "meteor": "isicbench.metrics.muse.meteor:Meteor",
     "bertscore": "isicbench.metrics.muse.bertscore:BertScore",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from isicbench.reports.formats import Report, Table
 from isicbench.scoring import statistics
 from isicbench.scoring.comparison import Comparison
+from isicbench.scoring.results import WHOLE
 from isicbench.submissions.records import shorten
 
 _ITEMS_PER_GAP = 3
@@ -22,7 +23,10 @@ def comparison_report(comparison: Comparison) -> Report:
         for name, difference in comparison.differences.items()
     ]
     headings = ("score", "first", "second", "difference", "95% interval", "p")
-    table = Table(f"First minus second, on {comparison.items:,} items", [("", h) for h in headings], [rows])
+    scope = f"{comparison.items:,} items" + (
+        "" if comparison.subset == WHOLE else f" of the subset {comparison.subset}"
+    )
+    table = Table(f"First minus second, on {scope}", [("", h) for h in headings], [rows])
     notes = [
         f"p is two-sided, from {statistics.TRIALS:,} trials of approximate randomisation, "
         "and is not corrected for the number of scores."
@@ -34,7 +38,7 @@ def comparison_report(comparison: Comparison) -> Report:
     notes.append(f"Signature: {comparison.signature}")
     systems = {"first_system": comparison.first, "second_system": comparison.second}
     records = [
-        {**systems, "score": name, **vars(difference), "signature": comparison.signature}
+        {**systems, "score": name, **vars(difference), "signature": comparison.signature, "subset": comparison.subset}
         for name, difference in comparison.differences.items()
     ]
     title = f"{comparison.first} (first) against {comparison.second} (second), {comparison.task} {comparison.split}"

@@ -21,6 +21,7 @@ class Row:
     uses: Sequence[str] = ()
     rank: int | None = None
     sealed: bool = False
+    runs: int = 1
 
     @classmethod
     def measured(cls, result: Result, kind: str) -> "Row":

@@ -1,27 +1,27 @@
 """A system that is an OpenAI-compatible chat endpoint."""
 
-import os
+import json
 import re
 import threading
-import time
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Annotated, Any
-from urllib.parse import urlsplit
 
-import requests
+import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from isicbench import console, files, retries
-from isicbench.data.pictures import Picture
-from isicbench.errors import InputError, SystemFailure
-from isicbench.running.prompts import default_template, prompt_for
-from isicbench.running.system import Context, StreamingSystem
-from isicbench.submissions.records import shorten
+from isicbench import console, files, paths
+from isicbench.cache import ArrayCache
+from isicbench.errors import InputError
+from isicbench.running.endpoint import Endpoint, ParametersRefused, Reply, request_json
+from isicbench.running.prompts import prompt_for
+from isicbench.running.system import Context, PromptedSystem
 from isicbench.tasks import Item
 
-FIRST_PAUSE = 1.0
+_DEFAULT_BODY = {"temperature": 0, "max_tokens": 100}
+_REASONING_TOKENS = 4096  # a reasoning model's limit counts its reasoning too
 
 
 @dataclass(frozen=True)
@@ -35,114 +35,160 @@ class Settings:
     retries: NonNegativeInt = 5
     image_side: PositiveInt = 768
     pool_images: NonNegativeInt = 4  # from each side of a partition
-    body: dict[str, Any] = field(default_factory=lambda: {"temperature": 0, "max_tokens": 100})
+    body: dict[str, Any] = field(default_factory=dict)  # over the defaults; null leaves a field out
+    system_prompt: str = ""
+    shots: NonNegativeInt = 0
+    cache: bool = True  # False asks again
 
 
-class Chat(StreamingSystem[Item]):
-    operational_settings = ("key_variable", "concurrency", "timeout", "retries")
+class Chat(PromptedSystem[Item]):
+    operational_settings = ("key_variable", "concurrency", "timeout", "retries", "cache")
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.settings = settings = context.parse_settings(Settings)
-        try:
-            address = urlsplit(settings.url)
-        except ValueError:
-            address = urlsplit("")
-        if address.scheme not in ("http", "https") or not address.hostname or address.username:
-            raise InputError("The setting url must be an http(s) address without a user name, such as the API's /v1.")
-        path = address.path.rstrip("/").removesuffix("/chat/completions")
-        self._url, self._host = address._replace(path=f"{path}/chat/completions").geturl(), address.netloc
-        self._key = os.environ.get(settings.key_variable, "").strip()
-        if settings.key_variable and not (self._key and self._key.isascii() and self._key.isprintable()):
-            # The setting is not repeated, in case the key itself was put there.
-            raise InputError("The environment variable that key_variable names holds no key. Export it first.")
-        self._stopped = threading.Event()
-        self._not_before = 0.0  # shared, so that one Retry-After holds back every thread
+        self.shots, self._body = settings.shots, _body_of(settings.body)
+        log = paths.home() / "logs" / f"{context.task}.{re.sub(r'[^A-Za-z0-9.-]+', '_', settings.model)[-80:]}.jsonl"
+        limits = settings.timeout, settings.retries, settings.image_side
+        self._endpoint = Endpoint(settings.url, settings.key_variable, *limits, log)
+        # Another seed asks again, since its replies should be another sample.
+        same = [self._endpoint.url, settings.model, self._body, settings.image_side, context.seed]
+        self._cache = ArrayCache("chat", files.digest(same))
+        self._is_reasoning, self._stopped = False, threading.Event()
+        self._sent: set[str] = set()
 
     def configuration(self) -> dict[str, Any]:
         """Neither the key nor the address, which may be private, since a submission is published."""
-        kept = {name: getattr(self.settings, name) for name in ("model", "image_side", "pool_images", "body")}
-        return {**kept, "prompt": self._template, "url_sha256": files.digest(self._url)[:8]}
+        names = ("model", "image_side", "pool_images", "system_prompt", "shots")
+        kept = {name: getattr(self.settings, name) for name in names}
+        address = files.digest(self._endpoint.url)[:8]
+        return {**kept, "body": self._body, "prompt": self._template, "url_sha256": address}
 
     def load(self, items: Sequence[Item]) -> None:
-        self._template = self.settings.prompt or default_template(items[0])
+        first = items[0]
+        self._template = self.settings.prompt or first.comparison_prompt()
+        prompt_for(first, self._template)
+        for name, text in first.prompt_fields().items():
+            if text and f"{{{name}}}" in first.default_prompt() and not re.search(r"\{\w+\}", self._template):
+                console.warn(f"The prompt has no {{{name}}}, so the model is not told it.")
+
+    def preview(self, items: Sequence[Item]) -> str:
+        keys = set(map(self._key_of, items))
+        new = len(keys) - len(self._cached(keys) if self.settings.cache else ())
+        console.note(f"This is the first of {len(keys):,} requests; {new:,} are not in the cache. None was sent.")
+        request = {**self._body, "model": self.settings.model, "messages": self._messages(items[0])}
+        return request_json(request, indent=1)
 
     def stream(self, work: Sequence[Sequence[Item]]) -> Iterator[Mapping[str, str]]:
+        waiting: dict[str, list[Item]] = defaultdict(list)  # items with the same request share its reply
+        for item in (item for batch in work for item in batch):
+            waiting[self._key_of(item)].append(item)
+        if known := self._cached(set(waiting)) if self.settings.cache else {}:
+            yield {item.id: reply.text for key, reply in known.items() for item in waiting.pop(key)}
+        if not waiting:
+            return
+        _ = self._endpoint.client  # a missing key is reported before any request
+        console.note(f"Requests and replies are logged in {self._endpoint.log}.")
         self._stopped.clear()
         failure = None
         with ThreadPoolExecutor(self.settings.concurrency) as threads:
             try:
-                asked = {threads.submit(self._answer, item): item for batch in work for item in batch}
+                asked = {threads.submit(self._answer, key, items[0]): items for key, items in waiting.items()}
                 # After a failure, the replies that are under way are paid for, and so still kept.
                 for future in as_completed(asked):
                     if error := future.exception():
                         failure = failure or error
-                    elif (text := future.result()) is not None:
-                        yield {asked[future].id: text}
+                    elif reply := future.result():
+                        yield {item.id: reply.text for item in asked[future]}
             finally:
                 self._stopped.set()
         if failure:
             raise failure
 
-    def _answer(self, item: Item) -> str | None:
+    def usage(self, items: Sequence[Item]) -> dict[str, Any]:
+        replies = self._cached(set(map(self._key_of, items))).values()
+        endings = Counter(reply.ending for reply in replies)
+        read, written = sum(one.prompt_tokens for one in replies), sum(one.completion_tokens for one in replies)
+        tokens = f" They took {read:,} prompt and {written:,} completion tokens." if read or written else ""
+        console.note(f"Of {len(replies):,} replies, {len(self._sent):,} are new.{tokens}")
+        of_all = f"of {len(replies):,} replies"
+        if endings["cut"]:
+            console.warn(
+                f"{endings['cut']:,} {of_all} were cut at the token limit. Raise it with --set body.max_tokens=N."
+            )
+        if endings["filtered"]:
+            console.warn(f"{endings['filtered']:,} {of_all} were refused or filtered, so their texts are empty or cut.")
+        changed = next((reply.body for reply in replies if reply.body != self._body), None)
+        return {
+            "served_models": sorted({reply.model for reply in replies} - {""}),
+            "replies": len(replies),
+            "prompt_tokens": read,
+            "completion_tokens": written,
+            "cut": endings["cut"],
+            "filtered": endings["filtered"],
+            **({} if changed is None else {"body_sent": changed}),
+        }
+
+    def _answer(self, key: str, item: Item) -> Reply | None:
         """None where the run stopped first."""
+        if self._stopped.is_set():
+            return None
         try:
-            return None if self._stopped.is_set() else self._ask(item)
+            reply = self._ask(item)
+            self._cache.put([(key, np.array(json.dumps(asdict(reply)).encode()))])
         except Exception:
             self._stopped.set()
             raise
+        self._sent.add(key)
+        return reply
 
-    def _ask(self, item: Item) -> str | None:
-        settings = self.settings
-        body = {**settings.body, "model": settings.model, "messages": [{"role": "user", "content": self._parts(item)}]}
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        for pause in (0.0, *retries.backoff(settings.retries, FIRST_PAUSE)):
-            if self._stopped.wait(max(pause, self._not_before - time.monotonic())):
-                return None
+    def _ask(self, item: Item) -> Reply:
+        request = item.id, self.settings.model, self._messages(item)
+        adapted = _for_reasoning(self.settings.body)
+        if not self._is_reasoning:
             try:
-                reply = requests.post(
-                    self._url, json=body, headers=headers, timeout=settings.timeout, allow_redirects=False
+                return self._endpoint.ask(*request, self._body)
+            except ParametersRefused:
+                if adapted == self._body:
+                    raise
+            was_known, self._is_reasoning = self._is_reasoning, True
+            if not was_known:
+                console.note(
+                    f"The model refuses max_tokens or temperature, so requests now have {json.dumps(adapted)}."
                 )
-            except requests.RequestException as error:
-                late = isinstance(error, requests.Timeout)
-                cause = f"did not answer in {settings.timeout:g} s" if late else "could not be reached"
-                continue
-            if reply.status_code == 200:
-                return self._text(reply)
-            cause = f"answered {reply.status_code}: {self._excerpt(reply)}"
-            if reply.status_code == 400 and re.search("content_(filter|policy)", reply.text):
-                console.warn(f"The endpoint's content filter refused {item.id}, so its text is empty.")
-                return ""
-            if not retries.retryable(reply.status_code):
-                raise self._failure(f"{cause}, for {item.id}. Check url, model, body and the key")
-            if (asked := retries.retry_after(reply.headers)) > retries.LONGEST_RETRY_AFTER:
-                raise self._failure(f"asks for a pause of {asked / 60:.0f} minutes. Try again then")
-            self._not_before = max(self._not_before, time.monotonic() + asked)
-        raise self._failure(f"{cause}, on the last of {settings.retries + 1} tries. Try later, or lower concurrency")
+        return self._endpoint.ask(*request, adapted)
 
-    def _parts(self, item: Item) -> list[dict[str, Any]]:
-        parts = [
-            *filter(None, [item.image]),
-            *item.comparisons(self.settings.pool_images),
-            prompt_for(item, self._template),
-        ]
-        return [self._image(part) if isinstance(part, Picture) else {"type": "text", "text": part} for part in parts]
+    def _messages(self, item: Item) -> list[dict[str, Any]]:
+        """With pictures in place of their parts, which `request_json` makes."""
+        messages: list[dict[str, Any]] = []
+        if self.settings.system_prompt:
+            messages.append({"role": "system", "content": self.settings.system_prompt})
+        for example, answer in self.examples_for(item):
+            messages += [self._question(example), {"role": "assistant", "content": answer}]
+        return [*messages, self._question(item)]
 
-    def _image(self, picture: Picture) -> dict[str, Any]:
-        return {"type": "image_url", "image_url": {"url": picture.data_url(self.settings.image_side)}}
+    def _question(self, item: Item) -> dict[str, Any]:
+        shown = [*filter(None, [item.image]), *item.comparisons(self.settings.pool_images)]
+        parts = [*shown, prompt_for(item, self._template)]
+        content = [{"type": "text", "text": part} if isinstance(part, str) else part for part in parts]
+        return {"role": "user", "content": content}
 
-    def _text(self, reply: requests.Response) -> str:
-        try:
-            choice = reply.json()["choices"][0]
-            content = choice["message"]["content"] or ""  # null is a refusal, and scores 0
-            if not content and choice.get("finish_reason") == "length":
-                raise self._failure("used up its tokens before it answered. Raise max_tokens in the setting body")
-            return (content if isinstance(content, str) else "".join(part.get("text", "") for part in content)).strip()
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise self._failure(f"sent no chat completion, but {self._excerpt(reply)}. Check url") from error
+    def _key_of(self, item: Item) -> str:
+        return files.digest(request_json(self._messages(item)))
 
-    def _excerpt(self, reply: requests.Response) -> str:
-        return shorten(reply.text.replace(self._key, "***") if self._key else reply.text, 200)
+    def _cached(self, keys: set[str]) -> dict[str, Reply]:
+        return {key: Reply(**json.loads(stored.item())) for key, stored in self._cache.get(sorted(keys)).items()}
 
-    def _failure(self, what: str) -> SystemFailure:
-        return SystemFailure(f"{self._host} {what}. Finished work is kept, and the same command resumes.")
+
+def _body_of(given: Mapping[str, Any], defaults: Mapping[str, Any] = _DEFAULT_BODY) -> dict[str, Any]:
+    """TOML has no null, so the text "null" stands for it."""
+    if given.get("stream"):
+        raise InputError("Replies are read whole, so the setting body cannot ask for a stream. Leave that out.")
+    body = {**defaults, **({"max_tokens": None} if "max_completion_tokens" in given else {}), **given}
+    return {name: value for name, value in body.items() if value not in (None, "null")}
+
+
+def _for_reasoning(given: Mapping[str, Any]) -> dict[str, Any]:
+    """A temperature that the user set stays, so that its refusal is reported."""
+    limit = given.get("max_tokens", _REASONING_TOKENS)
+    return _body_of({**given, "max_tokens": None}, {"max_completion_tokens": limit})

@@ -1,13 +1,14 @@
 """Starting a system on a task, and training it if it needs that."""
 
 import errno
+import json
 import os
 import re
 import sys
 import traceback
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
@@ -28,12 +29,15 @@ from isicbench.errors import (
 from isicbench.running import sources
 from isicbench.running.command import CommandSystem
 from isicbench.running.entries import entry_class
+from isicbench.running.examples import draw_examples
 from isicbench.running.registry import SystemFolder, find_system
-from isicbench.running.system import PROFILES, Context, System
+from isicbench.running.system import PROFILES, Context, PromptedSystem, System
+from isicbench.settings import overridden
 from isicbench.tasks import Item, Split, Task, TaskArgument, all_tasks, load_task
 from isicbench.tasks.sealing import seal_items
 
 _TYPO_SIMILARITY = 0.85  # top_k is no typo for top_p
+_SETTINGS = ("context", "settings")  # the attributes in which a system keeps them
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Launched:
     task: Task[Any]
     system: System[Any]
     fingerprints: Mapping[str, str] = field(default_factory=dict)  # of its files and settings, as it was started
+    is_loaded: bool = False
 
     @cached_property
     def uses(self) -> list[str]:
@@ -80,12 +85,40 @@ class Launched:
 
     def load(self, items: Sequence[Item]) -> None:
         """Get ready to predict, which may mean training first."""
+        if self.is_loaded:
+            return
+        self._give_examples()
         if not self.is_trained():
             lacking = f"{self.task.name} ({self.system.context.profile} profile)"
             console.note(f"{self.folder.name} has no weights for {lacking}, so it is trained first.")
             self.train()
         with self.guarded("loading"):
             self.system.load(items)
+
+    def after(self, earlier: "Launched") -> "Launched":
+        """With the loaded system of an earlier run on the same items, if only decoding settings differ."""
+        before, now = earlier.system.context.settings, self.system.context.settings
+        changed = {name for name in (*before, *now) if before.get(name) != now.get(name)}
+        if not changed <= set(type(self.system).decoding_settings):
+            return self
+        vars(earlier.system).update({name: value for name, value in vars(self.system).items() if name in _SETTINGS})
+        return replace(self, system=earlier.system, is_loaded=True)
+
+    def preview(self, split: Split, items: Sequence[Item]) -> str:
+        """The first request, or else the first item as the system gets it."""
+        inputs = list(self.inputs(split, items).values())
+        if not isinstance(self.system, PromptedSystem):
+            console.note(f"This is the first of {len(inputs):,} items. {self.folder.name} was not loaded.")
+            return json.dumps(inputs[0].to_json(), indent=1)
+        self.load(inputs)
+        with self.guarded("starting"):
+            return self.system.preview(inputs)
+
+    def _give_examples(self) -> None:
+        if isinstance(self.system, PromptedSystem) and self.system.shots:
+            pairs = draw_examples(self.task, self.uses, self.system.shots, self.system.context.seed)
+            inputs = self.inputs(self.task.split("train"), [item for item, _ in pairs])
+            self.system.examples = [(inputs[item.id], answer) for item, answer in pairs]
 
 
 def launch(
@@ -101,7 +134,7 @@ def launch(
     if not manifest.is_for(chosen):
         accepted = ", ".join([*manifest.tasks, *(f"any task of the kind {kind}" for kind in manifest.kinds)])
         raise InputError(f"{folder.name} is for {accepted}, not {chosen.name}, which is of the kind {chosen.kind}.")
-    given = {**manifest.settings, **settings}
+    given = overridden(manifest.settings, settings)
     context = Context(chosen.name, profile, device, seed, given, checkpoints, task_facts=chosen.facts)
     started: System[Any]
     if manifest.command:
@@ -109,7 +142,7 @@ def launch(
     else:
         with _guarded(folder.name, "starting"):
             started = entry_class(folder)(context)
-    _check_set(folder, settings.keys() - context._parsed - manifest.settings.keys())
+    _check_set(folder, given.keys() - context._parsed - manifest.settings.keys())
     tracked = {
         name: repr(value) for name, value in context.settings.items() if name not in started.operational_settings
     }

@@ -32,6 +32,7 @@ class Manifest(BaseModel):
     kinds: list[str] = []  # it is also for any other task of these kinds
     uses: list[str]
     weights: str | None = Field(None, pattern=r"^\w+$")  # a shipped system's files are WEIGHTS-*.safetensors
+    metrics: str | None = None  # what `isicbench run` scores with, unless --metrics is given
     settings: dict[str, Any] = {}
 
     @field_validator("command", mode="before")

@@ -19,7 +19,7 @@ from isicbench.devices import describe_hardware
 from isicbench.errors import InputError, MissingResource, SystemFailure
 from isicbench.running import journal
 from isicbench.running.launch import Launched
-from isicbench.running.system import System
+from isicbench.running.system import PromptedSystem, System
 from isicbench.submissions.outputs import check_submission_output
 from isicbench.submissions.submission import Header, Submission
 from isicbench.tasks import Item, Split
@@ -28,16 +28,19 @@ from isicbench.tasks.base import pictures_of
 _RECORDED_PACKAGES = ("isicbench", "torch", "transformers", "numpy", "pillow")
 
 
-def choose_items(launched: Launched, split: Split, limit: int | None) -> list[Item]:
-    """The items to predict: whole units, until there are `limit` items or more."""
+def choose_items(launched: Launched, split: Split, limit: int | None, sample_seed: int | None = None) -> list[Item]:
+    """Whole units, until there are `limit` items or more: the first ones, or with `sample_seed` a sample."""
     if limit is not None and limit < 1:
-        raise InputError(f"The limit must be 1 or more, not {limit}.")
+        raise InputError(f"The number of items must be 1 or more, not {limit}.")
     available = {item.id: item for item in available_items(split, launched.uses)}
-    items: list[Item] = []
-    for ids in split.units.values():
-        if limit and len(items) >= limit:
+    chosen: set[str] = set()
+    for unit in split.units if sample_seed is None else split.sample_order(sample_seed):
+        if limit and len(chosen) >= limit:
             break
-        items += [available[item] for item in ids if item in available]
+        chosen.update(item for item in split.units[unit] if item in available)
+    items = [available[item] for ids in split.units.values() for item in ids if item in chosen]
+    if limit and sample_seed is None and (narrow := split.narrowness(set(map(split.unit_of, chosen)))):
+        console.warn(f"--limit takes the first items, which are of {narrow}. --sample {limit} spreads them.")
     launched.task.require_pictures(pictures_of(items))
     return items
 
@@ -88,6 +91,8 @@ def run_system(
             raise SystemFailure(f"{name} gave no text for {len(missing):,} items, such as {missing[0]}. Run it again.")
         seconds = sum(done[item].seconds for item in ids)
         record |= {"device": describe_hardware(context.device), "seconds": round(seconds, 3)}
+        if isinstance(system, PromptedSystem) and not workers.rank():
+            record["usage"] = system.usage(list(inputs.values()))
         if earlier := sum(bool(done[item].edited) for item in ids):
             record["items_from_before_an_edit"] = earlier
         header = Header(uses=launched.uses, description=launched.folder.manifest.description, run=record)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from isicbench.metrics import Selection
 from isicbench.metrics.base import Floats
 from isicbench.metrics.columns import Columns
 from isicbench.scoring import statistics
-from isicbench.scoring.results import rounded, stored_form
-from isicbench.scoring.scorer import join_signature, metric_rows, signatures, units_with
+from isicbench.scoring.results import WHOLE, rounded, stored_form
+from isicbench.scoring.scorer import join_signature, metric_rows, signatures, subset_mask, units_with
 from isicbench.submissions.submission import Submission
 
 
@@ -52,6 +53,7 @@ class Comparison:
     differences: dict[str, Difference]
     largest_gaps: list[Gap]
     columns: Columns = field(default_factory=Columns, repr=False, compare=False)
+    subset: str = WHOLE
 
     def to_json(self) -> dict[str, Any]:
         return stored_form(self)
@@ -68,12 +70,16 @@ def check_pair(first: Submission, second: Submission) -> None:
         raise InputError(f"{first.system} and {second.system} share no item, so there is nothing to pair.")
 
 
-def compare_submissions(first: Submission, second: Submission, selection: Selection, gaps: int) -> Comparison:
+def compare_submissions(
+    first: Submission, second: Submission, selection: Selection, gaps: int, subset: str = WHOLE
+) -> Comparison:
     split = first.split
     shared = [item for item in first.texts if item in second.texts]
     texts = [{item: entry.texts[item] for item in shared} for entry in (first, second)]
     units = units_with(split, texts[0])
-    first_rows, second_rows = (metric_rows(selection, units, side) for side in texts)
+    inside = subset_mask(split, units, subset)
+    first_rows, second_rows = ([rows[inside] for rows in metric_rows(selection, units, side)] for side in texts)
+    units = list(compress(units, inside))
     weights = statistics.resampling_weights(len(units))
     tracks = split.task.track(first.header.uses), split.task.track(second.header.uses)
     ranking = split.task.spec.ranking.get(tracks[0], "")
@@ -96,12 +102,13 @@ def compare_submissions(first: Submission, second: Submission, selection: Select
         first=first.system,
         second=second.system,
         tracks=tracks,
-        items=len(shared),
+        items=sum(item in texts[0] for unit in units for item in split.units[unit]),
         partial=len(shared) < len(split.ids),
         signature=join_signature(signatures(split, selection)),
         differences={name: differences[name] for name in selection.names},
         largest_gaps=largest,
         columns=selection.columns,
+        subset=subset,
     )
 
 

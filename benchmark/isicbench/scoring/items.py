@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from isicbench.metrics import Selection
 from isicbench.metrics.base import Floats, Metric
+from isicbench.scoring.results import rounded
+from isicbench.submissions.submission import Submission
 from isicbench.tasks.base import unit_of as unit_of
 
 
@@ -25,3 +28,18 @@ def item_scores(metric: Metric[Any], texts: Mapping[str, str]) -> dict[str, dict
     }
     scores = metric.reduce(item_rows(metric, kept)) if kept else {}
     return {item: {name: float(own[place]) for name, own in scores.items()} for place, item in enumerate(kept)}
+
+
+def item_records(submission: Submission, selection: Selection) -> list[dict[str, Any]]:
+    """Each item's inputs, gold, prediction and scores. A score is None where the item lacks the gold for it."""
+    texts = submission.texts
+    records = {item: {"id": item, **submission.split.item_record(item, text)} for item, text in texts.items()}
+    metrics = [metric for metric in selection.metrics if metric.by_item]
+    for metric in metrics:
+        for item, text in texts.items():
+            records[item] |= metric.details(item, text)
+    for metric in metrics:
+        scores, names = item_scores(metric, texts), [name for name in metric.names if name in selection.names]
+        for item, record in records.items():
+            record |= {name: rounded(scores[item][name]) if item in scores else None for name in names}
+    return list(records.values())

@@ -2,7 +2,8 @@
 
 import json
 import tomllib
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, SupportsFloat
 
@@ -55,6 +56,17 @@ class Result:
     sealed: bool = False  # whether the system had opaque ids and image paths
     unranked_because: str | None = None  # where its inputs alone keep an entry from a rank
     columns: Columns = field(default_factory=Columns, repr=False, compare=False)  # from the metrics; not stored
+    _records: Callable[[], list[dict[str, Any]]] | None = field(default=None, repr=False, compare=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled result leaves out the split and the metrics."""
+        return {**vars(self), "_records": None}
+
+    def by_item(self) -> list[dict[str, Any]]:
+        """A record for each item, with its inputs, gold, prediction and scores. `pandas.DataFrame` takes the list."""
+        if not self._records:
+            raise InputError("A stored result holds no items. Score its predictions again with `isicbench.score`.")
+        return self._records()
 
     def to_json(self) -> dict[str, Any]:
         return stored_form(self)
@@ -73,7 +85,8 @@ class Result:
             raise InputError(f"{label}: {fault}")
         parts = stored.get("subsets", {})
         subsets = {name: SubsetResult(part["items"], _estimates(part)) for name, part in parts.items()}
-        return from_fields(cls, {**stored, "scores": _estimates(stored), "subsets": subsets, "columns": Columns()})
+        unstored = {"columns": Columns(), "_records": None}
+        return from_fields(cls, {**stored, "scores": _estimates(stored), "subsets": subsets, **unstored})
 
     def by_subset(self) -> dict[str, dict[str, Estimate]]:
         """The scores of the whole split, under WHOLE, and of each subset."""
@@ -87,8 +100,9 @@ class Result:
 
 def stored_form(described: Any) -> dict[str, Any]:
     """The JSON of a result or a comparison."""
-    content = asdict(replace(described, columns=None))
-    return {"format": FORMAT, **{name: value for name, value in content.items() if name != "columns"}}
+    unstored = dict.fromkeys(part.name for part in fields(described) if not part.compare)
+    content = asdict(replace(described, **unstored))
+    return {"format": FORMAT, **{name: value for name, value in content.items() if name not in unstored}}
 
 
 def _estimates(holder: dict[str, Any]) -> dict[str, Estimate]:
@@ -106,16 +120,25 @@ class ReportedRow:
     note: str
 
 
+def stored_entry(task: str, split: str, system: str) -> Result | None:
+    """A reference system's result, as it came with the package."""
+    path = paths.shipped(f"leaderboard/results/{task}/entries/{system}{'' if split == 'test' else f'.{split}'}.json")
+    return Result.load(path) if path.exists() else None
+
+
 def stored_controls(task: str) -> dict[str, Result]:
     folder = paths.shipped(f"leaderboard/results/{task}/controls")
     return {path.stem: Result.load(path) for path in sorted(folder.glob("*.json"))}
 
 
+def published() -> dict[str, Any]:
+    return tomllib.loads(read_text(paths.shipped("leaderboard/published.toml")))
+
+
 def reported_rows(task: str, split: str) -> list[ReportedRow]:
-    papers = tomllib.loads(read_text(paths.shipped("leaderboard/published.toml")))["papers"]
     return [
         ReportedRow(row["system"], paper["source"], row["scores"], row.get("subsets", {}), paper["notes"][task])
-        for paper in papers
+        for paper in published()["papers"]
         if task in paper["notes"] and split == paper["split"]
         for row in paper["rows"]
     ]

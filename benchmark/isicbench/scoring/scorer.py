@@ -3,22 +3,27 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from isicbench import console
-from isicbench.errors import InputError
+from isicbench.errors import InputError, unknown
 from isicbench.metrics import Selection
 from isicbench.metrics.base import Floats
 from isicbench.scoring import statistics
-from isicbench.scoring.results import Estimate, Result, SubsetResult, rounded
+from isicbench.scoring.items import item_records
+from isicbench.scoring.results import WHOLE, Estimate, Result, SubsetResult, rounded
 from isicbench.submissions.submission import Submission
 from isicbench.tasks import Split
 
 
 def score_submission(submission: Submission, selection: Selection) -> Result:
-    split, texts = submission.split, submission.texts
-    units = units_with(split, texts)
-    rows = metric_rows(selection, units, texts)
+    units = units_with(submission.split, submission.texts)
+    return result_of(submission, selection, units, metric_rows(selection, units, submission.texts))
 
+
+def result_of(submission: Submission, selection: Selection, units: Sequence[str], rows: Sequence[Floats]) -> Result:
+    """From each metric's rows for the submission's units."""
+    split, texts = submission.split, submission.texts
     subsets = {}
     for name, members in split.subsets.items():
         inside = np.array([unit in members for unit in units])
@@ -48,11 +53,21 @@ def score_submission(submission: Submission, selection: Selection) -> Result:
         sealed=submission.sealed,
         unranked_because=objection,
         columns=selection.columns,
+        _records=lambda: item_records(submission, selection),
     )
 
 
 def units_with(split: Split, texts: Mapping[str, str]) -> list[str]:
     return [unit for unit, ids in split.units.items() if any(item in texts for item in ids)]
+
+
+def subset_mask(split: Split, units: Sequence[str], subset: str) -> NDArray[np.bool_]:
+    if subset != WHOLE and subset not in split.subsets:
+        raise unknown(f"subset of {split.task.name} {split.name}", subset, [WHOLE, *split.subsets])
+    inside = np.array([subset == WHOLE or unit in split.subsets[subset] for unit in units])
+    if not inside.any():
+        raise InputError(f"None of the items that are scored is in the subset {subset}. Leave it out.")
+    return inside
 
 
 def metric_rows(selection: Selection, units: Sequence[str], texts: Mapping[str, str]) -> list[Floats]:

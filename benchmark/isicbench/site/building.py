@@ -76,8 +76,9 @@ class _Site:
     def write(self) -> None:
         shutil.copytree(STATIC, self._folder / "static", copy_function=shutil.copyfile)
         leaders = [summary for task in self._views for summary in self._write_task(task)]
-        for entry in self._board.entries.values():
-            self._write_entry(entry)
+        for system in (system for task in self._board.tasks for system in self._board.systems_of(task)):
+            for run in system.runs:
+                self._write_entry(self._board.entries[run.source.file], system.runs)
         unranked = [entry for _, entry in sorted(self._board.entries.items()) if not is_listed(entry)]
         self._page("index.html", "front.html", views=leaders, unranked=unranked, introductions=self._introductions)
 
@@ -94,7 +95,14 @@ class _Site:
             header = Header(uses=list(known.uses), description=known.description)
             commands = [shlex.join(["isicbench", "control", control.slug, "--task", self._argument(task)])]
             details: dict[str, Any]
-            details = {"header": header, "commands": commands, "link": None, "record": None, "kind": "control"}
+            details = {
+                "header": header,
+                "commands": commands,
+                "link": None,
+                "record": None,
+                "kind": "control",
+                "runs": (),
+            }
             details |= {"home": views[0].page, "columns": describe(task, control.result.scores), "browsable": False}
             self._page(f"{name}/entries/{control.slug}.html", "entry.html", task=task, stored=control, **details)
         if ranked:
@@ -103,7 +111,7 @@ class _Site:
         self._write_downloads(name, whole)
         return whole
 
-    def _write_entry(self, entry: Entry) -> None:
+    def _write_entry(self, entry: Entry, runs: Sequence[Entry]) -> None:
         header, result, task = entry.source.header, entry.result, self._board.tasks[entry.result.task]
         pages = [view.page for view in self._views.get(result.task, ()) if entry.stored.slug in view.slugs]
         self._page(
@@ -113,6 +121,7 @@ class _Site:
             columns=describe(task, result.scores),
             browsable=entry.source.file in self._browsable,
             stored=entry.stored,
+            runs=runs,
             header=header,
             kind="entry",
             home=pages[0] if pages else None,
@@ -134,6 +143,7 @@ class _Site:
             "task": name,
             "entries": [
                 {"rank": rank, "uses": entry.source.header.uses, "file": entry.source.file, **entry.result.to_json()}
+                | {"seeds": [run.source.header.seed for run in entry.runs]}
                 for view in views
                 for entry, rank in zip_longest([*view.ranking.entries, *view.without_rank], view.ranking.ranks)
             ],

@@ -27,7 +27,7 @@ class View:
         name = self.task.spec.ranking[track]
         self.score = describe(self.task, [name])[name]
         self._first_track = track == next(iter(self.task.spec.ranking))
-        listed = [e for e in board.entries_of(task) if is_listed(e) and e.result.track == track]
+        listed = [e for e in board.systems_of(task) if is_listed(e) and e.result.track == track]
         listed = [entry for entry in listed if board.edition(entry.result) == digest]
         ranked = [entry for entry in listed if entry.result.rankable]
         self.ranking = Ranking(
@@ -36,7 +36,7 @@ class View:
         self.entries = list(map(self._row, self.ranking.entries, self.ranking.ranks))
         self.without_rank = [entry for entry in listed if not entry.result.rankable]
         self.unranked = [self._row(entry, None) for entry in self.without_rank]
-        self.slugs = {entry.stored.slug for entry in listed}
+        self.slugs = {run.stored.slug for entry in listed for run in entry.runs}
         controls = [control.result for control in board.controls_of(task)]
         self.controls = [replace(Row.measured(result, "control"), slug=result.system) for result in controls]
         # The papers' setting is the first track.
@@ -48,7 +48,9 @@ class View:
         declared = entry.source.header.uses or [UNDECLARED]
         uses = list(dict.fromkeys(name if name in self.task.inputs else UNDECLARED for name in declared))
         row = Row.measured(entry.result, "entry")
-        return replace(row, slug=entry.stored.slug, uses=uses, rank=rank, sealed=entry.result.sealed)
+        return replace(
+            row, slug=entry.stored.slug, uses=uses, rank=rank, sealed=entry.result.sealed, runs=len(entry.runs)
+        )
 
     @property
     def items(self) -> int:

@@ -1,4 +1,4 @@
-"""Reading JSON Lines, JSON arrays, and objects from id to text or from image to issue to text."""
+"""Reading JSON Lines, JSON arrays, and objects that are keyed by id, by image or by column."""
 
 import json
 import re
@@ -12,6 +12,8 @@ _SPACE = re.compile(r"\s*")
 _LINE = re.compile(r"\S[^\n]*")
 _OBJECT_PER_LINE = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\S|\s*[^\s\[][^\n]*\n\s*\{")
 _UNFINISHED = re.compile(r"[\w\\.+-]{0,11}\s*")  # nothing, or the start of a word, a number or an escape
+_COLUMN_NAME = re.compile(r"[^./]*[^./\d]|[^./\d-]+\d")
+_KEYS_THAT_DECIDE = 100
 _TOO_LONG = "a record of over 1 MB. A submission holds one short text per item."
 
 
@@ -69,6 +71,19 @@ def _add(parsed: ParsedFile, line: int, value: Any) -> None:
         parsed.problem(line, 'expected an object, such as {"id": "...", "text": "..."}.')
 
 
+def _from_columns(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    """The rows of a table that is stored column by column, as pandas does. Empty for any other object."""
+    by_row = [dict(enumerate(column)) if isinstance(column, list) else column for column in columns.values()]
+    # Images map to captions by issue in the same shape, but their names have a suffix or a folder.
+    if not (1 < len(columns) < _KEYS_THAT_DECIDE and all(map(_COLUMN_NAME.fullmatch, columns))):
+        return []
+    if not all(isinstance(column, dict) and len(column) > 1 and column.keys() == by_row[0].keys() for column in by_row):
+        return []
+    if not all(str(row).isdigit() for row in by_row[0]):
+        return []
+    return [{name: column[row] for name, column in zip(columns, by_row, strict=True)} for row in by_row[0]]
+
+
 def _read_lines(text: str, parsed: ParsedFile) -> None:
     line, counted = 1, 0
     for match in _LINE.finditer(text):
@@ -107,8 +122,12 @@ class _Document:
     def _read_object(self) -> None:
         start, pairs = self._line, self._pairs()
         # A record has few keys and a table of texts has many, so the first few decide.
-        first = [pair for _, pair in zip(range(100), pairs, strict=False)]
+        first = [pair for _, pair in zip(range(_KEYS_THAT_DECIDE), pairs, strict=False)]
         keys = tuple(key for _, key, _ in first)
+        if rows := _from_columns({key: value for _, key, value in first}):
+            for row in rows:
+                self._parsed.add_object(start, row)
+            return
         if any(candidate_keys(keys)) or {"isicbench", "task"}.intersection(keys):
             try:
                 fields = _without_repeats([(key, value) for _, key, value in [*first, *pairs]])
@@ -118,11 +137,23 @@ class _Document:
             return
         for members in (first, pairs):
             for line, key, value in members:
-                if isinstance(value, dict) and ("/" in key or not any(candidate_keys(tuple(value)))):
-                    for issue, caption in value.items():
-                        self._parsed.add(line, f"{key}#{issue}", caption, by_image=True)
-                else:
-                    self._parsed.add(line, key, value)
+                self._read_member(line, key, value)
+
+    def _read_member(self, line: int, key: str, value: Any) -> None:
+        """From an id to a text, a list of one, or a record; from an image to its captions; or a list of records."""
+        parsed = self._parsed
+        if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
+            parsed.add(line, key, value[0])
+        elif isinstance(value, dict) and ("/" in key or not any(candidate_keys(tuple(value)))):
+            for issue, caption in value.items():
+                parsed.add(line, f"{key}#{issue}", caption, by_image=True)
+        elif isinstance(value, dict):
+            parsed.add_object(line, {"key": key, **value})
+        elif value and isinstance(value, list) and all(isinstance(member, dict) for member in value):
+            for member in value:
+                parsed.add_object(line, {"key": key, **member})
+        else:
+            parsed.add(line, key, value)
 
     def _pairs(self) -> Iterator[tuple[int, str, Any]]:
         for line in self._members("}"):

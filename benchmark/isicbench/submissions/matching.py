@@ -1,43 +1,20 @@
-"""Joining records to a split by id, and working out the split where a file does not say."""
+"""From a file's records to a submission, or to every problem with its ids."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from isicbench import console
 from isicbench.errors import InputError, MissingResource
 from isicbench.released import renamed
+from isicbench.submissions.artefacts import artefact_warnings
+from isicbench.submissions.joining import Join, best_join, likely_tasks
 from isicbench.submissions.records import ROUNDING_HINT, ParsedFile, Problem, Record, SubmissionError, shorten
 from isicbench.submissions.submission import Header, Submission
-from isicbench.tasks import Task, TaskArgument, all_tasks, load_task, named_task
-from isicbench.tasks.sealing import parse_sealed, sealed_id, sealed_unit
+from isicbench.tasks import Task, TaskArgument, load_task, named_task
+from isicbench.tasks.sealing import sealed_id
 
 _FLOAT_DIGITS = 15  # what a double, and so a spreadsheet, keeps of an integer
-
-
-@dataclass
-class _Join:
-    """How some records fit one split."""
-
-    task: Task[Any]
-    split: str
-    ids: list[str]
-    found: dict[str, Record] = field(default_factory=dict)
-    repeated: list[tuple[Record, Record]] = field(default_factory=list)
-    unknown: list[Record] = field(default_factory=list)
-    outside: set[str] = field(default_factory=set)  # the data set's images that this split lacks
-    sealed: bool = False  # whether every record has a sealed id
-
-    @property
-    def missing(self) -> list[str]:
-        return [item for item in self.ids if item not in self.found]
-
-    @property
-    def fit(self) -> tuple[bool, float]:
-        """Larger is better: the largest split that is covered, else the one that overlaps most."""
-        if len(self.found) == len(self.ids) and not self.unknown:
-            return True, len(self.ids)
-        return False, len(self.found) / (len(self.ids) + len(self.unknown) + len(self.outside))
 
 
 @renamed(reading="parsed")
@@ -59,8 +36,8 @@ def match(
         raise SubmissionError(parsed.label, parsed.problems or [Problem(None, "it holds no predictions.")])
     try:
         named = load_task(task) if task else named_task(header.task, own_tasks) if header.task else None
-        tasks = [named] if named else _likely_tasks(parsed.records, own_tasks)
-        join = _best_join(parsed.records, tasks, split or header.split)
+        tasks = [named] if named else likely_tasks(parsed.records, own_tasks)
+        join = best_join(parsed.records, tasks, split or header.split)
     except (InputError, MissingResource) as error:
         if parsed.problems:
             raise SubmissionError(parsed.label, parsed.problems) from error
@@ -72,7 +49,7 @@ def match(
             f"the ids, such as {shorten(first.id)}, are of no task. See them with `isicbench data export`. "
             "For a task of your own, name its folder with --task.",
         )
-    summary, details = _id_problems(join, parsed.records, partial)
+    summary, details = _id_problems(join, parsed.records, partial, bool(parsed.problems))
     if problems := [*summary, *sorted([*parsed.problems, *details], key=lambda problem: problem.line or 0)]:
         raise SubmissionError(parsed.label, problems)
 
@@ -88,51 +65,9 @@ def match(
     return submission
 
 
-def _likely_tasks(records: Sequence[Record], own_tasks: Sequence[Task[Any]] = ()) -> list[Task[Any]]:
-    parsed = {record.id: parse_sealed(record.id) for record in records}
-    named, plain = {one[0] for one in parsed.values() if one}, [item for item, one in parsed.items() if not one]
-    return [task for task in all_tasks(own_tasks) if task.name in named or task.recognises(plain)]
-
-
-def _best_join(records: Sequence[Record], tasks: Sequence[Task[Any]], split: str | None) -> _Join | None:
-    sealed = {record.id: parsed[1] for record in records if (parsed := parse_sealed(record.id))}
-    joins: list[_Join] = []
-    for task in sorted(tasks, key=lambda task: not task.can_score()):
-        if not task.can_score() and any(not join.unknown for join in joins):
-            break  # no need to ask for data that only might fit too
-        if split and split not in task.spec.splits:
-            task.split(split)  # raises, naming the splits
-        # Test comes first, and so wins where nothing fits.
-        joins += [_join(records, task, name, sealed) for name in ([split] if split else [*task.spec.splits][::-1])]
-    return max(joins, key=lambda join: join.fit, default=None)
-
-
-def _join(records: Sequence[Record], task: Task[Any], split: str, sealed: Mapping[str, str]) -> _Join:
-    """`sealed` gives the sealed id behind each record's id that is one."""
-    units, known_units = task.units(split), task.known_units()
-    join = _Join(task, split, [item for ids in units.values() for item in ids])
-    ids = set(join.ids)
-    plain = {sealed_unit(task.name, unit): unit for unit in (*units, *known_units)} if sealed else {}
-    plain |= {sealed_id(task.name, item): item for item in ids} if sealed else {}
-    unsealed = {spelling: plain[item] for spelling, item in sealed.items() if item in plain}
-    join.sealed = all(record.id in unsealed for record in records)
-    for record in records:
-        item = record.id if record.id in ids else unsealed.get(record.id) or task.canonical_id(record.id)
-        unit = task.unit_of(item) if record.by_image else item
-        answered = [item] if item in ids else units.get(item)  # a caption for an image answers all its items
-        if answered is None:
-            if unit in known_units and unit not in units:
-                join.outside.add(unit)
-            else:
-                join.unknown.append(record)
-        elif earlier := next((join.found[one] for one in answered if one in join.found), None):
-            join.repeated.append((record, earlier))
-        else:
-            join.found.update(dict.fromkeys(answered, record))
-    return join
-
-
-def _id_problems(join: _Join, records: Sequence[Record], partial: bool) -> tuple[list[Problem], list[Problem]]:
+def _id_problems(
+    join: Join, records: Sequence[Record], partial: bool, is_damaged: bool
+) -> tuple[list[Problem], list[Problem]]:
     """The counts with the next step, and each id at fault."""
     missing = [] if partial and join.found else join.missing
     if not (missing or join.unknown or join.repeated):
@@ -147,7 +82,7 @@ def _id_problems(join: _Join, records: Sequence[Record], partial: bool) -> tuple
         summary += f" Missing: {', '.join(examples)}{', ...' if missing[3:] else '.'}"
     if other := _other_fit(join, records):
         summary += f" They fit {other.task.name} {other.split}: use --task {other.task.name} --split {other.split}."
-    elif missing and not join.unknown:
+    elif missing and not (join.unknown or is_damaged):
         summary += " Add them. With --partial, `score` takes what is there, unranked."
     details = [
         Problem(record.line, f"the id {shorten(record.id)} is repeated; it is also on line {earlier.line}.")
@@ -162,9 +97,9 @@ def _id_problems(join: _Join, records: Sequence[Record], partial: bool) -> tuple
     return [Problem(None, summary)], details
 
 
-def _other_fit(join: _Join, records: Sequence[Record]) -> _Join | None:
+def _other_fit(join: Join, records: Sequence[Record]) -> Join | None:
     try:
-        best = _best_join(records, _likely_tasks(records), None)
+        best = best_join(records, likely_tasks(records), None)
     except (InputError, MissingResource):
         return None  # the hint is optional, and must not hide the real error
     is_other = best and (best.task.name, best.split) != (join.task.name, join.split)
@@ -191,4 +126,5 @@ def _warnings(submission: Submission) -> Iterator[str]:
         yield f"`uses` names {shorten(', '.join(strange))}; the task's inputs are {', '.join(split.task.inputs)}."
     if (submission.header.run or {}).get("split_digest", split.digest) != split.digest:
         yield f"it was made on another copy of {split.task.name} than the prepared one, digest {split.digest[:12]}."
+    yield from artefact_warnings(submission.texts)
     yield from split.suspicions(submission.texts)

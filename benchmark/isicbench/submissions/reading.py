@@ -24,8 +24,9 @@ _NOT_TEXT = {
 }
 
 
-def read_file(path: Path) -> ParsedFile:
-    parsed = ParsedFile(str(path))
+def read_file(path: Path, *, by_name: bool = True) -> ParsedFile:
+    """Unless `by_name`, the file's objects are left in `rows`, for `fields.read_predictions` to choose their fields."""
+    parsed = ParsedFile(str(path), rows=None if by_name else [])
     content = _content(path, parsed)
     for signature, cause in _NOT_TEXT.items():
         if content.startswith(signature):

@@ -50,12 +50,20 @@ class Record(NamedTuple):
     by_image: bool = False  # from a format that is keyed by image, and may hold other tasks' images
 
 
+class Row(NamedTuple):
+    """A JSON object or a table's row, of which it is not yet known what is the id and what the text."""
+
+    line: int
+    fields: Mapping[str, Any]
+
+
 @dataclass
 class ParsedFile:
     label: str
     header: Header | None = None
     records: list[Record] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    rows: list[Row] | None = None  # where this is a list, objects wait in it until their fields are chosen
 
     def problem(self, line: int | None, cause: str) -> None:
         self.problems.append(Problem(line, cause))
@@ -67,8 +75,7 @@ class ParsedFile:
         return SubmissionError(self.label, [*self.problems, Problem(line, cause)])
 
     def add(self, line: int, item: Any, text: Any, *, by_image: bool = False) -> None:
-        if len(self.records) >= MAX_RECORDS:
-            raise self.refusal(line, f"over {MAX_RECORDS:,} records, more than any task has items.")
+        self._check_count(line)
         if fault := _text_fault(text):
             self.problem(line, fault)
             text = ""  # the id still counts, so that it is not reported as missing too
@@ -83,14 +90,14 @@ class ParsedFile:
 
     def add_object(self, line: int, fields: Mapping[str, Any]) -> None:
         """A record or the header, from a JSON object or a table's row."""
-        ids, texts = candidate_keys(tuple(fields))
-        if "isicbench" in fields or (not ids and "task" in fields):
+        if "isicbench" in fields or (self.rows is None and is_bare_header(fields)):
             self._add_header(line, fields)
             return
-        if "id" in ids:
-            # COCO numbers its annotations with `id`, beside the image that they are about.
-            numbered = isinstance(fields["id"], int) and "/" in str(fields.get("image_id"))
-            ids = ("image_id",) if numbered else ("id",)
+        if self.rows is not None:
+            self._check_count(line)
+            self.rows.append(Row(line, fields))
+            return
+        ids, texts = named_ids(fields), candidate_keys(tuple(fields))[1]
         choices = (("id", ids, ID_KEYS), ("text", texts, (*TEXT_KEYS[0], *TEXT_KEYS[1])))
         for what, keys, accepted in choices:
             if not keys:
@@ -100,6 +107,10 @@ class ParsedFile:
                 self.problem(line, f"the {what} could be {' or '.join(keys)}. Keep only the one that is meant.")
         if ids:
             self.add(line, fields[ids[0]], fields[texts[0]] if texts else "")
+
+    def _check_count(self, line: int) -> None:
+        if len(self.records) + len(self.rows or ()) >= MAX_RECORDS:
+            raise self.refusal(line, f"over {MAX_RECORDS:,} records, more than any task has items.")
 
     def _add_header(self, line: int, fields: Mapping[str, Any]) -> None:
         if fault := version_fault(fields.get("isicbench", FORMAT), FORMAT):
@@ -121,6 +132,20 @@ class ParsedFile:
             else:
                 accepted[key] = value
         self.header = Header(**accepted)
+
+
+def is_bare_header(fields: Mapping[str, Any]) -> bool:
+    """A header may leave out the key `isicbench`."""
+    return "task" in fields and not candidate_keys(tuple(fields))[0]
+
+
+def named_ids(fields: Mapping[str, Any]) -> tuple[str, ...]:
+    """The keys that hold the id, going by their names."""
+    ids = candidate_keys(tuple(fields))[0]
+    if "id" not in ids:
+        return ids
+    # COCO numbers its annotations with `id`, beside the image that they are about.
+    return ("image_id",) if isinstance(fields["id"], int) and "/" in str(fields.get("image_id")) else ("id",)
 
 
 @lru_cache(64)

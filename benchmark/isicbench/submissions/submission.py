@@ -25,6 +25,11 @@ class Header:
     url: str | None = None
     run: dict[str, Any] | None = None  # what `isicbench run` records
 
+    @property
+    def seed(self) -> int | None:
+        seed = (self.run or {}).get("seed")
+        return seed if type(seed) is int else None
+
 
 @dataclass(frozen=True)
 class Submission:

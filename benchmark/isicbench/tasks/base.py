@@ -1,5 +1,6 @@
 """What every task offers: frozen splits, the inputs that a system may see, and controls."""
 
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -12,6 +13,7 @@ from isicbench import console, files
 from isicbench.data.catalogue import TaskSpec
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError, MissingResource, unknown
+from isicbench.tasks.drawing import shuffled
 
 DESCRIBE = "Describe the image in one short sentence."
 
@@ -40,6 +42,10 @@ class Item:
     def default_prompt(self) -> str:
         """A template for a prompted model."""
         return DESCRIBE
+
+    def comparison_prompt(self) -> str:
+        """The template for a model that is shown `comparisons` too."""
+        return self.default_prompt()
 
     def prompt_fields(self) -> dict[str, str | None]:
         """What a template may name. None where the task, or the system's `uses`, does not give it."""
@@ -109,6 +115,26 @@ class Split(ABC):
     def gold(self, item: str) -> dict[str, str]:
         """The gold for display: what a person needs beside the image to judge a prediction."""
         return {name: str(value) for name, value in self.answer_key(item).items()}
+
+    def item_record(self, item: str, text: str) -> dict[str, Any]:
+        """An item's inputs and gold beside a prediction, as JSON."""
+        unit = self.unit_of(item)
+        subsets = {"subsets": [name for name, units in self.subsets.items() if unit in units]} if self.subsets else {}
+        image = os.path.relpath(self.picture_of(unit).path, self.task.image_folder)
+        source = {} if self.source(item) is None else {"caption": self.source(item)}
+        return {"image": image, **source, **subsets, "references": list(self.references(item)), "prediction": text}
+
+    def model_answer(self, item: str) -> str | None:
+        """A right answer, to show a prompted model as an example."""
+        return next(iter(self.references(item)), None)
+
+    def sample_order(self, seed: int) -> Iterable[str]:
+        """All the units, so that the first few are a fair sample."""
+        return shuffled(self.units, f"sample/{seed}")
+
+    def narrowness(self, units: Collection[str]) -> str | None:
+        """What some of the units lack of the whole split's variety, if anything."""
+        return None
 
     @abstractmethod
     def frozen_content(self) -> Any:
@@ -211,6 +237,10 @@ class Task(ABC, Generic[SplitT]):
     def is_export(self, record: Mapping[str, Any]) -> bool:
         """Whether a record is like those of `Split.export`, and so holds no prediction."""
         return False
+
+    def statistics(self) -> dict[str, dict[str, float]]:
+        """Figures that describe the data, by split and by name."""
+        return {name: {"items": len(self.split(name).ids)} for name in self.spec.splits}
 
     def own_item(self, target: Path, cell: Path, others: Path, uses: Collection[str]) -> Item:
         """An item of a user's own pictures, for `isicbench caption`."""

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, ClassVar, Literal
 
 import torch
@@ -38,6 +38,7 @@ class RsaSettings:
 class RsaSpeaker(System[IsicItem]):
     settings_class: ClassVar[Any] = RsaSettings  # subclass that for settings of your own
     thread_safe: ClassVar[bool] = False  # whether its captioner may decode several pools at once
+    decoding_settings = tuple(field.name for field in fields(RsaSettings))
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -77,10 +78,7 @@ class RsaSpeaker(System[IsicItem]):
 
     @full_precision()
     def load(self, items: Sequence[IsicItem]) -> None:
-        for item in items:
-            target_of(item)
-            if self.settings.alpha or self.settings.cell == "average":
-                pool_of(item)
+        self._check_inputs(items)
         self.model = self.load_captioner()
         pictures = list(dict.fromkeys(picture for item in items for picture in item.pictures()))
         self._rows: dict[Picture | None, int] = {picture: row for row, picture in enumerate(pictures)}
@@ -89,6 +87,7 @@ class RsaSpeaker(System[IsicItem]):
 
     @full_precision()
     def predict(self, items: Sequence[IsicItem]) -> list[str]:
+        self._check_inputs(items)  # a sweep changes the settings after `load`
         by_pool: dict[Pool | None, list[IsicItem]] = defaultdict(list)
         for item in items:
             by_pool[item.pool].append(item)
@@ -135,3 +134,9 @@ class RsaSpeaker(System[IsicItem]):
             means = [self._features[sorted({target, *cell})].mean(0) for target in targets]
             return Scene(torch.stack(means), list(range(len(targets))), [], [])
         return Scene(self._features, targets, cell if self.settings.cell == "pool" else [], distractors)
+
+    def _check_inputs(self, items: Sequence[IsicItem]) -> None:
+        for item in items:
+            target_of(item)
+            if self.settings.alpha or self.settings.cell == "average":
+                pool_of(item)

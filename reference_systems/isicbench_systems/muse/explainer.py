@@ -54,6 +54,7 @@ SettingsT = TypeVar("SettingsT", bound=TrainingSettings)
 class Explainer(TrainedSystem[MuseItem], Generic[SettingsT]):
     inputs: ClassVar[Mapping[str, tuple[str, ...]]]  # model -> what it reads beside the caption
     mixed_on_cpu: ClassVar[bool] = False
+    decoding_settings = _DECODING
     batch_items = 96  # enough to sort by length, and few enough to share a split among workers
 
     def __init__(self, context: Context, settings: SettingsT, sources: Mapping[str, str | None]) -> None:

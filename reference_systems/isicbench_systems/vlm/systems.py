@@ -54,6 +54,7 @@ SettingsT = TypeVar("SettingsT", bound=Settings)
 class _ModelSystem(StreamingSystem[ItemT], Generic[ItemT, SettingsT]):
     settings: SettingsT
     batch_items = 16
+    decoding_settings = ("alpha", "beta", "pool_size", "beams", "max_tokens")
 
     def load(self, items: Sequence[ItemT]) -> None:
         if not all(item.image for item in items):

@@ -6,6 +6,7 @@ from functools import cached_property
 from isicbench.metrics.base import Floats
 from isicbench.metrics.isic.truth import ClaimTruth
 from isicbench.tasks.isic import answers
+from isicbench.tasks.isic.language import Claims
 
 
 class StatedAnswers(ClaimTruth):
@@ -30,11 +31,11 @@ class StatedAnswers(ClaimTruth):
         unscored = sum(not self.scores(item) for item in texts)
         return [f"{unscored:,} of {len(texts):,} items are yes/no questions, which get no score."] if unscored else []
 
+    def _claims(self, issue: str, text: str) -> Claims:
+        return {issue: self._phrases[issue].meanings(text)} if self._scored(issue) else {}
+
     def _item(self, image: str, issue: str, text: str) -> tuple[float, ...]:
-        if not self._scored(issue):
-            return (0,) * 6
-        found = self._phrases[issue].meanings(text)
-        return self._row(image, issue, {issue: found}, parts=1)
+        return self._row(image, issue, self._claims(issue, text), parts=1) if self._scored(issue) else (0,) * 6
 
     def _scored(self, question: str) -> bool:
         return question in self._phrases

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -61,10 +62,16 @@ class ClaimTruth(Metric[IsicSplit]):
             'claim nothing. Ask for a sentence that names it, such as "The wings are black."'
         ]
 
+    def details(self, item: str, text: str) -> dict[str, Any]:
+        claims = self._claims(self.split.issue_of(item), text)
+        return {"claims": {issue: sorted(values) for issue, values in claims.items() if values}}
+
+    def _claims(self, issue: str, text: str) -> Claims:
+        return self.split.task.language.claims(text)
+
     def _item(self, image: str, issue: str, text: str) -> tuple[float, ...]:
-        language = self.split.task.language
-        claims = language.claims(text)
-        return self._row(image, issue, claims, len({language.part(on) for on in claims}))
+        claims = self._claims(issue, text)
+        return self._row(image, issue, claims, len(set(map(self.split.task.language.part, claims))))
 
     def _row(self, image: str, issue: str, claims: Claims, parts: int) -> tuple[float, ...]:
         false = sum(len(values.difference(self._true(image, on))) for on, values in claims.items())

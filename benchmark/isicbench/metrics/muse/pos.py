@@ -43,6 +43,8 @@ class PartsOfSpeech(PairMetric):
             meaning.format(word_class),
             group=f"{word_class.capitalize()}s per explanation",
             section=_SECTION,
+            lower_is_better=figure == "difference",
+            has_best=figure not in ("ref", "gen"),
         )
         for word_class in _CLASSES
         for figure, meaning in _FIGURES.items()

@@ -85,7 +85,11 @@ class CopyRate(MeanMetric):
     family = "copy_rate"
     version = 1
     needs_sources = True
-    columns = (Score("copy_rate", meaning="The share of the text's words that are in the caption.", section=ADDED),)
+    columns = (
+        Score(
+            "copy_rate", meaning="The share of the text's words that are in the caption.", section=ADDED, has_best=False
+        ),
+    )
 
     def item_rows(self, texts: Mapping[str, str]) -> Floats:
         edits = [_edit(text, self.split.source(item) or "") for item, text in texts.items()]

@@ -48,6 +48,7 @@ class _CubSplit(IsicSplit):
 class CubTask(IsicTask):
     """The CUB tasks share one prepared copy, so preparing one makes all of them scorable."""
 
+    groups_name = "species"
     partitions = ("mention", "value")
     implied: ClassVar = {"hooked_seabird": "hooked"}
     notes_for_raters = (

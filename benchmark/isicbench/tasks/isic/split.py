@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 POOL_SIZE = 40
 MENTION_POOLS_PER_ISSUE = 4
 REFERENCES = 5  # of an image's captions, the first so many
+_LOOK_AHEAD = 50  # images of a species
+_BY_GROUP = "In one short sentence, describe the target only, by what sets its group apart."
 
 Labels = Mapping[str, Mapping[str, Sequence[str]]]  # image -> issue -> true values
 Draw = tuple[list[str], list[str]]  # the names in a pool's cell, and its distractors
@@ -65,6 +67,9 @@ class IsicItem(Item):
     def default_prompt(self) -> str:
         return self._question.template if self._question else DESCRIBE
 
+    def comparison_prompt(self) -> str:
+        return _BY_GROUP if self.pool and not self._question else self.default_prompt()
+
     def prompt_fields(self) -> dict[str, str | None]:
         asked = self._question
         fields = {"question": asked.text, "part": asked.part, "aspect": asked.aspect} if asked else {}
@@ -78,7 +83,6 @@ class IsicItem(Item):
             *[picture for picture in self.pool.cell if picture != self.image][:count],
             "It differs from these:",
             *self.pool.distractors[:count],
-            "Describe the target only, by what sets its group apart.",
         ]
 
     @property
@@ -150,6 +154,36 @@ class IsicSplit(Split):
     def gold(self, item: str) -> dict[str, str]:
         caption = {"reference": self.references(item)[0]} if self.task.has_captions() else {}
         return {"true values": ", ".join(self.true_values(unit_of(item), self.issue_of(item))), **caption}
+
+    def item_record(self, item: str, text: str) -> dict[str, Any]:
+        image, issue = unit_of(item), self.issue_of(item)
+        true = list(self.true_values(image, issue)) if image in self.labels else None
+        return {"image": image, "issue": issue, "true_values": true, **super().item_record(item, text)}
+
+    def model_answer(self, item: str) -> str | None:
+        issue = self.issue_of(item)
+        values = self.true_values(unit_of(item), issue)
+        return self.task.describe({issue: values}) if values else None
+
+    def sample_order(self, seed: int) -> Iterator[str]:
+        """Labelled images first. The species take turns, and each prefers an image with a missing issue."""
+        seen: set[str] = set()
+        for is_labelled in (True, False):
+            waiting = defaultdict(list)
+            for image in super().sample_order(seed):
+                if (image in self.labels) == is_labelled:
+                    waiting[self.task.species(image)].append(image)
+            turns = shuffled(waiting, f"species/{seed}")
+            while turns := [species for species in turns if waiting[species]]:
+                for own in map(waiting.__getitem__, turns):
+                    image = next((one for one in own[:_LOOK_AHEAD] if not seen.issuperset(self.issues[one])), own[0])
+                    own.remove(image)
+                    seen.update(self.issues[image])
+                    yield image
+
+    def narrowness(self, units: Collection[str]) -> str | None:
+        some, whole = (len(set(map(self.task.species, images))) for images in (units, self.units))
+        return f"{some} of {whole} {self.task.groups_name}" if some < min(whole, len(units)) else None
 
     def frozen_content(self) -> Any:
         pools = {partition: self._pools(partition) for partition in self.task.partitions}

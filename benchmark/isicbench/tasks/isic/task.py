@@ -33,6 +33,7 @@ class IsicTask(Task[IsicSplit]):
     introduction = Path(__file__).with_name("introduction.html")
     partitions: ClassVar[tuple[str, ...]]
     implied: ClassVar[Mapping[str, str]] = {}  # a value -> a broader one that is then true as well
+    groups_name: ClassVar[str] = "folders of images"  # what `species` gives, in the plural
     notes_for_raters: ClassVar[str] = ""
 
     @property

@@ -1,6 +1,7 @@
 """What the explanation tasks share."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,8 @@ from isicbench.errors import InputError
 from isicbench.tasks.base import Task
 from isicbench.tasks.muse.controls import CONTROLS
 from isicbench.tasks.muse.split import MuseItem, MuseSplit, image_name
+
+_IMAGE_FILE = re.compile(r"(?:.*[/\\])?([^/\\]+)\.(?:jpe?g|png|webp)", re.IGNORECASE)
 
 
 class MuseTask(Task[MuseSplit]):
@@ -20,6 +23,24 @@ class MuseTask(Task[MuseSplit]):
 
     def unit_of(self, item: str) -> str:
         return item
+
+    def recognises(self, ids: Iterable[str]) -> bool:
+        return super().recognises(map(self.canonical_id, ids))
+
+    def canonical_id(self, item: str) -> str:
+        """A post may be named by its image's file."""
+        return found[1] if (found := _IMAGE_FILE.fullmatch(item)) else item
+
+    def statistics(self) -> dict[str, dict[str, float]]:
+        """Of whitespace tokens."""
+        posts = {name: list(self.split(name).posts.values()) for name in self.spec.splits}
+        posts["total"] = [post for own in posts.values() for post in own]
+        figures: dict[str, dict[str, float]] = {name: {"posts": len(own)} for name, own in posts.items()}
+        for name, own in posts.items():
+            for part in ("caption", "explanation"):
+                words = [word for post in own for word in getattr(post, part).split()]
+                figures[name] |= {f"{part} length": len(words) / len(own), f"{part} vocabulary": len(set(words))}
+        return figures
 
     def own_post(self, image: Path, caption: str, uses: Collection[str]) -> MuseItem:
         if not image.is_file():

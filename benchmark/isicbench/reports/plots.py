@@ -1,0 +1,113 @@
+"""A table's intervals, and a sweep's trade-off, as pictures for a paper."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from isicbench import console, files
+from isicbench.errors import InputError
+from isicbench.reports.table import row_label, score_title
+from isicbench.scoring.results import WHOLE
+from isicbench.scoring.tabulating import Figure, ScoreTable
+from isicbench.submissions.records import shorten
+
+_MAKER = "isicbench plot"
+_METADATA = {
+    ".png": {"Software": _MAKER},
+    ".pdf": {"Creator": _MAKER, "CreationDate": None},
+    ".svg": {"Creator": _MAKER, "Date": None},
+}
+# Names are text, never TeX. Type 42 fonts are the kind that publishers accept.
+_STYLE: Any = {
+    "text.parse_math": False,
+    "pdf.fonttype": 42,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+_BLUE, _GREY = "#1f5fa8", "#777777"
+_PANELS_PER_ROW = 4
+
+
+def check_plot_output(path: Path, *, force: bool, quiet: bool = False) -> None:
+    if path.suffix.lower() not in _METADATA:
+        raise InputError(f"{path} does not say which kind of picture to write. End its name in .pdf, .png or .svg.")
+    files.check_output(
+        path, "an earlier plot", lambda path: _MAKER.encode() in path.read_bytes(), force=force, quiet=quiet
+    )
+
+
+def plot_intervals(table: ScoreTable, path: Path) -> None:
+    """A panel for each score and subset. A tick is a run, and a hollow mark a reported figure."""
+    panels = [(subset, score) for subset in table.items for score in table.columns.values()]
+    across = min(len(panels), _PANELS_PER_ROW)
+    down = -(-len(panels) // across)
+    with _drawing(path, 1.2 + 1.9 * across, 0.3 + down * (0.7 + 0.26 * len(table.rows))) as picture:
+        grid = list(picture.subplots(down, across, sharey=True, squeeze=False).flat)
+        for axes, (subset, score) in zip(grid, panels, strict=False):
+            for place, row in enumerate(table.rows):
+                if figure := row.figures.get(subset, {}).get(score.name):
+                    _draw_interval(axes, place, figure, _GREY if row.system == table.baseline else _BLUE)
+            axes.set_title(score_title(score) + ("" if subset == WHOLE else f", {subset}"), fontsize=9)
+            axes.grid(axis="x", color="#e4e4e4")
+        for unused in grid[len(panels) :]:
+            unused.remove()
+        grid[0].set_yticks(range(len(table.rows)), [_label(row_label(table, row)) for row in table.rows])
+        grid[0].set_ylim(len(table.rows) - 0.5, -0.5)
+        has_seeds, has_reported = (
+            any(len(row.seeds) > 1 for row in table.rows),
+            any(not row.seeds for row in table.rows),
+        )
+        legend = (
+            "95% intervals" + " over seeds and items; a tick for each run" * has_seeds + "; * reported" * has_reported
+        )
+        picture.supxlabel(f"{table.task} {table.split}: {legend}", fontsize=8)
+
+
+def _draw_interval(axes: Any, place: int, figure: Figure, colour: str) -> None:
+    if figure.low is None:
+        axes.plot(figure.value, place, "o", color=_GREY, fillstyle="none", markersize=5)
+        return
+    axes.plot([figure.low, figure.high], [place, place], color=colour, linewidth=1.2)
+    if len(figure.runs) > 1:
+        axes.plot(figure.runs, [place] * len(figure.runs), "|", color=colour, markersize=9, alpha=0.7)
+    axes.plot(figure.value, place, "o", color=colour, markersize=5)
+
+
+def plot_trade_off(table: ScoreTable, path: Path, per_line: int) -> None:
+    """The first score against the last. Each `per_line` rows, which differ in one setting, are joined."""
+    scores = list(table.columns.values())
+    up, along = scores[0], scores[-1]
+    with _drawing(path, 5.6, 4.0) as picture:
+        axes = picture.subplots()
+        for start in range(0, len(table.rows), per_line):
+            rows = table.rows[start : start + per_line]
+            xs, ys = ([row.figures[WHOLE][score.name] for row in rows] for score in (along, up))
+            (line,) = axes.plot([x.value for x in xs], [y.value for y in ys], "o-", markersize=4, linewidth=1)
+            for row, x, y in zip(rows, xs, ys, strict=True):
+                faint = {"color": line.get_color(), "alpha": 0.3, "linewidth": 1}
+                axes.plot([x.low, x.high], [y.value] * 2, [x.value] * 2, [y.low, y.high], **faint)
+                axes.annotate(_label(row.system), (x.value, y.value), (4, 4), textcoords="offset points", fontsize=8)
+        axes.set(xlabel=score_title(along), ylabel=score_title(up))
+        axes.set_title(f"{table.task} {table.split}, with 95% intervals", fontsize=9)
+        axes.margins(0.12)
+
+
+def _label(name: str) -> str:
+    return console.printable(shorten(name, 40))
+
+
+@contextmanager
+def _drawing(path: Path, width: float, height: float) -> Iterator[Any]:
+    """Without pyplot, so that it needs no display and leaves a caller's own figures alone."""
+    import matplotlib
+    from matplotlib.figure import Figure as Picture
+
+    with matplotlib.rc_context(_STYLE):
+        yield (picture := Picture((width, height), layout="constrained"))
+        content, suffix = io.BytesIO(), path.suffix.lower()
+        picture.savefig(content, format=suffix[1:], dpi=200, metadata=_METADATA[suffix])
+    files.write_bytes(path, content.getvalue())
+    console.note(f"Wrote the plot to {path}.")

@@ -1,0 +1,92 @@
+"""`isicbench.sweep`: one system under a grid of settings, with a table and a plot of the trade-off."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from isicbench import console, files, workers
+from isicbench.api import default_stem, items_of_run, validate
+from isicbench.errors import InputError
+from isicbench.reports import plots
+from isicbench.scoring.results import WHOLE
+from isicbench.scoring.runs import SystemRun
+from isicbench.scoring.tabulating import tabulate
+from isicbench.submissions.outputs import check_submission_output
+from isicbench.tables import Table, columns_for
+from isicbench.tasks import TaskArgument
+
+
+def sweep(
+    system: str | os.PathLike[str],
+    grid: Mapping[str, Sequence[Any]],
+    task: TaskArgument | None = None,
+    split: str = "val",
+    *,
+    out: str | os.PathLike[str] | None = None,
+    plot: str | os.PathLike[str] | None = None,
+    limit: int | None = None,
+    sample: int | None = None,
+    sample_seed: int = 0,
+    profile: str = "cpu",
+    device: str = "auto",
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    metrics: str | Sequence[str] | None = None,
+    force: bool = False,
+    resume: bool = False,
+) -> Table | None:
+    """Run every combination of the values in `grid`, into the folder `out`. A further worker gets None."""
+    from isicbench.running.launch import launch
+    from isicbench.running.runner import run_system
+
+    start, fixed, points = Path.cwd(), settings or {}, _points(grid)
+    if both := fixed.keys() & grid.keys():
+        raise InputError(f"{min(both)} is both set and swept. Leave it out of one.")
+    # All are started first, so that a bad value is reported before any work.
+    first = launch(Path(system), task, profile, device, seed, {**fixed, **next(iter(points.values()))})
+    runs = [launch(Path(system), first.task, profile, device, seed, {**fixed, **point}) for point in points.values()]
+    frozen = first.task.split(split)
+    if split == "test" and "val" in first.task.spec.splits:
+        console.warn("Settings that are chosen on test flatter a system. Choose them with --split val.")
+    variant = {"limit": limit, "sample": sample and [sample, sample_seed], "sweep": list(grid)}
+    folder = Path(out).expanduser() if out else default_stem(first, frozen, fixed, variant)
+    if folder.is_file():
+        raise InputError(f"A sweep writes several files, and {folder} is a file. Name a folder with --out.")
+    targets = [start / folder / _file_name(name) for name in points]
+    picture = Path(plot).expanduser() if plot else folder / "trade-off.png"
+    if not workers.rank():
+        plots.check_plot_output(start / picture, force=force, quiet=True)
+        for target in targets:
+            check_submission_output(target, frozen, first.folder.name, force=force, quiet=True)
+    items = items_of_run(first, frozen, limit, sample, sample_seed)
+    selection = None if workers.rank() else columns_for(frozen, metrics, device)
+
+    current = None
+    for name, target in zip(points, targets, strict=True):
+        console.note(f"Running {name}")
+        current = runs.pop(0).after(current) if current else runs.pop(0)
+        run_system(current, frozen, items, target, force=force, resume=resume)
+    if not selection:
+        return None
+    console.note(f"Wrote {len(targets):,} files of {len(items):,} predictions to {folder}.")
+    written = (SystemRun(validate(target, first.task, partial=True), target) for target in targets)
+    scores = tabulate({name: [run] for name, run in zip(points, written, strict=True)}, selection, [WHOLE], None)
+    plots.plot_trade_off(scores, picture if start == Path.cwd() else start / picture, len([*grid.values()][-1]))
+    return Table(scores)
+
+
+def _points(grid: Mapping[str, Sequence[Any]]) -> dict[str, dict[str, Any]]:
+    """By name. The last setting varies fastest."""
+    for name, values in grid.items() or [("a setting", ())]:
+        if isinstance(values, str) or not values or len(set(map(str, values))) < len(values):
+            raise InputError(f"A sweep needs a list of different values for {name}, as in --sweep alpha=1,3,10.")
+    points = (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
+    return {", ".join(f"{name}={value}" for name, value in point.items()): point for point in points}
+
+
+def _file_name(point: str) -> str:
+    plain = point.replace(", ", "_")
+    return f"{plain if re.fullmatch(r'[a-z0-9_.=+-]{1,120}', plain) else files.digest(point)[:12]}.jsonl"
