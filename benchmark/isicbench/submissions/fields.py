@@ -31,6 +31,7 @@ _SAMPLE = 200  # rows
 _DEEPEST, _LIST_MEMBERS, _MOST_PATHS = 8, 2, 200
 # Only between several fields of free text does a name count.
 _SOUNDS_GENERATED = re.compile(r"(?<![a-z])(pred|gen(?![a-z])|generat|output|resp|hyp|complet)", re.IGNORECASE)
+_LONGEST_ROW_NUMBER = 6  # digits
 _ABSENT = object()
 
 Columns = Mapping[str, Sequence[Any]]  # by dotted path, a value for each row of the sample
@@ -169,6 +170,10 @@ def _id_of(row: Row, paths: Sequence[str]) -> Any:
     return parts[0] if len(parts) == 1 else _ABSENT if _ABSENT in parts else "#".join(map(str, parts))
 
 
+def _are_distinct(rows: Sequence[Row], paths: Sequence[str]) -> bool:
+    return len({str(_id_of(row, paths)) for row in rows}) == len(rows)
+
+
 def _checked(parsed: ParsedFile, rows: Sequence[Row], columns: Columns, path: str) -> str:
     if all(value_at(row.fields, path) is _ABSENT for row in rows):
         raise parsed.refusal(None, f"it has no field `{shorten(path)}`. Its fields are {_listed(columns)}.")
@@ -194,8 +199,11 @@ def _choose_id(
         records = [
             Record(place, str(one).strip(), "") for place, one in enumerate(values) if isinstance(one, str | int)
         ]
+        likely = tasks or likely_tasks(records, own_tasks)
+        if all(record.id.isdigit() and len(record.id) <= _LONGEST_ROW_NUMBER for record in records):
+            likely = [task for task in likely if task.can_score()]  # they fit a pattern of digits, but need no download
         try:
-            join = best_join(records, tasks or likely_tasks(records, own_tasks), None)
+            join = best_join(records, likely, None)
         except MissingResource:
             unready.append(paths)
             return _Ids(paths)
@@ -211,14 +219,11 @@ def _choose_id(
         # Of an item's id and its image's name, the first tells more rows apart.
         fitting = [ids for ids in map(joined, columns) if ids.join]
         best = max(fitting, key=lambda ids: len(set(map(str, columns[ids.paths[0]]))), default=best)
-    if best.join and best.join.repeated:  # an image's name, with its issue in another field
+    if best.join and not _are_distinct(rows, best.paths):  # an image's name, with its issue in another field
         pairs = (joined(*best.paths, path) for path in columns if path not in best.paths)
-        best = next((ids for ids in pairs if ids.join and not ids.join.repeated), best)
-    if best.paths:
-        return best
-    # `match` then says which data to prepare. A row's number is no id, though it fits a pattern of digits.
-    if likely := [paths for paths in unready if _mostly(len(str(value)) > 6 for value in columns[paths[0]])]:
-        return _Ids(likely[0])
+        best = next((ids for ids in pairs if ids.join and _are_distinct(rows, ids.paths)), best)
+    if best.paths or unready:  # `match` then says which data to prepare
+        return best if best.paths else _Ids(unready[0])
     fields = "" if list(columns) == ["text"] else f" Its fields are {_listed(columns)}; --id-field names the ids'."
     raise parsed.refusal(
         None,
@@ -258,6 +263,8 @@ def _choose_text(parsed: ParsedFile, rows: Sequence[Row], columns: Columns, ids:
         return candidates[0]
     if named and not candidates:
         return None
+    if len(fresh) == 1 == len(columns) - len(ids.paths):
+        return fresh[0]
     cause = f"the predictions could be in {_listed(candidates)}" if candidates else "no field holds predictions"
     example = (candidates or unnamed or ["NAME"])[0]
     fields = "" if candidates else f" Its fields are {_listed(columns)}."

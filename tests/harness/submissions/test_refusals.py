@@ -62,7 +62,7 @@ def test_a_bad_line_is_named_with_its_cause(line, cause):
         (("[\n" + ",\n".join(LINES))[:-9], "a.jsonl:13: the file seems cut off"),
         ('id,text\nmini-test-01,"it is', "a.jsonl:2: a quote opens and never closes"),
         ("id,text\nmini-test-01,well, no\n", "a.jsonl:2: 3 fields where 2 are expected"),
-        ("name,answer\nmini-test-01,a\n", "A header names an id column"),
+        ("name,answer\nmine,a\n", "it holds no task's ids"),
         (gzip.compress("\n".join(LINES).encode(), mtime=0)[:-20], "gzip data is cut off"),
         (pickle.dumps(example_texts()), "a pickle, which is never opened"),
         (b"PK\x03\x04", "Excel workbook"),

@@ -1,0 +1,98 @@
+"""Prediction files in the shapes that other tools write. Each holds the texts of clean.jsonl."""
+
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+import isicbench
+from helpers import ROOT, cli, control_texts, file_entry
+from isicbench import InputError, load_task
+
+FILES = ROOT / "tests/data/files"
+CLEAN = {line["id"]: line["text"] for line in map(json.loads, (FILES / "clean.jsonl").read_text().splitlines())}
+
+
+def texts(path, **options):
+    return dict(isicbench.validate(path, **options).texts)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("more-plus-generated.tsv", "more-plus-quoted.tsv", "more-plus-prediction.tsv", "predicted-explanation.tsv"),
+        *("export-plus-response.jsonl", "llava.jsonl", "vlmevalkit.tsv", "image-name-ids.jsonl", "batch.jsonl"),
+        *("lm-eval-samples.jsonl", "pandas-columns.json", "coco-res-dict.json"),
+    ],
+)
+def test_the_fields_are_found_by_what_they_hold(name):
+    assert texts(FILES / name) == CLEAN
+
+
+def test_the_fields_names_do_not_matter():
+    posts = load_task("muse-mini").split().posts
+    with Path("odd.csv").open("w", newline="") as file:
+        rows = [
+            [n, posts[item].caption, text, posts[item].explanation, item]
+            for n, (item, text) in enumerate(CLEAN.items())
+        ]
+        csv.writer(file).writerows([["id", "text", "c", "d", "e"], *rows])
+    assert texts("odd.csv") == CLEAN
+
+
+def test_an_image_and_its_issue_may_have_a_field_each():
+    oracle = control_texts("isic-shapes", "oracle")
+    rows = [dict(zip("abc", [*item.split("#"), text], strict=True)) for item, text in oracle.items()]
+    Path("two.json").write_text(json.dumps(rows))
+    assert texts("two.json") == oracle
+
+
+def test_two_fields_of_free_text_need_a_choice_which_one_message_suggests():
+    rows = [{"key": item, "a": {"said": [text]}, "b": f"not {text}"} for item, text in CLEAN.items()]
+    Path("two.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert "--text-field a.said.0" in cli("validate", "two.jsonl", status=2).stderr
+    assert "has no field `c`" in cli("validate", "two.jsonl", "--text-field", "c", status=2).stderr
+    cli("validate", "two.jsonl", "--id-field", "key", "--text-field", "a.said.0", "--out", "ours.jsonl")
+    assert texts("ours.jsonl") == CLEAN
+
+
+@pytest.mark.parametrize("name", ["lines.txt", "llamafactory.jsonl"])
+def test_texts_without_ids_are_joined_to_a_file_that_has_them_but_never_unasked(name):
+    message = cli("score", FILES / name, "--task", "muse-mini", status=2).stderr
+    assert "--order FILE" in message
+    assert message.count("\n") == 1
+    assert texts(FILES / name, order=FILES / "more-plus-prediction.tsv") == CLEAN
+    lines = (FILES / "clean.jsonl").read_text().splitlines()
+    Path("reversed.jsonl").write_text("\n".join(lines[::-1]))
+    assert list(texts(FILES / name, order="reversed.jsonl").values()) == list(CLEAN.values())[::-1]
+    Path("short.jsonl").write_text("\n".join(lines[1:]))
+    with pytest.raises(InputError, match=r"12 texts, but short\.jsonl has 11 ids"):
+        texts(FILES / name, order="short.jsonl")
+
+
+def test_an_open_quote_loses_no_row():
+    found = texts(FILES / "raw-open-quote.tsv")
+    assert (len(found), found["mini-test-02"]) == (12, '"the forecast got it wrong again')
+
+
+@pytest.mark.parametrize(
+    ("name", "warning"),
+    [
+        ("think", "12 of 12 texts hold a model's reasoning"),
+        ("special-tokens", "12 of 12 texts hold special tokens"),
+        ("echoed-prompt", "12 of 12 texts repeat the prompt"),
+        ("api-failure", "6 of 12 texts are an API's error message"),
+    ],
+)
+def test_raw_output_is_scored_as_written_with_a_warning(name, warning):
+    path = FILES / f"{name}.jsonl"
+    assert warning in cli("validate", path).stderr
+    assert list(texts(path).values()) == [json.loads(line)["text"] for line in path.read_text().splitlines()]
+    assert not cli("validate", FILES / "clean.jsonl").stderr
+
+
+def test_a_board_asks_for_our_own_format_where_names_would_mislead():
+    path = file_entry(Path(), "mine", {})
+    path.write_bytes((FILES / "export-plus-response.jsonl").read_bytes())
+    assert "validate FILE --out" in cli("leaderboard", "build", status=2).stderr
