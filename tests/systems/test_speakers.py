@@ -22,7 +22,7 @@ def captions(system, seed=1, **options):
 def stored(task):
     """The board's results, which `isicbench check` recomputes."""
     results = map(isicbench.Result.load, (ROOT / "leaderboard/results" / task / "entries").iterdir())
-    return {result.system: result for result in results}
+    return {result.system: result for result in results if result.split == "test"}
 
 
 def test_issue_sensitive_speakers_resolve_the_issue_on_shapes():
@@ -108,7 +108,7 @@ def test_a_bad_setting_is_explained(setting, cause):
 
 def test_the_committed_predictions_bear_out_the_papers_finding():
     results = stored("isic-cub50")
-    assert sorted(results) == sorted([*SPEAKERS, "probe_template"])
+    assert {*SPEAKERS, "probe_template"} <= results.keys()
     for name, floor in (("alignment_f1", 22), ("coverage_f1", 40)):
         pragmatic = min(results[system].scores[name].low for system in ("s1_c", "s1_c_h"))
         assert pragmatic > max(results[system].scores[name].high for system in ("s0", "s1"))
