@@ -150,7 +150,7 @@ def _runs_in(systems: Systems, baseline: str | None) -> list[tuple[str | None, P
             runs += [(name, own)] if isinstance(own, str | os.PathLike | Mapping) else [(name, run) for run in own]
         return runs
     for given in [systems] if isinstance(systems, str | os.PathLike) else systems:
-        name, _, pattern = os.fspath(given).partition("=")
+        name, pattern = _name_and_pattern(os.fspath(given))
         if not pattern or os.path.exists(given):  # noqa: PTH110 (pathlib raises on a long text)
             runs.append((None, given))
         else:  # the shell expands no pattern that follows a name
@@ -158,6 +158,13 @@ def _runs_in(systems: Systems, baseline: str | None) -> list[tuple[str | None, P
     files = {Path(str(file)).resolve() for _, file in runs}
     is_new_file = baseline and os.path.isfile(baseline) and Path(baseline).resolve() not in files  # noqa: PTH113
     return [(None, str(baseline)), *runs] if is_new_file else runs
+
+
+def _name_and_pattern(given: str) -> tuple[str, str]:
+    """Both may hold `=`, so the split is where files follow."""
+    splits = [(given[:place], given[place + 1 :]) for place, sign in enumerate(given) if sign == "="]
+    found = [pair for pair in splits if os.path.exists(pair[1]) or glob(pair[1])]  # noqa: PTH110, PTH207
+    return (found or splits or [(given, "")])[0]
 
 
 def _baseline_name(baseline: str, systems: Mapping[str, Sequence[SystemRun]]) -> str:

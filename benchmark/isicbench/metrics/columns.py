@@ -28,9 +28,11 @@ class Score:
     group: str = ""  # a heading that spans neighbouring columns
     section: Section = MAIN
     has_best: bool = True  # False for a plain count, where neither more nor less is better
+    title: str = ""  # where it stands without its group; by default, the group and the heading
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "heading", self.heading or self.name)
+        object.__setattr__(self, "title", self.title or f"{self.group} {self.heading}".strip())
         if not 0 <= self.digits <= 6:
             raise InputError(f"Results keep 0 to 6 digits, and {self.name} asks for {self.digits}. Scale its values.")
 

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import textwrap
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, groupby
@@ -131,9 +132,18 @@ def _markdown(report: Report) -> Iterator[str]:
         yield from ("", escaped(note))
 
 
+_GREEK = {
+    unicodedata.lookup(f"GREEK {'CAPITAL' if name.istitle() else 'SMALL'} LETTER {name.replace('mbda', 'mda')}"): name
+    for name in re.findall(
+        r"\w+",
+        "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "
+        "omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega",
+    )
+}
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"±": r"$\pm$", "†": r"$\dagger$"}
+    | {letter: f"$\\{name}$" for letter, name in _GREEK.items()}  # pdflatex refuses them as they are
     | {"[": "{[}", "]": "{]}", "*": "{*}"}  # after a row's end, these would be read as its options
     | {
         character: f"\\text{name}{{}}"

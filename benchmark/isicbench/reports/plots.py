@@ -8,7 +8,7 @@ from typing import Any
 
 from isicbench import console, files
 from isicbench.errors import InputError
-from isicbench.reports.table import row_label, score_title
+from isicbench.reports.table import row_label
 from isicbench.scoring.results import WHOLE
 from isicbench.scoring.tabulating import Figure, ScoreTable
 from isicbench.submissions.records import shorten
@@ -50,7 +50,7 @@ def plot_intervals(table: ScoreTable, path: Path) -> None:
             for place, row in enumerate(table.rows):
                 if figure := row.figures.get(subset, {}).get(score.name):
                     _draw_interval(axes, place, figure, _GREY if row.system == table.baseline else _BLUE)
-            axes.set_title(score_title(score) + ("" if subset == WHOLE else f", {subset}"), fontsize=9)
+            axes.set_title(score.title + ("" if subset == WHOLE else f", {subset}"), fontsize=9)
             axes.grid(axis="x", color="#e4e4e4")
         for unused in grid[len(panels) :]:
             unused.remove()
@@ -90,7 +90,7 @@ def plot_trade_off(table: ScoreTable, path: Path, per_line: int) -> None:
                 faint = {"color": line.get_color(), "alpha": 0.3, "linewidth": 1}
                 axes.plot([x.low, x.high], [y.value] * 2, [x.value] * 2, [y.low, y.high], **faint)
                 axes.annotate(_label(row.system), (x.value, y.value), (4, 4), textcoords="offset points", fontsize=8)
-        axes.set(xlabel=score_title(along), ylabel=score_title(up))
+        axes.set(xlabel=along.title, ylabel=up.title)
         axes.set_title(f"{table.task} {table.split}, with 95% intervals", fontsize=9)
         axes.margins(0.12)
 

@@ -46,7 +46,9 @@ def table_report(
     subject = f"{table.task} {table.split} ({sizes})"
     legend = list(_legend(table, "•" if table_format == "text" else "Bold"))
     is_latex = table_format == "latex"  # its notes are comments, so the caption carries the legend
-    title = " ".join([caption or f"Scores on {subject}.", *(legend if is_latex else ())])
+    title = caption or f"Scores on {subject}."
+    if is_latex and legend:
+        title = " ".join([title if title.endswith((".", "?", "!", ":")) else f"{title}.", *legend])
     shown = Table(title, [("", "score" if transpose else "system"), *columns], cells, label)
     notes = [*(() if is_latex else legend), f"Signature: {table.signature}"]
     return Report(subject, [shown], notes, list(_records(table)))
@@ -57,21 +59,17 @@ def row_label(table: ScoreTable, row: SystemRow) -> str:
     return f"{row.system}*" if row.kind == "reported" else f"{row.system} ({row.track})" if has_tracks else row.system
 
 
-def score_title(score: Score) -> str:
-    return f"{score.group} {score.heading}".strip()
-
-
 def _titles(scores: Sequence[Score]) -> dict[Score, str]:
     has_groups = len({score.group for score in scores}) > 1
-    return {score: score_title(score) if has_groups else score.heading for score in scores}
+    return {score: score.title if has_groups else score.heading for score in scores}
 
 
 def _headings(scores: Sequence[Score], subset: str, subsets: int) -> list[tuple[str, str]]:
     if subsets > 1:
-        return [(subset, score_title(score)) for score in scores]
+        return [(subset, score.title) for score in scores]
     # A group of one needs no line of its own.
     runs = [list(members) for _, members in groupby(scores, lambda score: score.group)]
-    return [(score.group, score.heading) if len(run) > 1 else ("", score_title(score)) for run in runs for score in run]
+    return [(score.group, score.heading) if len(run) > 1 else ("", score.title) for run in runs for score in run]
 
 
 def _cell(table: ScoreTable, row: SystemRow, subset: str, score: Score) -> str:
@@ -95,7 +93,7 @@ def _legend(table: ScoreTable, best: str) -> Iterator[str]:
     if any(table.is_best(row, subset, name) for row in measured for subset in table.items for name in table.columns):
         among = " of its track" if len({row.track for row in measured}) > 1 else ""
         yield f"{best}: the best{among}{', of those measured' if len(measured) < len(table.rows) else ''}."
-    if lower := [score_title(score) for score in table.columns.values() if score.lower_is_better]:
+    if lower := [score.title for score in table.columns.values() if score.lower_is_better]:
         yield f"Lower is better for {', '.join(lower)}."
     if table.baseline and len(measured) > 1:
         over = "over seeds and items" if counts else "over items"

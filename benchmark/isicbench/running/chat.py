@@ -15,7 +15,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from isicbench import console, files, paths
 from isicbench.cache import ArrayCache
 from isicbench.errors import InputError
-from isicbench.running.endpoint import Endpoint, ParametersRefused, Reply, request_json
+from isicbench.running.endpoint import Endpoint, ParametersRefused, Reply, RequestRejected, request_json
 from isicbench.running.prompts import prompt_for
 from isicbench.running.system import Context, PromptedSystem
 from isicbench.tasks import Item
@@ -39,10 +39,11 @@ class Settings:
     system_prompt: str = ""
     shots: NonNegativeInt = 0
     cache: bool = True  # False asks again
+    skip_rejected: bool = False  # a request that the server rejects gets an empty text
 
 
 class Chat(PromptedSystem[Item]):
-    operational_settings = ("key_variable", "concurrency", "timeout", "retries", "cache")
+    operational_settings = ("key_variable", "concurrency", "timeout", "retries", "cache", "skip_rejected")
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -74,7 +75,7 @@ class Chat(PromptedSystem[Item]):
 
     def preview(self, items: Sequence[Item]) -> str:
         keys = set(map(self._key_of, items))
-        new = len(keys) - len(self._cached(keys) if self.settings.cache else ())
+        new = len(keys) - len(self._reusable(keys))
         console.note(f"This is the first of {len(keys):,} requests; {new:,} are not in the cache. None was sent.")
         request = {**self._body, "model": self.settings.model, "messages": self._messages(items[0])}
         return request_json(request, indent=1)
@@ -83,7 +84,7 @@ class Chat(PromptedSystem[Item]):
         waiting: dict[str, list[Item]] = defaultdict(list)  # items with the same request share its reply
         for item in (item for batch in work for item in batch):
             waiting[self._key_of(item)].append(item)
-        if known := self._cached(set(waiting)) if self.settings.cache else {}:
+        if known := self._reusable(set(waiting)):
             yield {item.id: reply.text for key, reply in known.items() for item in waiting.pop(key)}
         if not waiting:
             return
@@ -118,6 +119,8 @@ class Chat(PromptedSystem[Item]):
             )
         if endings["filtered"]:
             console.warn(f"{endings['filtered']:,} {of_all} were refused or filtered, so their texts are empty or cut.")
+        if endings["rejected"]:
+            console.warn(f"{endings['rejected']:,} requests were rejected, so their texts are empty. The log says why.")
         changed = next((reply.body for reply in replies if reply.body != self._body), None)
         return {
             "served_models": sorted({reply.model for reply in replies} - {""}),
@@ -126,6 +129,7 @@ class Chat(PromptedSystem[Item]):
             "completion_tokens": written,
             "cut": endings["cut"],
             "filtered": endings["filtered"],
+            **({"rejected": endings["rejected"]} if endings["rejected"] else {}),
             **({} if changed is None else {"body_sent": changed}),
         }
 
@@ -134,13 +138,21 @@ class Chat(PromptedSystem[Item]):
         if self._stopped.is_set():
             return None
         try:
-            reply = self._ask(item)
+            reply = self._ask_or_skip(item)
             self._cache.put([(key, np.array(json.dumps(asdict(reply)).encode()))])
         except Exception:
             self._stopped.set()
             raise
         self._sent.add(key)
         return reply
+
+    def _ask_or_skip(self, item: Item) -> Reply:
+        try:
+            return self._ask(item)
+        except RequestRejected:
+            if not self.settings.skip_rejected:
+                raise
+            return Reply("", "rejected", body=self._body)
 
     def _ask(self, item: Item) -> Reply:
         request = item.id, self.settings.model, self._messages(item)
@@ -175,6 +187,11 @@ class Chat(PromptedSystem[Item]):
 
     def _key_of(self, item: Item) -> str:
         return files.digest(request_json(self._messages(item)))
+
+    def _reusable(self, keys: set[str]) -> dict[str, Reply]:
+        """A rejected request cost nothing, and the server may take it now."""
+        cached = self._cached(keys) if self.settings.cache else {}
+        return {key: reply for key, reply in cached.items() if reply.ending != "rejected"}
 
     def _cached(self, keys: set[str]) -> dict[str, Reply]:
         return {key: Reply(**json.loads(stored.item())) for key, stored in self._cache.get(sorted(keys)).items()}

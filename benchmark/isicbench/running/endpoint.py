@@ -22,8 +22,10 @@ if TYPE_CHECKING:
 
 _TAG = "(?:think|thinking|thought|reasoning)"
 # Some chat templates open the block themselves, so only its end is in the reply.
-_REASONING = re.compile(rf".*(?:</{_TAG}>|\[/THINK\])", re.DOTALL)
-_OPEN_REASONING = re.compile(rf"\s*(?:<{_TAG}>|\[THINK\])")
+_REASONING = re.compile(rf".*(?:</{_TAG}>|\[/THINK\]|◁/think▷)", re.DOTALL)
+_OPEN_REASONING = re.compile(rf"\s*(?:<{_TAG}>|\[THINK\]|◁think▷)")
+_ANSWER = re.compile(r"\s*<answer>(.*?)(?:</answer>\s*)?", re.DOTALL)
+_REJECTED = (400, 413, 422)  # the statuses that can be one request's own fault
 _FILTERED = re.compile("content_?(filter|policy)", re.IGNORECASE)
 _OLD_PARAMETERS = re.compile(r"max_completion_tokens|unsupported (value|parameter)\W+temperature", re.IGNORECASE)
 
@@ -31,7 +33,7 @@ _OLD_PARAMETERS = re.compile(r"max_completion_tokens|unsupported (value|paramete
 @dataclass(frozen=True)
 class Reply:
     text: str
-    ending: str = "finished"  # or cut, by the token limit; or filtered
+    ending: str = "finished"  # or cut, by the token limit; filtered; or rejected
     model: str = ""  # as the server names it
     prompt_tokens: int = 0
     completion_tokens: int = 0
@@ -40,6 +42,10 @@ class Reply:
 
 class ParametersRefused(SystemFailure):
     """How a reasoning model answers `max_tokens` or `temperature`."""
+
+
+class RequestRejected(SystemFailure):
+    """The server will not take this request, though it may take the others."""
 
 
 def request_json(request: Any, image_side: int | None = None, indent: int | None = None) -> str:
@@ -109,8 +115,12 @@ class Endpoint:
                 raise self._failure(f"asks for a pause of {pause / 60:.0f} minutes. Try again then") from error
             if retries.retryable(status):
                 raise self._failure(f"{cause}, {tries}") from error
-            kind = ParametersRefused if status == 400 and _OLD_PARAMETERS.search(said) else SystemFailure
-            raise self._failure(f"{cause}, for {item}. Check url, model, body and the key", kind) from error
+            if status == 400 and _OLD_PARAMETERS.search(said):
+                raise self._failure(f"{cause}, for {item}. Check body", ParametersRefused) from error
+            if status in _REJECTED:
+                advice = "The log has that request. Check model and body, or go on past it: --set skip_rejected=true"
+                raise self._failure(f"{cause}, for {item}. {advice}", RequestRejected) from error
+            raise self._failure(f"{cause}, for {item}. Check url, model, body and the key") from error
         except openai.APIConnectionError as error:
             is_late = isinstance(error, openai.APITimeoutError)
             cause = f"did not answer in {self._timeout:g} s" if is_late else "could not be reached"
@@ -123,10 +133,14 @@ class Endpoint:
             raise self._failure(f"sent no chat completion, but {self._excerpt(raw)}. Check url") from error
 
     def _read(self, completion: Mapping[str, Any], body: dict[str, Any]) -> Reply:
+        if completion.get("error") and not completion.get("choices"):
+            raise self._failure(f"sent an error in place of a reply: {self._excerpt(json.dumps(completion['error']))}")
         if not completion["choices"] and _FILTERED.search(json.dumps(completion)):
             return Reply("", "filtered", body=body)
         choice, usage = completion["choices"][0], completion.get("usage") or {}
         reason, message = str(choice.get("finish_reason")), choice.get("message") or {}
+        if reason in ("error", "abort"):
+            raise self._failure(f"broke off a reply, with finish_reason {reason}")
         content = message.get("content") or ""
         whole = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
         text = whole[thought.end() :] if (thought := _REASONING.match(whole)) else whole
@@ -136,6 +150,7 @@ class Endpoint:
                 f"used up its token limit ({body.get(limit, 'the default')}) before it answered. Raise it, as in "
                 f"--set body.{limit}={max(4096, 4 * int(body.get(limit, 0)))}"
             )
+        text = tagged[1] if (tagged := _ANSWER.fullmatch(text)) else text
         is_filtered = _FILTERED.search(reason) or message.get("refusal") or not message
         ending = "cut" if reason == "length" else "filtered" if is_filtered else "finished"
         read, written = (int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens"))

@@ -157,7 +157,8 @@ def _check_set(folder: SystemFolder, undeclared: Collection[str]) -> None:
         close = get_close_matches(name, declared, 1, _TYPO_SIMILARITY)
         if close and re.sub(r"\d", "", name) != re.sub(r"\d", "", close[0]):
             raise InputError(f"{unknown('setting', name, declared)} A new one goes under [settings] in system.toml.")
-        console.warn(f"Neither the system.toml nor the code of {folder.name} names the setting {name}. Is it a typo?")
+        advice = f"Did you mean --{name}?" if name in ("seed", "profile", "device") else "Is it a typo?"
+        console.warn(f"Neither the system.toml nor the code of {folder.name} names the setting {name}. {advice}")
 
 
 def _is_ready(task: Task[Any], folder: SystemFolder) -> bool:

@@ -7,7 +7,7 @@ from isicbench.submissions.records import shorten
 
 _CAUSES = {
     "hold a model's reasoning, such as `{}`. Keep only what follows it": re.compile(
-        r"</?(think|thinking|thought|reasoning)>|\[/?THINK\]|<\|channel\|>analysis"
+        r"</?(think|thinking|thought|reasoning)>|\[/?THINK\]|<\|channel\|>analysis|◁/?think▷|</?answer>"
     ),
     "hold special tokens, such as `{}`. Decode with skip_special_tokens=True": re.compile(
         r"</?s>|<(pad|eos|bos|end_of_\w{1,20})>|<\|\w{1,30}\|>|\[(CLS|SEP|PAD)\]"

@@ -31,6 +31,8 @@ _SAMPLE = 200  # rows
 _DEEPEST, _LIST_MEMBERS, _MOST_PATHS = 8, 2, 200
 # Only between several fields of free text does a name count.
 _SOUNDS_GENERATED = re.compile(r"(?<![a-z])(pred|gen(?![a-z])|generat|output|resp|hyp|complet)", re.IGNORECASE)
+_SOUNDS_LIKE_AN_ANSWER = re.compile(r"(?<![a-z])(answer|reply)", re.IGNORECASE)  # or a one-word gold label
+_SOUNDS_LIKE_REASONING = re.compile(r"(?<![a-z])(reasoning|think|thought)", re.IGNORECASE)
 _LONGEST_ROW_NUMBER = 6  # digits
 _ABSENT = object()
 
@@ -74,24 +76,27 @@ def read_predictions(
         return _by_name(parsed, rows)
     ids = _choose_id(parsed, rows, columns, given.id, _tasks(parsed, task, own_tasks), own_tasks)
     text = _checked(parsed, rows, columns, given.text) if given.text else _choose_text(parsed, rows, columns, ids)
-    if not text and ids.paths == named_id[:1] and not given.id:
+    if text is None and ids.paths == named_id[:1] and not given.id:
         return _by_name(parsed, rows)
-    text = text or named_texts[0]
+    text = named_texts[0] if text is None else text  # a column's name may be empty
     found = {"texts": None if given.text else text, "ids": None if given.id else "#".join(ids.paths)}
     if guessed := [f"the {what} in `{shorten(name)}`" for what, name in found.items() if name]:
         console.note(f"{path}: found {' and '.join(guessed)}.")
     for row in rows:
         item, value = _id_of(row, ids.paths), value_at(row.fields, text)
         if item is _ABSENT or value is _ABSENT:
-            parsed.problem(row.line, f"it has no `{ids.paths[0] if item is _ABSENT else text}`.")
+            advice = "If its request failed, ask again; or delete the record, and score with --partial."
+            parsed.problem(row.line, f"it has no `{ids.paths[0] if item is _ABSENT else text}`. {advice}")
         if item is not _ABSENT:
             parsed.add(row.line, item, "" if value is _ABSENT else value)
     return parsed
 
 
 def value_at(holder: Any, path: str) -> Any:
-    """The value under a dotted path, in which a number stands for a list's member."""
-    members = {str(place): member for place, member in enumerate(holder)} if isinstance(holder, list) else holder
+    """The value under a dotted path, in which a number stands for a list's member, and -1 for its last."""
+    members = holder
+    if isinstance(holder, list) and holder:
+        members = {str(place): member for place, member in enumerate(holder)} | {"-1": holder[-1]}
     if not isinstance(members, Mapping):
         return _ABSENT
     if path in members:
@@ -139,7 +144,7 @@ def _tasks(parsed: ParsedFile, task: Task[Any] | None, own_tasks: Sequence[Task[
 def _columns(rows: Sequence[Row]) -> Columns:
     def paths(holder: Any, prefix: str, depth: int) -> Iterator[str]:
         if isinstance(holder, Mapping | list) and depth < _DEEPEST:
-            members = holder.items() if isinstance(holder, Mapping) else enumerate(holder[:_LIST_MEMBERS])
+            members = holder.items() if isinstance(holder, Mapping) else _ends(holder)
             for key, member in members:
                 yield from paths(member, f"{prefix}.{key}" if depth else str(key), depth + 1)
         elif isinstance(holder, str | int | float):
@@ -148,6 +153,11 @@ def _columns(rows: Sequence[Row]) -> Columns:
     sample = _sample(rows)
     found = list(dict.fromkeys(path for row in sample for path in paths(row.fields, "", 0)))
     return {path: [value_at(row.fields, path) for row in sample] for path in found[:_MOST_PATHS]}
+
+
+def _ends(members: Sequence[Any]) -> list[tuple[int, Any]]:
+    """A list's first members, and its last, which in a chat's transcript is the answer."""
+    return [*enumerate(members[:_LIST_MEMBERS]), *([(-1, members[-1])] if members[_LIST_MEMBERS:] else [])]
 
 
 def _sample(rows: Sequence[Row]) -> Sequence[Row]:
@@ -246,19 +256,25 @@ def _choose_text(parsed: ParsedFile, rows: Sequence[Row], columns: Columns, ids:
     fresh = [
         path for path in texts if not _mostly(_plain(text) in own for text, own in zip(texts[path], known, strict=True))
     ]
-    usable = [path for path in named if path in fresh]
-    if named and len(usable) == len(named):
-        return None
-    if len({tuple(texts[path]) for path in usable}) == 1:
-        return usable[0]
-
     id_texts = [str(_id_of(row, ids.paths)) for row in sample]
-    candidates = [path for path in fresh if path in usable or _is_free_text(path, texts[path], id_texts)]
-    prompts = [path for path in candidates if path in unnamed and _is_prompt(texts[path], known)]
-    is_said_to_be_output = any(path.strip().lower() in TEXT_KEYS[0] for path in named)
-    if len(prompts) < len(candidates) or is_said_to_be_output:
-        candidates = [path for path in candidates if path not in prompts]
-    candidates = [path for path in candidates if _SOUNDS_GENERATED.search(path)] or candidates
+    free = [path for path in unnamed if path in fresh and _is_free_text(path, texts[path], id_texts)]
+    free = [path for path in free if not _SOUNDS_LIKE_REASONING.search(path)] or free
+    prompts = [path for path in texts if _is_prompt(texts[path], known)]
+    rivals = [path for path in free if path not in prompts and _sounds_predicted(path)]
+    usable = [path for path in named if path in fresh and not (rivals and path in prompts)]
+    if usable and (len(usable) == len(named) or len({tuple(texts[path]) for path in usable}) == 1):
+        if others := [path for path in rivals if texts[path] != texts[usable[0]]]:
+            console.warn(
+                f"{parsed.label}: the texts are taken from `{usable[0]}`. If the predictions are in {_listed(others)}, "
+                f"add --text-field {shorten(others[0])}"
+            )
+        return None if len(usable) == len(named) else usable[0]
+
+    candidates = [*usable, *free]
+    without_prompts = [path for path in candidates if path in usable or path not in prompts]
+    if without_prompts or any(path.strip().lower() in TEXT_KEYS[0] for path in named):
+        candidates = without_prompts
+    candidates = [path for path in candidates if _sounds_predicted(path)] or candidates
     if len({tuple(texts[path]) for path in candidates}) == 1:
         return candidates[0]
     if named and not candidates:
@@ -271,8 +287,13 @@ def _choose_text(parsed: ParsedFile, rows: Sequence[Row], columns: Columns, ids:
     raise parsed.refusal(None, f"{cause}.{fields} Name the one that is meant, as in --text-field {shorten(example)}")
 
 
+def _sounds_predicted(path: str) -> bool:
+    return bool(_SOUNDS_GENERATED.search(path) or _SOUNDS_LIKE_AN_ANSWER.search(path))
+
+
 def _plain(text: str) -> str:
-    return " ".join(text.casefold().split()).strip("'\" ")
+    """The same for a text and its tokenised form."""
+    return re.sub(r"[\W_]+", "", text.casefold()) or text.strip()
 
 
 def _known_texts(join: Join | None, rows: int) -> list[set[str]]:

@@ -79,9 +79,30 @@ def _from_columns(columns: dict[str, Any]) -> list[dict[str, Any]]:
         return []
     if not all(isinstance(column, dict) and len(column) > 1 and column.keys() == by_row[0].keys() for column in by_row):
         return []
-    if not all(str(row).isdigit() for row in by_row[0]):
+    if not all(re.search(r"\d", str(row)) for row in by_row[0]):  # row numbers or ids, and not the fields of records
         return []
-    return [{name: column[row] for name, column in zip(columns, by_row, strict=True)} for row in by_row[0]]
+    return _indexed(list(columns), list(by_row[0]), [[column[row] for column in by_row] for row in by_row[0]])
+
+
+def _indexed(names: list[Any], index: list[Any], rows: list[Any]) -> list[dict[str, Any]]:
+    """An index that does not count the rows may hold the ids."""
+    counts_rows = list(map(str, index)) == list(map(str, range(len(rows))))
+    return [
+        ({} if counts_rows else {"index": label}) | dict(zip(map(str, names), row, strict=False))
+        for label, row in zip(index, rows, strict=False)
+    ]
+
+
+def _unwrapped(fields: dict[str, Any]) -> list[dict[str, Any]]:
+    """The rows of pandas' orient="split", or of the one list of records beside a run's other details."""
+    parts = [fields.get(name) for name in ("columns", "index", "data")]
+    if all(isinstance(part, list) for part in parts) and all(isinstance(row, list) for row in fields["data"]):
+        return _indexed(fields["columns"], fields["index"], fields["data"])
+    lists = [one for one in fields.values() if isinstance(one, list) and one and all(isinstance(m, dict) for m in one)]
+    is_wrapper = len(lists) == 1 < len(lists[0]) and len(fields) < _KEYS_THAT_DECIDE
+    if not is_wrapper or any(candidate_keys(tuple(fields))):
+        return []
+    return [fields, *lists[0]] if "isicbench" in fields else lists[0]
 
 
 def _read_lines(text: str, parsed: ParsedFile) -> None:
@@ -124,7 +145,8 @@ class _Document:
         # A record has few keys and a table of texts has many, so the first few decide.
         first = [pair for _, pair in zip(range(_KEYS_THAT_DECIDE), pairs, strict=False)]
         keys = tuple(key for _, key, _ in first)
-        if rows := _from_columns({key: value for _, key, value in first}):
+        members_by_key = {key: value for _, key, value in first}
+        if rows := _unwrapped(members_by_key) or _from_columns(members_by_key):
             for row in rows:
                 self._parsed.add_object(start, row)
             return

@@ -95,10 +95,11 @@ def test_the_latex_compiles(nine):
     tables = [
         table(*flat(nine), "--metrics", SCORES, "--baseline", "weak", "--subsets", "all,ocr", table_format="latex")
     ]
+    tables.append(table(f"α=0.5 Λ_[x]={flat(nine)[0]}", "--metrics", SCORES, table_format="latex"))
     tables += [table("--paper", name, table_format="latex") for name in published()["tables"]]
     body = r"\clearpage".join(tables)
     Path("paper.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
+        rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{body}\end{{document}}"
     )
     subprocess.run(
         ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"], check=True, stdin=subprocess.DEVNULL
@@ -110,9 +111,10 @@ def test_the_latex_compiles(nine):
     [
         (["a.seed1", "a.seed2", "b_seed_1"], None, {"a": 2, "b": 1}),
         (["a/seed1", "a/seed2", "b/seed1"], None, {"a": 2, "b": 1}),
-        (["a/out", "b/out"], None, {"a/out": 1, "b/out": 1}),
+        (["a/out", "b/out"], None, {"a": 1, "b": 1}),
         (["gpt-4", "gpt-5"], None, {"gpt-4": 1, "gpt-5": 1}),
         (["x1", "x2", "y"], ["Ours=x*.jsonl", "Theirs=y.jsonl"], {"Ours": 2, "Theirs": 1}),
+        (["a=1", "y"], ["α=1=a=1.jsonl", "α=2=y.jsonl"], {"α=1": 1, "α=2": 1}),
     ],
 )
 def test_files_without_headers_are_grouped_by_their_names(names, arguments, systems):
@@ -121,6 +123,17 @@ def test_files_without_headers_are_grouped_by_their_names(names, arguments, syst
         write_jsonl(f"{name}.jsonl", control_texts("muse-mini", "rules"))
     rows = table(*arguments or [f"{name}.jsonl" for name in names], "--metrics", "rougeL")["rows"]
     assert {row["system"]: len(row["seeds"]) for row in rows} == systems
+
+
+def test_a_grouping_is_said_and_a_doubtful_one_warned_of():
+    texts = control_texts("muse-mini", "rules")
+    for seed, prompt in enumerate(("a", "a", "b")):
+        write_jsonl(f"{seed}.jsonl", texts, system="mine", run={"seed": seed, "configuration": {"prompt": prompt}})
+    told = cli("table", "0.jsonl", "1.jsonl", "--metrics", "rougeL").stderr
+    assert "2 runs of mine: 0.jsonl, 1.jsonl" in told
+    assert "the same texts" in told
+    assert "more than their seeds" not in told
+    assert "more than their seeds: prompt" in cli("table", "X=*.jsonl", "--metrics", "rougeL").stderr
 
 
 def test_bad_calls_name_their_cause(nine):

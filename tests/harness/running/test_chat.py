@@ -246,6 +246,7 @@ def quirks():
     ("model", "answers", "counts", "told"),
     [
         ("think", 12, (0, 0), ""),
+        ("tagged", 12, (0, 0), ""),
         ("chunks", 12, (0, 0), ""),
         ("new-parameters", 12, (0, 0), "max_completion_tokens"),
         ("answer-cut", 0, (12, 0), "12 of 12 replies were cut"),
@@ -259,6 +260,18 @@ def test_replies_as_real_services_send_them(quirks, model, answers, counts, told
     usage = recorded()["usage"]
     assert (usage["cut"], usage["filtered"]) == counts
     assert usage.get("body_sent") == ({"max_completion_tokens": 4096} if model == "new-parameters" else None)
+
+
+@pytest.mark.parametrize(("model", "cause"), [("broken-off", "broke off"), ("error-200", "Rate limit exceeded")])
+def test_an_error_with_status_200_is_no_prediction(quirks, model, cause):
+    assert cause in run("--set", f"model={model}", status=1)
+
+
+def test_one_rejected_request_need_not_block_a_run(quirks):
+    assert "skip_rejected=true" in run("--set", "model=too-long", status=1)
+    assert "1 requests were rejected" in run("--set", "model=too-long", "--set", "skip_rejected=true")
+    assert (written().count(""), written().count(chat_server.ANSWER), recorded()["usage"]["rejected"]) == (1, 11, 1)
+    assert "maximum context length" in run("--set", "model=too-long", status=1)  # it is asked again
 
 
 @pytest.mark.parametrize("model", ["think-cut", "budget"])

@@ -41,6 +41,59 @@ def test_the_fields_names_do_not_matter():
     assert texts("odd.csv") == CLEAN
 
 
+def _turn(role, content):
+    return {"role": role, "content": content}
+
+
+SHAPES = {
+    "transcript": lambda post, text: {
+        "messages": [_turn("system", "Be brief"), _turn("user", f"Explain: {post.caption}"), _turn("assistant", text)]
+    },
+    "prompt as text": lambda post, text: {"text": f"Explain: {post.caption}", "answer": text},
+    "tokenised gold": lambda post, text: {"explanation": post.explanation.replace(".", " ."), "generated": text},
+    "reasoning": lambda post, text: {"output_reasoning": f"let me see: not {text}", "answer": text},
+}
+
+
+def write_rows(shape):
+    posts = load_task("muse-mini").split().posts
+    rows = [{"id": item, **shape(posts[item], text)} for item, text in CLEAN.items()]
+    Path("rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    return "rows.jsonl"
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_neither_a_prompt_nor_the_gold_nor_reasoning_is_taken_for_the_prediction(name):
+    assert texts(write_rows(SHAPES[name])) == CLEAN
+
+
+def test_the_predictions_column_may_lack_a_name():
+    assert texts(write_rows(lambda post, text: {"": text})) == CLEAN
+
+
+def test_a_usual_name_wins_with_a_warning_about_its_rival():
+    path = write_rows(lambda post, text: {"text": text, "response": f"Sure! {text}"})
+    assert texts(path) == CLEAN
+    assert "--text-field response" in cli("validate", path).stderr
+    assert not cli("validate", path, "--text-field", "text").stderr.count("--text-field")
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "records", "split", "table"])
+@pytest.mark.parametrize("indexed", [False, True])
+def test_pandas_orientations(orient, indexed):
+    import pandas as pd
+
+    frame = pd.DataFrame([{"post": item, "score": 1, "prediction": text} for item, text in CLEAN.items()])
+    (frame.set_index("post", drop=orient != "records") if indexed else frame).to_json("frame.json", orient=orient)
+    assert texts("frame.json") == CLEAN
+
+
+def test_records_may_stand_beside_a_runs_details():
+    records = [{"id": item, "text": text} for item, text in CLEAN.items()]
+    Path("run.json").write_text(json.dumps({"args": {"lr": 1}, "task": "sarcasm", "results": records}))
+    assert texts("run.json") == CLEAN
+
+
 def test_an_image_and_its_issue_may_have_a_field_each():
     oracle = control_texts("isic-shapes", "oracle")
     rows = [dict(zip("abc", [*item.split("#"), text], strict=True)) for item, text in oracle.items()]

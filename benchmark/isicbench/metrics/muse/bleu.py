@@ -22,7 +22,14 @@ class SentenceBleu(_Bleu):
     family = "bleu"
     version = 1
     columns = tuple(
-        Score(f"bleu{n}", f"B{n}", f"The mean of each text's BLEU, on n-grams up to {n}.", group="BLEU", section=PAPER)
+        Score(
+            f"bleu{n}",
+            f"B{n}",
+            f"The mean of each text's BLEU, on n-grams up to {n}.",
+            group="BLEU",
+            section=PAPER,
+            title=f"BLEU-{n}",
+        )
         for n in _ORDERS
     )
     libraries = ("nltk",)
@@ -49,7 +56,14 @@ class CorpusBleu(_Bleu):
     family = "corpus_bleu"
     version = 1
     columns = tuple(
-        Score(f"corpus_bleu{n}", f"B{n}", f"sacreBLEU, on n-grams up to {n}.", group="corpus BLEU", section=ADDED)
+        Score(
+            f"corpus_bleu{n}",
+            f"B{n}",
+            f"sacreBLEU, on n-grams up to {n}.",
+            group="corpus BLEU",
+            section=ADDED,
+            title=f"corpus BLEU-{n}",
+        )
         for n in _ORDERS
     )
     libraries = ("sacrebleu",)

@@ -34,11 +34,18 @@ class CocoScores(PairMetric):
     version = 1
     columns = (
         *(
-            Score(f"coco_bleu{n}", f"B{n}", f"pycocoevalcap's corpus BLEU-{n}.", group="COCO BLEU", section=_SECTION)
+            Score(
+                f"coco_bleu{n}",
+                f"B{n}",
+                f"pycocoevalcap's corpus BLEU-{n}.",
+                group="COCO BLEU",
+                section=_SECTION,
+                title=f"COCO BLEU-{n}",
+            )
             for n in _ORDERS
         ),
         *(
-            Score(f"coco_rouge{n}", f"R{n}", meaning, group="COCO ROUGE", section=_SECTION)
+            Score(f"coco_rouge{n}", f"R{n}", meaning, group="COCO ROUGE", section=_SECTION, title=f"COCO ROUGE-{n}")
             for n, meaning in (
                 ("1", "ROUGE-1, on the later papers' tokens."),
                 ("2", "ROUGE-2, on the later papers' tokens."),

@@ -11,7 +11,14 @@ class Rouge(PairMetric):
     family = "rouge"
     version = 1
     columns = tuple(
-        Score(f"rouge{n}", f"R{n}", f"The F1 of {shared} with the reference.", group="ROUGE", section=PAPER)
+        Score(
+            f"rouge{n}",
+            f"R{n}",
+            f"The F1 of {shared} with the reference.",
+            group="ROUGE",
+            section=PAPER,
+            title=f"ROUGE-{n}",
+        )
         for n, shared in (("1", "shared words"), ("2", "shared bigrams"), ("L", "the longest common subsequence"))
     )
     libraries = ("rouge-score", "nltk")
