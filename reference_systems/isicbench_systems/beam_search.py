@@ -23,10 +23,12 @@ def beam_search(
     *,
     repeats: bool = False,
     special: SpecialTokens = SPECIAL_TOKENS,
+    restrict: Callable[[Tensor, Tensor], None] | None = None,
 ) -> list[list[int]]:
     """For each post, the words with the best mean log-probability that the search finds.
 
-    Only with `repeats` may three words in a row come twice.
+    Only with `repeats` may three words in a row come twice. `restrict` may rule out more, in the
+    log-probabilities (B·K, V), from the words so far (B·K, T).
     """
     any_tensor = next(iter(state.values()))
     posts, device = len(any_tensor), any_tensor.device
@@ -42,7 +44,9 @@ def beam_search(
         log_p = step(words[:, -1:], state)[:, 0]
         log_p[:, special.banned_at(position)] = -torch.inf
         if not repeats:
-            _forbid_repeated_trigrams(log_p, words)
+            forbid_repeated_ngrams(log_p, words, 3)
+        if restrict:
+            restrict(log_p, words[:, 1:])
         # An ended beam goes on unchanged, so a post's result does not depend on how long the others take.
         log_p[ended] = -torch.inf
         log_p[ended, special.end] = 0
@@ -59,8 +63,9 @@ def beam_search(
     return [row[: [*row, special.end].index(special.end)] for row in words[::beams, 1:].tolist()]
 
 
-def _forbid_repeated_trigrams(log_p: Tensor, words: Tensor) -> None:
-    if words.shape[1] >= 3:
-        trigrams = words.unfold(1, 3, 1)  # (B·K, T − 2, 3)
-        rows, places = (trigrams[..., :2] == words[:, None, -2:]).all(-1).nonzero(as_tuple=True)
-        log_p[rows, trigrams[rows, places, 2]] = -torch.inf
+def forbid_repeated_ngrams(scores: Tensor, words: Tensor, n: int) -> None:
+    """In `scores` (rows, V), rule out each word that would end an n-gram which `words` (rows, T) has already."""
+    if words.shape[1] >= n:
+        ngrams = words.unfold(1, n, 1)  # (rows, T − n + 1, n)
+        rows, places = (ngrams[..., :-1] == words[:, None, 1 - n :]).all(-1).nonzero(as_tuple=True)
+        scores[rows, ngrams[rows, places, -1]] = -torch.inf

@@ -1,6 +1,8 @@
 """The fast decoder against the plain and the beam decoder, over each kind of captioner."""
 
 import threading
+from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 import torch
@@ -38,13 +40,13 @@ def captioner(kind, seed):
 
 
 @pytest.mark.parametrize("kind", ["lstm", "transformer", "own"])
-@pytest.mark.parametrize("beams", [1, 3])
+@pytest.mark.parametrize(("beams", "repeats"), [(1, True), (3, True), (1, False), (3, False)])
 @settings(max_examples=12, deadline=None)
 @given(seed=st.integers(0, 1000), cell=st.integers(0, 4), distractors=st.integers(0, 4), alpha=st.sampled_from([0, 10]))
-def test_the_fast_decoder_says_what_the_equations_do(kind, beams, seed, cell, distractors, alpha):
+def test_the_fast_decoder_says_what_the_equations_do(kind, beams, repeats, seed, cell, distractors, alpha):
     model, features = captioner(kind, seed)
     scene = Scene(features, [*range(9), 3], list(range(cell)), list(range(IMAGES - distractors, IMAGES)))
-    speaker = Rationality(alpha, 0.4, max_words=6, beams=beams)
+    speaker = Rationality(alpha, 0.4, max_words=6, beams=beams, repeats=repeats)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(decoding, "_CPU_ROWS_AT_ONCE", 16)
         patch.setattr(fast_decoder, "_TARGETS_AT_ONCE", 15)
@@ -62,6 +64,20 @@ def test_those_captioners_share_prefixes_branch_and_end(kind):
     ]
     assert len({caption[0] for caption in said}) < len(set(said))
     assert len(set(map(len, said))) > 1
+
+
+@pytest.mark.parametrize("beams", [1, 3])
+def test_without_repeats_no_word_follows_itself_and_no_bigram_comes_twice(beams):
+    def loops(repeats):
+        for seed in range(5):
+            model, features = captioner("lstm", seed)
+            scene, speaker = Scene(features, list(range(9)), [0, 1], [12, 13]), Rationality(10, 0.4, 8, beams)
+            for caption in fast_decoder.decode_fast(model, scene, replace(speaker, repeats=repeats)):
+                bigrams = list(pairwise(caption))
+                yield len(set(bigrams)) < len(bigrams) or any(first == second for first, second in bigrams)
+
+    assert any(loops(repeats=True))
+    assert not any(loops(repeats=False))
 
 
 @pytest.mark.parametrize("kind", ["lstm", "transformer"])

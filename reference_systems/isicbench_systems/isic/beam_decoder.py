@@ -30,4 +30,5 @@ def _caption(model: Captioner, features: Tensor, cell_size: int, speaker: Ration
         return speaker.scores(log_p, beams["so_far"], cell_size).log_softmax(-1)[:, None]
 
     start = {"parent": images[:1], "so_far": torch.zeros(1, len(images), device=features.device)}
-    return beam_search(step, start, speaker.beams, speaker.max_words, repeats=True, special=model.special)[0]
+    limits = speaker.beams, speaker.max_words
+    return beam_search(step, start, *limits, repeats=True, special=model.special, restrict=speaker.restrict)[0]

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
+from isicbench_systems.beam_search import forbid_repeated_ngrams
 from isicbench_systems.isic.rsa import speaker_scores
 from isicbench_systems.vocabulary import SPECIAL_TOKENS, SpecialTokens
 
@@ -72,6 +73,13 @@ class Rationality:
     max_words: int
     beams: int = 1
     word_scores: WordScores | None = None  # in place of the paper's
+    repeats: bool = True
+
+    def restrict(self, scores: Tensor, said: Tensor) -> None:
+        """Without `repeats`, no word follows itself and no bigram comes twice. `scores` (rows, V), `said` (rows, T)."""
+        if not self.repeats:
+            scores.scatter_(1, said[:, -1:], -torch.inf)
+            forbid_repeated_ngrams(scores, said, 2)
 
     def scores(self, log_p: Tensor, so_far: Tensor, cell_size: int) -> Tensor:
         if self.word_scores:

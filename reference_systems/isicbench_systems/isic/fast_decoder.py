@@ -64,7 +64,9 @@ def _greedy(hypotheses: _Hypotheses) -> list[list[int]]:
     words = torch.full_like(speaking, special.start)
     captions = speaking.new_full((len(speaking), max_words + 1), special.end)
     for step in range(max_words):
-        words = captions[speaking, step] = best_words(hypotheses.extend(parents, words), step, special)
+        scores = hypotheses.extend(parents, words)
+        hypotheses.speaker.restrict(scores, captions[speaking, :step])
+        words = captions[speaking, step] = best_words(scores, step, special)
         parents = (words != special.end).nonzero()[:, 0]
         if not len(parents):
             break
@@ -85,7 +87,9 @@ def _with_beams(hypotheses: _Hypotheses) -> list[list[int]]:
         return scores.new_zeros(len(words), scores.shape[1]).index_copy_(0, live, scores.log_softmax(-1))[:, None]
 
     start = {"hypothesis": hypotheses.first, "started": torch.zeros_like(hypotheses.first, dtype=torch.bool)}
-    return beam_search(step, start, speaker.beams, speaker.max_words, repeats=True, special=special)
+    return beam_search(
+        step, start, speaker.beams, speaker.max_words, repeats=True, special=special, restrict=speaker.restrict
+    )
 
 
 def _pool_states(model: Captioner, scene: Scene) -> PoolStates | None:

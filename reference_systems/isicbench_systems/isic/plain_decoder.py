@@ -16,7 +16,9 @@ def _caption(model: Captioner, scene: Scene, target: int, speaker: Rationality) 
     word, state, so_far = model.special.start, model.start(features), torch.zeros(len(features), device=features.device)
     for step in range(speaker.max_words):
         log_p, state = model.step(torch.full((len(features),), word, device=features.device), state)  # (I, V)
-        word = int(best_words(speaker.scores(log_p, so_far, cell_size), step, model.special))
+        scores = speaker.scores(log_p, so_far, cell_size)
+        speaker.restrict(scores[None], torch.tensor([caption], dtype=torch.long, device=features.device))
+        word = int(best_words(scores, step, model.special))
         if word == model.special.end:
             break
         caption.append(word)

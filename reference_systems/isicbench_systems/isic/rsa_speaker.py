@@ -32,6 +32,7 @@ class RsaSettings:
     cell: Literal["pool", "target", "average"] = "pool"
     beams: PositiveInt = 1
     max_words: PositiveInt = 20
+    repeats: bool = True  # False: no word follows itself, and no bigram comes twice
     decoder: Literal["fast", "plain"] = "fast"  # a speaker with its own `word_scores` always decodes plainly
 
 
@@ -68,7 +69,7 @@ class RsaSpeaker(System[IsicItem]):
     def rationality(self) -> Rationality:
         settings, is_overridden = self.settings, type(self).word_scores is not RsaSpeaker.word_scores
         own = self.word_scores if is_overridden else None
-        return Rationality(settings.alpha, settings.beta, settings.max_words, settings.beams, own)
+        return Rationality(settings.alpha, settings.beta, settings.max_words, settings.beams, own, settings.repeats)
 
     def decode(self, scene: Scene) -> list[list[int]]:
         speaker = self.rationality

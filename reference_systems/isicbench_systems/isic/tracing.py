@@ -24,9 +24,10 @@ def build_trace(
 ) -> Trace:
     """`log_ps` gives, for each word that was said, what `candidates` takes."""
     steps, so_far = [], None
-    for word, log_p in zip(said, log_ps, strict=True):
+    for position, (word, log_p) in enumerate(zip(said, log_ps, strict=True)):
         so_far = torch.zeros_like(log_p[:, 0]) if so_far is None else so_far
         scores = speaker.scores(log_p, so_far, cell_size).masked_fill(log_p[0].isinf(), -torch.inf)
+        speaker.restrict(scores[None], torch.tensor([said[:position]], dtype=torch.long, device=scores.device))
         steps.append(candidates(log_p, cell_size, speaker.alpha, speaker.beta, word, spell, scores))
         so_far = so_far + log_p[:, word]
     return Trace(caption, speaker.alpha, speaker.beta, *sides, steps, own_scores=bool(speaker.word_scores))

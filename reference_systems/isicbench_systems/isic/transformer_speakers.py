@@ -56,8 +56,8 @@ CPU = Recipe(
     learning_rate=2e-3,
     warmup_steps=100,
     self_critical_epochs=4,
-    self_critical_learning_rate=2e-4,
-    cross_entropy_weight=0.05,
+    self_critical_learning_rate=4e-4,
+    cross_entropy_weight=0.15,
     precision="auto",
 )
 _CPU_FEW_IMAGES = replace(CPU, feature_dropout=0.2, min_word_count=1, batch_size=16, warmup_steps=10)
