@@ -16,7 +16,8 @@ from isicbench.cli import main
 
 
 def commands_in(page):
-    lines = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)).replace("\\\n", " ").splitlines()
+    script = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL))
+    lines = script.replace("\\\n", " ").replace("$seed", "1").splitlines()
     return [words for line in lines if (words := shlex.split(line, comments=True))]
 
 

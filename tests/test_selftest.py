@@ -12,10 +12,9 @@ from helpers import ROOT, cli, needs_cuda
 from isicbench.metrics.muse import neural
 from isicbench.selftest import metrics, running
 from isicbench.selftest.case import difference, sketch
-from isicbench_systems import checkpoints
+from isicbench_systems import blocks, checkpoints
 from isicbench_systems.isic import fast_decoder
 from isicbench_systems.isic.s0 import load_s0
-from isicbench_systems.muse import blocks
 from isicbench_systems.selftest import speakers
 
 CASES = {case.name: case for case in running.all_cases()}
@@ -138,7 +137,7 @@ def test_sketches_differ_by_about_the_share_that_their_tensors_do(size):
 
 def test_the_widened_s0_has_the_papers_size_and_the_shipped_ones_probabilities():
     wide = speakers._widened_s0(torch.device("cpu"))
-    small = load_s0(next(checkpoints.SHIPPED.glob("isic-cub50*/*.safetensors")), torch.device("cpu"))[0]
+    small = load_s0(next(checkpoints.SHIPPED.glob("isic-cub50*/s0-*.safetensors")), torch.device("cpu"))[0]
     assert (wide.output.weight.shape, wide.word_lstm.hidden_size) == ((3012, 1000), 1000)
     inputs = torch.randn(3, small.config.feature_size), torch.randint(100, (3, 5))
     ours, theirs = (model(*inputs)[0].softmax(-1)[..., : small.config.vocabulary_size] for model in (wide, small))

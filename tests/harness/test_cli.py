@@ -37,7 +37,7 @@ def test_metrics_are_chosen_by_name_family_or_group():
         return list(json.loads(cli("score", EXAMPLE, "--metrics", wanted, "--json").stdout)["scores"])
 
     assert names("rougeL, bleu") == ["bleu1", "bleu2", "bleu3", "bleu4", "rougeL"]
-    assert len(names("lexical")) == 16
+    assert len(names("lexical")) == 24
     assert "Did you mean rougeL?" in cli("score", EXAMPLE, "--metrics", "rougel", status=2).stderr
 
 

@@ -49,7 +49,7 @@ def test_self_critical_training_raises_cider(cheap_regions, precision):
 @pytest.mark.slow
 def test_the_paper_profile_trains_on_cocos_own_files(mirror, cheap_regions):
     task = load_task("isic-vqa")
-    task.with_settings(task.spec.check.settings).prepare()
+    task.with_settings(task.spec.check.settings).prepare(mirror)
     assert "set coco_captions" in cli("train", "--system", "s0_transformer", "--task", task.name, status=2).stderr
     zipfile.ZipFile(mirror / "vqa/val2014.zip").extractall("coco")
     coco = {"coco_captions": str(mirror / "vqa/captions_val2014.json"), "coco_images": "coco"}

@@ -44,7 +44,7 @@ def of_coco(paths: Sequence[Path], folder: Path, excluded: Collection[str]) -> t
                 f"{path} is not in the format of COCO's captions ({type(error).__name__}: {error}). "
                 "Use a file such as captions_train2014.json."
             ) from error
-    kept = [name for name in shuffled(captions, "coco") if name not in excluded]
+    kept = [name for name in shuffled(captions, "held-out captions") if name not in excluded]
     console.note(f"Using {len(kept):,} captioned images; {len(captions) - len(kept):,} of the task's test are dropped.")
     if len(kept) < 2:
         raise InputError(f"The captions leave {len(kept)} images outside the task's test split. Add COCO's train2014.")

@@ -37,14 +37,22 @@ def _bart(paper: bool) -> Any:
     return BartForConditionalGeneration(BartConfig(vocab_size=words, d_model=width, dropout=0.0, **both))
 
 
+@torch.no_grad()
+def _with_random_adapter(model: AdaptedBart) -> AdaptedBart:
+    """An adapter is a small correction. One that outweighs BART saturates the attention, which magnifies rounding."""
+    randomised(model, but=tuple(model.state_dict().keys() - model.adapter()))
+    for factor in model.adapter().values():
+        factor.mul_(0.3)
+    return model
+
+
 def _model(name: str, setup: Setup) -> ExplanationModel:
     channels = (_PAPER_CHANNELS if setup.paper else _SMALL_CHANNELS) * ("image" in _SYSTEMS[name].inputs[name])
     if name not in baselines.MODELS:
         words = _BART_WORDS if setup.paper else _SMALL_WORDS
         folder = saved_model(setup.folder / "bart", partial(_bart, setup.paper), words)
         if name == _ADAPTED:
-            adapted = AdaptedBart(folder, ContextSettings.rank)
-            return randomised(adapted, but=tuple(adapted.state_dict().keys() - adapted.adapter())).to(setup.device)
+            return _with_random_adapter(AdaptedBart(folder, ContextSettings.rank)).to(setup.device)
         model = bart_systems.MODELS[name](folder, channels, new_head=False)
         return randomised(model, but=("bart.",)).to(setup.device)
     sizes = baselines.default_settings(name, preferred_tasks(find_system(name))[0].facts, setup.profile) | (

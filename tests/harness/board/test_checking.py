@@ -110,7 +110,7 @@ def test_a_broken_decoder_fails(speaker, same_images, monkeypatch):
 
 def test_changed_image_features_are_not_hidden_by_the_cache(speaker, monkeypatch):
     cli("run", "--system", "s1_c_h", "--task", "isic-shapes", "--seed", 1, "--no-score")
-    monkeypatch.setattr(encoders, "_IMAGENET_MEAN", (0.2, 0.456, 0.406))
+    monkeypatch.setitem(vars(encoders.PIXELS), "mean", (0.2, 0.456, 0.406))  # the dataclass is frozen
     assert "FAILED: s1_c_h on isic-shapes" in check(status=1)
 
 

@@ -100,7 +100,7 @@ def test_subsets_and_tracks_switch_without_javascript(site, open_page):
     assert "204 test items" in page.locator(".lead").inner_text()
     assert copy.inner_text() != whole
     page.get_by_role("link", name="isic-cub50").click()
-    assert page.locator("table.main tbody.entry a").first.inner_text() == "s1_c"
+    assert page.locator("table.main tbody.entry a").first.inner_text() == "s1_c_listener"
     page.get_by_role("link", name="named").click()
     assert page.locator("table.main tbody.entry a").all_inner_texts() == ["probe_template"]
 
