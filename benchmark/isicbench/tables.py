@@ -48,10 +48,16 @@ class Table:
             return json.dumps(self.to_json(), indent=1) + "\n"
         if not re.fullmatch(r"[\w:.-]*", label, re.ASCII):
             raise InputError("A label has only letters, digits and the signs `: . - _`, as in tab:results.")
-        return render(self._report(table_format, digits, caption, label or "tab:results", transpose), table_format)
+        label = label or "tab:results"
+        if not self.scores:
+            return render(self._statistics(caption, label), table_format)
+        scores = self.scores if digits is None else _with_digits(self.scores, digits)
+        if self.paper:
+            caption, transpose = caption or self.paper.title, transpose != self.paper.transpose
+        return render(table_report(scores, table_format, caption, label, transpose), table_format)
 
     def to_json(self) -> dict[str, Any]:
-        return self.scores.to_json() if self.scores else {"format": FORMAT, "figures": self._report().records}
+        return self.scores.to_json() if self.scores else {"format": FORMAT, "figures": self._statistics().records}
 
     def plot(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Draw the intervals, as PDF, PNG or SVG by the file's name."""
@@ -63,25 +69,17 @@ class Table:
     def __str__(self) -> str:
         return self.render()
 
-    def _report(
-        self,
-        table_format: str = "text",
-        digits: int | None = None,
-        caption: str = "",
-        label: str = "",
-        transpose: bool = False,
-    ) -> Report:
-        if not self.scores:
-            assert self.paper
-            return papers.statistics_report(self.paper, caption, label)
-        columns = self.scores.columns
-        if digits is not None:  # a score on another scale keeps its further digits
-            columns = Columns(
-                {name: replace(one, digits=min(6, digits + max(0, one.digits - 2))) for name, one in columns.items()}
-            )
-        if self.paper:
-            caption, transpose = caption or self.paper.title, transpose != self.paper.transpose
-        return table_report(replace(self.scores, columns=columns), table_format, caption, label, transpose)
+    def _statistics(self, caption: str = "", label: str = "") -> Report:
+        assert self.paper
+        return papers.statistics_report(self.paper, caption, label)
+
+
+def _with_digits(scores: ScoreTable, digits: int) -> ScoreTable:
+    """`digits` is for scores from 0 to 100. One on a smaller scale keeps its extra decimals."""
+    columns = {
+        name: replace(score, digits=min(6, digits + max(0, score.digits - 2))) for name, score in scores.columns.items()
+    }
+    return replace(scores, columns=Columns(columns))
 
 
 def table(

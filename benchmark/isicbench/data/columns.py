@@ -57,19 +57,19 @@ def read_rows(
         taken.clear()
         try:
             rows = [next(reader)]
+            is_unquoted = _are_unquoted_rows(taken, layout)  # a text starts with a quote, and a later one closes it
         except StopIteration:
             return
         except csv.Error as error:
             is_open = "end of data" in str(error) or "field limit" in str(error)
-            if _are_unquoted_rows(taken, layout) or (delimiter == "\t" and len(taken) == 1 and not is_open):
-                rows = [one.rstrip("\n").split("\t") for one in taken]  # a text starts with a quote
-            elif is_open:
+            is_unquoted = _are_unquoted_rows(taken, layout) or (delimiter == "\t" and len(taken) == 1 and not is_open)
+            if not is_unquoted and is_open:
                 report(line, "a quote opens and never closes, or a field is far too long. Is the file cut off?")
                 return
-            else:
+            if not is_unquoted:
                 report(line, 'a quote in the wrong place. Inside quotes, write one as "".')
                 continue
-        if _are_unquoted_rows(taken, layout):  # a later text may happen to close that quote
+        if is_unquoted:
             rows = [one.rstrip("\n").split("\t") for one in taken]
         for number, cells in enumerate(rows, line):
             if "".join(cells[len(columns) :]).strip():

@@ -13,8 +13,6 @@ from dataclasses import replace
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-import numpy as np
-
 from isicbench.metrics.base import Floats
 from isicbench.scoring import statistics
 from isicbench.scoring.results import Estimate, Result, rounded
@@ -92,14 +90,6 @@ def mean_result(runs: Sequence[Result]) -> Result:
     }
     sealed = all(run.sealed for run in runs)
     return replace(runs[0], scores=means([run.scores for run in runs]), subsets=subsets, sealed=sealed, _records=None)
-
-
-def holm_adjusted(p: Sequence[float]) -> list[float]:
-    """p-values that may be read against a level as they are, for a family of tests."""
-    order = np.argsort(p, kind="stable")
-    adjusted = np.empty(len(p))
-    adjusted[order] = np.maximum.accumulate(np.asarray(p)[order] * np.arange(len(p), 0, -1)).clip(max=1)
-    return list(map(float, adjusted))
 
 
 def _critical(level: float, degrees: float) -> float:

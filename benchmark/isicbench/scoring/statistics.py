@@ -52,12 +52,17 @@ def p_values(first_sum: Floats, second_sum: Floats, moved: Floats, reduce: Reduc
     }
 
 
-def holm(p: Floats, level: float) -> NDArray[np.bool_]:
-    """Which of a family of tests are significant, by Holm's step-down procedure."""
+def holm_adjusted(p: Floats) -> Floats:
+    """The p-values of a family of tests, corrected for their number by Holm's step-down procedure."""
     order = np.argsort(p, kind="stable")
-    significant = np.zeros(len(p), dtype=bool)
-    significant[order] = np.logical_and.accumulate(p[order] * np.arange(len(p), 0, -1) < level)
-    return significant
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
+    return adjusted
+
+
+def holm(p: Floats, level: float) -> NDArray[np.bool_]:
+    """Which of a family of tests are significant."""
+    return holm_adjusted(p) < level
 
 
 def differences(reduce: Reducer, first_sums: Floats, second_sums: Floats) -> dict[str, Floats]:

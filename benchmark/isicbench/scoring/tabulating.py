@@ -107,7 +107,7 @@ def tabulate(
         others = [row for row in table if row.system != baseline]
         tests = [_tests(selection, within[row.system], within[str(baseline)]) for row in others]
         for name in selection.names:
-            corrected = seeds.holm_adjusted([own[name].p for own in tests])
+            corrected = statistics.holm_adjusted(np.array([own[name].p for own in tests]))
             for row, own, p in zip(others, tests, corrected, strict=True):
                 parts = ("difference", "difference_low", "difference_high", "p", "corrected_p")
                 found: dict[str, Any] = dict(zip(parts, map(rounded, (*own[name], p)), strict=True))

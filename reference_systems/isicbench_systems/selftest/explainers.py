@@ -39,7 +39,7 @@ def _bart(paper: bool) -> Any:
 
 @torch.no_grad()
 def _with_random_adapter(model: AdaptedBart) -> AdaptedBart:
-    """An adapter is a small correction. One that outweighs BART saturates the attention, which magnifies rounding."""
+    """Scaled down, since a real adapter is a small correction. One that outweighs BART magnifies rounding errors."""
     randomised(model, but=tuple(model.state_dict().keys() - model.adapter()))
     for factor in model.adapter().values():
         factor.mul_(0.3)

@@ -65,4 +65,4 @@ def test_where_only_the_seeds_vary_it_is_welchs_test():
 
 def test_holms_correction_equals_that_of_statsmodels():
     p = [0.04, 0.001, 0.03, 0.6, 0.03]
-    assert seeds.holm_adjusted(p) == pytest.approx(multipletests(p, method="holm")[1])
+    assert statistics.holm_adjusted(np.array(p)) == pytest.approx(multipletests(p, method="holm")[1])
