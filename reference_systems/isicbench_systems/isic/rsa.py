@@ -10,6 +10,7 @@ With p_i(w) the literal speaker's probability of word w for image i, after the s
 that many targets can share the work on one pool. Shapes: C cell images, D distractors, V words.
 """
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -17,6 +18,7 @@ from torch import Tensor
 
 # Keeps exp() clear of zero and of slow subnormal numbers. No word this unlikely is ever chosen.
 _LOG_FLOOR = -60.0
+_LN_2 = math.log(2)
 
 
 def utilities(cell: Tensor, distractors: Tensor) -> tuple[Tensor, Tensor]:
@@ -48,9 +50,10 @@ class PoolSummary(NamedTuple):
 
 def summarise(cell: Tensor, distractors: Tensor) -> PoolSummary:
     """Sum up log-probabilities (..., C, V) and (..., D, V). Either side may be empty."""
-    log_p = cell.clamp(min=_LOG_FLOOR)
-    p = log_p.exp()
-    return PoolSummary(p.sum(-2), log_p.mul_(p).sum(-2), distractors.clamp(min=_LOG_FLOOR).exp_().sum(-2))
+    # In base 2, because on AMD's processors torch's exp2 is more than twice as fast as its exp.
+    log2_p, log2_others = ((side / _LN_2).clamp_(min=_LOG_FLOOR / _LN_2) for side in (cell, distractors))
+    p = log2_p.exp2()
+    return PoolSummary(p.sum(-2), log2_p.mul_(p).sum(-2).mul_(_LN_2), log2_others.exp2_().sum(-2))
 
 
 def scores_from_summary(
