@@ -15,9 +15,13 @@ from isicbench.tasks import Item
 def launch_speaker(system: str | Path, task: str | None, options: Mapping[str, Any]) -> Launched:
     """A system that can show how it chose its words. Any other is refused before it is trained."""
     launched = launch(system, task, **options)
+    check_traceable(launched)
+    return launched
+
+
+def check_traceable(launched: Launched) -> None:
     if type(launched.system).trace is System.trace:
         raise InputError(f"{launched.folder.name} is no speaker that can show its choices. Try --system s1_c_h.")
-    return launched
 
 
 def own_item(

@@ -11,7 +11,7 @@ from isicbench.errors import InputError
 from isicbench.submissions.fields import Fields, read_predictions
 from isicbench.submissions.matching import match
 from isicbench.submissions.reading import name_of, read_file
-from isicbench.submissions.submission import Header, Submission
+from isicbench.submissions.submission import DISPLAY_KEYS, Header, Submission
 from isicbench.tasks import Task
 
 FOLDER = "submissions"
@@ -35,7 +35,8 @@ class SubmissionFile:
         if parsed.problems:
             match(parsed, name_of(path))  # raises with all of them
         header, records = parsed.header or Header(), [(record.id, record.text) for record in parsed.records]
-        return cls(root, file, header, dict(records), files.digest([asdict(header), records]))
+        declared = {key: value for key, value in asdict(header).items() if key not in DISPLAY_KEYS}
+        return cls(root, file, header, dict(records), files.digest([declared, records]))
 
     def submission(self, own_tasks: Sequence[Task[Any]] = ()) -> Submission:
         """Joined to its split, which needs the task's data."""

@@ -11,6 +11,7 @@ from isicbench.cli import options
 if TYPE_CHECKING:
     from isicbench.running.launch import Launched
     from isicbench.tasks import Item
+    from isicbench.tasks.base import Setting
 
 
 @click.command()
@@ -61,7 +62,8 @@ def explain(
     from isicbench.captioning import launch_speaker, task_item
 
     launched = launch_speaker(system, task, chosen)
-    _speak(launched, task_item(launched, split, item_id), out, force)
+    item = task_item(launched, split, item_id)
+    _speak(launched, item, out, force, launched.task.split(split).setting(item.id, launched.task.track(launched.uses)))
 
 
 @click.command()
@@ -84,17 +86,21 @@ def sarcasm(image: Path, text: str, system: str, task: str | None, **chosen: Any
     _speak(*own_post(image, text, system, task, chosen), page=None, force=False)
 
 
-def _speak(launched: "Launched", item: "Item", page: Path | None, force: bool) -> None:
+def _speak(
+    launched: "Launched", item: "Item", page: Path | None, force: bool, setting: "Setting | None" = None
+) -> None:
+    from isicbench.captioning import check_traceable
     from isicbench.files import check_output
     from isicbench.site.explanation import is_explanation, write_explanation
 
     if page:
+        check_traceable(launched)
         check_output(page, "an earlier explanation", is_explanation, force=force)
     launched.load([item])
     with launched.guarded("predicting"):
         trace = launched.system.trace(item) if page else None
         text = trace.caption if trace else launched.system.predict([item])[0]
     if page and trace:
-        write_explanation(trace, item.id, launched.folder.name, page)
+        write_explanation(trace, item.id, launched.folder.name, page, setting)
         console.note(f"Wrote {page}.")
     click.echo(console.printable(text))

@@ -63,6 +63,9 @@ class TaskSpec:
     folder: Path | None = None  # the one with its task.toml
     board_controls: bool = True  # whether a board scores and shows its controls
     summary: list[str] = field(default_factory=list)  # the default columns of a table; a sweep plots first by last
+    featured: str = ""  # its short name, if the site's front page leads with it
+    paper_scores: list[str] = field(default_factory=list)  # its paper's; the site plots the first against ours
+    about_subsets: dict[str, str] = field(default_factory=dict)
 
     @property
     def pinned(self) -> bool:

@@ -11,7 +11,7 @@ from isicbench.errors import InputError
 from isicbench.reports.table import row_label
 from isicbench.scoring.results import WHOLE
 from isicbench.scoring.tabulating import Figure, ScoreTable
-from isicbench.submissions.records import shorten
+from isicbench.submissions.records import short_name
 
 _MAKER = "isicbench plot"
 _METADATA = {
@@ -96,7 +96,7 @@ def plot_trade_off(table: ScoreTable, path: Path, per_line: int) -> None:
 
 
 def _label(name: str) -> str:
-    return console.printable(shorten(name, 40))
+    return console.printable(short_name(name))
 
 
 @contextmanager

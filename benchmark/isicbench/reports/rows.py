@@ -7,7 +7,7 @@ from isicbench.metrics import FAMILIES, metric_class
 from isicbench.metrics.columns import Score
 from isicbench.released import renamed
 from isicbench.scoring.results import WHOLE, Estimate, ReportedRow, Result
-from isicbench.submissions.records import shorten
+from isicbench.submissions.records import short_name
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Row:
 
     @property
     def label(self) -> str:
-        return shorten(self.system, 40) + ("" if self.kind == "entry" else f" ({self.kind})")
+        return short_name(self.system) + ("" if self.kind == "entry" else f" ({self.kind})")
 
     @renamed(name="score")
     def cell(self, subset: str, score: Score | str, part: str = "value") -> str:

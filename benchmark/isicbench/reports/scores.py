@@ -9,7 +9,7 @@ from isicbench.metrics.registry import describe
 from isicbench.reports.formats import Report, Table
 from isicbench.reports.rows import Row
 from isicbench.scoring.results import WHOLE, Result, reported_rows, stored_controls
-from isicbench.submissions.records import shorten
+from isicbench.submissions.records import short_name
 from isicbench.tasks import Task, named_task
 
 
@@ -67,7 +67,7 @@ def _score_table(title: str, scores: Sequence[Score], entry: Row, papers: Sequen
     columns, cells = [("", "")], [[score.heading for score in scores]]
     for subset in entry.scores:
         group = subset if len(entry.scores) > 1 else ""
-        columns.append((group, shorten(entry.system, 20)))
+        columns.append((group, short_name(entry.system, 20)))
         cells.append([entry.cell(subset, score) for score in scores])
         if subset == WHOLE:
             columns.append((group, "95% interval"))

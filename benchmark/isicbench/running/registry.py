@@ -1,5 +1,6 @@
 """Finding systems, and reading their `system.toml`."""
 
+import datetime
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,6 +35,12 @@ class Manifest(BaseModel):
     weights: str | None = Field(None, pattern=r"^\w+$")  # a shipped system's files are WEIGHTS-*.safetensors
     metrics: str | None = None  # what `isicbench run` scores with, unless --metrics is given
     settings: dict[str, Any] = {}
+    # These go into a submission's header, for the site.
+    title: str | None = None
+    team: str | None = None
+    date: str | datetime.date | None = None
+    size: str | None = None
+    url: str | None = None
 
     @field_validator("command", mode="before")
     @classmethod

@@ -21,7 +21,7 @@ from isicbench.running import journal
 from isicbench.running.launch import Launched
 from isicbench.running.system import PromptedSystem, System
 from isicbench.submissions.outputs import check_submission_output
-from isicbench.submissions.submission import Header, Submission
+from isicbench.submissions.submission import DISPLAY_KEYS, Header, Submission
 from isicbench.tasks import Item, Split
 from isicbench.tasks.base import pictures_of
 
@@ -95,7 +95,8 @@ def run_system(
             record["usage"] = system.usage(list(inputs.values()))
         if earlier := sum(bool(done[item].edited) for item in ids):
             record["items_from_before_an_edit"] = earlier
-        header = Header(uses=launched.uses, description=launched.folder.manifest.description, run=record)
+        declared = launched.folder.manifest.model_dump(mode="json", include={"description", "url", *DISPLAY_KEYS})
+        header = Header(uses=launched.uses, run=record, **declared)
         submission = Submission(split, name, header, {item.id: done[inputs[item.id].id].text for item in items})
 
         def write() -> None:

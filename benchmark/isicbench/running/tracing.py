@@ -25,6 +25,7 @@ class Trace:
     distractors: Sequence[Picture]
     steps: Sequence[Sequence[Candidate]]  # for each word, the best by score and by S0
     own_scores: bool = False  # whether the speaker scores words in its own way, and not by U1 and U2
+    averaged: bool = False  # whether S0 saw the mean of the cell's features, in place of the target's
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 from isicbench import files
 from isicbench.running.tracing import Reasoning, Trace
 from isicbench.site.rendering import STATIC, templates
+from isicbench.tasks.base import Setting
 
 
 def is_explanation(path: Path) -> bool:
@@ -14,11 +15,14 @@ def is_explanation(path: Path) -> bool:
         return "· isicbench explain</title>".encode() in file.read(4096)
 
 
-def write_explanation(trace: Trace | Reasoning, title: str, system: str, out: Path) -> None:
+def write_explanation(
+    trace: Trace | Reasoning, title: str, system: str, out: Path, setting: Setting | None = None
+) -> None:
     steps = _steps(trace) if isinstance(trace, Trace) else None
     page = templates().get_template("reasoning.html" if steps is None else "word_by_word.html")
     style = (STATIC / "site.css").read_text(encoding="utf-8")
-    files.write_bytes(out, page.render(trace=trace, title=title, system=system, steps=steps, style=style).encode())
+    html = page.render(trace=trace, title=title, system=system, setting=setting, steps=steps, style=style)
+    files.write_bytes(out, html.encode())
 
 
 def _steps(trace: Trace) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from scipy import stats
 
+from isicbench import console
 from isicbench.errors import InputError
 from isicbench.metrics import select
 from isicbench.metrics.registry import families_of
@@ -52,6 +53,9 @@ def analyse(
 
     human = {condition: study.judgements(by_item, split) for condition, by_item in rated.items()}
     conditions = {name: study.figures(human[name], rated[name], texts[name], split) for name in rated}
+    for name in (name for name in key.texts if name not in rated):
+        console.warn(f"No text of {name} was rated, so it has no figures and is in no test.")
+        conditions[name] = dict.fromkeys(next(iter(conditions.values()))) | {"size": 0}
     pairs = [{"first": a, "second": b, "p": study.p_value(human[a], human[b])} for a, b in combinations(rated, 2)]
 
     agreement: dict[str, Figures] = {}

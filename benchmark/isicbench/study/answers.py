@@ -1,13 +1,13 @@
-"""Reading what the forms saved, or a crowd platform's table. Nothing is skipped."""
+"""Reading what the forms saved, or a crowd platform's table. Nothing is skipped in silence."""
 
 import json
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from isicbench import console
-from isicbench.data.columns import read_columns
+from isicbench.data.columns import read_records
 from isicbench.data.text import read_text
 from isicbench.errors import InputError
 from isicbench.formats import version_fault
@@ -20,29 +20,32 @@ FORMAT = 1
 _LISTED_PROBLEMS = 50
 
 
+class _Place(NamedTuple):
+    name: str
+    saved_at: float | None  # None in a table, and 0 from a form that recorded no time
+
+
 def read_ratings(key: Key, paths: Sequence[Path], *, partial: bool = False) -> list[Rating]:
-    """In the key's order. An unknown or repeated answer is an error; so is a missing one, unless `partial`."""
+    """In the key's order. An unknown or repeated answer is an error; so is a missing one, unless `partial`.
+
+    A rater may save a form several times, and then the latest answer counts.
+    """
     trials = {trial.id: trial for trial in key.trials}
-    ratings: dict[str, Rating] = {}
-    places: dict[str, str] = {}
+    found: dict[str, list[tuple[_Place, Rating]]] = defaultdict(list)
     problems = []
     for path in _files(paths):
         try:
             for place, record in _records(path, key):
-                if not (trial := trials.get(str(record.get("trial")).lower())):
-                    problems.append(f"{place}: the trial {shorten(str(record.get('trial')))} is not in this study.")
-                    continue
                 try:
-                    rating = _rating(key, trial, record)
+                    if not (trial := trials.get(str(record.get("trial")).lower())):
+                        raise ValueError(f"the trial {shorten(str(record.get('trial')))} is not in this study.")
+                    if rating := _rating(key, trial, record):
+                        found[trial.id].append((place, rating))
                 except ValueError as error:
-                    problems.append(f"{place}: {error}")
-                    continue
-                if rating and trial.id in places:
-                    problems.append(f"{place}: {trial.id} is also answered in {places[trial.id]}. Keep one.")
-                elif rating:
-                    ratings[trial.id], places[trial.id] = rating, place
+                    problems.append(f"{place.name}: {error}")
         except InputError as error:
             problems.append(str(error))
+    ratings = _latest(found, problems)
     if missing := [trial for trial in key.trials if trial.id not in ratings]:
         by_rater = [f"{count} from {rater}" for rater, count in Counter(trial.rater for trial in missing).items()]
         report = f"{len(missing):,} of {len(trials):,} answers are missing: {shorten(', '.join(by_rater), 400)}."
@@ -56,21 +59,42 @@ def read_ratings(key: Key, paths: Sequence[Path], *, partial: bool = False) -> l
     return [ratings[trial.id] for trial in key.trials if trial.id in ratings]
 
 
+def _latest(found: Mapping[str, Sequence[tuple[_Place, Rating]]], problems: list[str]) -> dict[str, Rating]:
+    ratings, replaced = {}, Counter[tuple[str, str]]()
+    for trial, answers in found.items():
+        (last, ratings[trial]), *earlier = sorted(answers, key=lambda answer: -(answer[0].saved_at or 0))
+        for place, rating in earlier:
+            differs = rating != ratings[trial]
+            if None in (place.saved_at, last.saved_at) or (differs and place.saved_at == last.saved_at):
+                problems.append(f"{place.name}: {trial} is also answered in {last.name}. Keep one.")
+            elif differs:
+                replaced[last.name, place.name] += 1
+    for (later, first), count in replaced.items():
+        console.warn(f"{later} was saved after {first}, and replaces {count} of its answers.")
+    return ratings
+
+
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
         inside = sorted(path.rglob("*")) if path.is_dir() else None
         yield from [path] if inside is None else (one for one in inside if one.is_file() and one.name[0] != ".")
 
 
-def _records(path: Path, key: Key) -> Iterator[tuple[str, dict[str, Any]]]:
+def _records(path: Path, key: Key) -> Iterator[tuple[_Place, dict[str, Any]]]:
     text = read_text(path)
     if not text.lstrip().startswith("{"):
         fields = ("study", "trial", *study_for(key.kind).fields)
         # Mechanical Turk puts a prefix before each column's name.
         columns = [(name, f"input.{name}" if name in ("study", "trial") else f"answer.{name}") for name in fields]
-        for line, cells in read_columns(path, columns):
-            _check_study(cells[0], key, f"{path}:{line}")
-            yield f"{path}:{line}", dict(zip(fields, cells, strict=True))
+        rejected = 0
+        for line, record in read_records(path, columns):
+            _check_study(record["study"], key, f"{path}:{line}")
+            if record.get("assignmentstatus", "").lower() == "rejected" or record.get("reject"):
+                rejected += 1
+            else:
+                yield _Place(f"{path}:{line}", None), record
+        if rejected:
+            console.note(f"{path}: {rejected:,} rejected assignments are left out.")
         return
     try:
         saved = json.loads(text)
@@ -81,7 +105,8 @@ def _records(path: Path, key: Key) -> Iterator[tuple[str, dict[str, Any]]]:
             if fault := version_fault(version, FORMAT):
                 raise InputError(f"{path}: {fault}")
             _check_study(str(study), key, str(path))
-            yield from ((str(path), answer if isinstance(answer, dict) else {}) for answer in answers)
+            place = _Place(str(path), time if isinstance(time := saved.get("saved_at"), int | float) else 0)
+            yield from ((place, answer if isinstance(answer, dict) else {}) for answer in answers)
         case _:
             raise InputError(f"{path} was not saved by a study's form. Keep only answers in that place.")
 

@@ -31,6 +31,8 @@ def design(
         unit: shuffled([item for item in split.units[unit] if all(item in s.texts for s in submissions)], str(seed))
         for unit in shuffled(split.units, str(seed))
     }
+    if not any(shared.values()):
+        raise InputError("The files have no item in common. Run the systems on the same items.")
     study = study_for(split.task.kind)
     forms = study.forms(shared, conditions, Sizes(units, raters, per_rater), seed)
     trials = [

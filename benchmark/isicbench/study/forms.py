@@ -1,4 +1,4 @@
-"""What raters get: a form each, and a table for crowd platforms. Neither names a system or an item."""
+"""What raters get: a form each, and tables for crowd platforms. Neither names a system or an item."""
 
 from itertools import groupby
 from pathlib import Path
@@ -8,10 +8,10 @@ from jinja2 import FileSystemLoader
 
 from isicbench import files
 from isicbench.errors import InputError
-from isicbench.reports.formats import as_csv
 from isicbench.site.rendering import STATIC, templates
 from isicbench.study import answers
-from isicbench.study.key import Key
+from isicbench.study.crowd import write_tables
+from isicbench.study.key import Key, Trial
 from isicbench.study.studies import study_for
 from isicbench.tasks import Split
 
@@ -42,18 +42,17 @@ def write_study(key: Key, split: Split, out: Path, key_path: Path) -> None:
         }
         inline = {item: picture.data_url(_IMAGE_SIDE) for item, picture in pictures.items()}
         _write_forms(key, split, shown, inline, folder / "forms")
-        blank = dict.fromkeys(study.fields, "")
         rows = [
             {"study": key.study, "rater": trial.rater, "trial": trial.id, **shown[trial.item]}
-            | {
-                "choices": "|".join(shown[trial.item]["choices"]),
-                "text": key.texts[trial.condition][trial.item],
-                **blank,
-            }
+            | {"choices": "|".join(shown[trial.item]["choices"]), "text": _text(key, trial)}
             for trial in key.trials
         ]
-        files.write_bytes(folder / "crowd.csv", as_csv(rows).encode("utf-8-sig"))
+        write_tables(rows, study.fields, folder)
         key.save(key_path)
+
+
+def _text(key: Key, trial: Trial) -> str:
+    return study_for(key.kind).blinded(key.texts[trial.condition][trial.item])
 
 
 def _write_forms(
@@ -63,8 +62,7 @@ def _write_forms(
     common = {"style": (STATIC / "site.css").read_text("utf-8"), "script": (_TEMPLATES / "form.js").read_text("utf-8")}
     for rater, trials in groupby(key.trials, lambda trial: trial.rater):
         cards = [
-            {**shown[item], "image": inline.get(item)}
-            | {"trials": [(trial.id, key.texts[trial.condition][item]) for trial in own]}
+            {**shown[item], "image": inline.get(item)} | {"trials": [(trial.id, _text(key, trial)) for trial in own]}
             for item, own in groupby(trials, lambda trial: trial.item)
         ]
         page = template.render(

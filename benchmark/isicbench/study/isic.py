@@ -5,6 +5,9 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any, ClassVar
 
+import regex
+
+from isicbench import console
 from isicbench.errors import InputError
 from isicbench.metrics import select
 from isicbench.scoring.items import item_scores
@@ -16,6 +19,7 @@ from isicbench.tasks.isic.split import IsicSplit
 from isicbench.tasks.isic.task import IsicTask
 
 _IMAGES, _RATERS, _PER_RATER = 110, 105, 13  # the paper's
+_PUNCTUATION = regex.compile(r"(?!(?<=\w)[-']\w|(?<=\d)[.,:/]\d|[%&])[\p{P}`]")  # but not within words and numbers
 
 
 class IsicStudy(Study):
@@ -49,6 +53,10 @@ class IsicStudy(Study):
     def shown(self, key: Key, split: IsicSplit, item: str) -> dict[str, Any]:
         choices = [choice.replace("_", " ") for choice in self.choices_of(key, item)]
         return {"question": split.task.question(split.issue_of(item)).text, "choices": choices}
+
+    def blinded(self, text: str) -> str:
+        """Capitals and punctuation would tell people's captions from a speaker's."""
+        return " ".join(_PUNCTUATION.sub(" ", text.lower().replace("’", "'")).split())
 
     def judgements(self, by_item: RatingsByItem, split: IsicSplit) -> Judgements:
         choices = {item: own[0].choice for item, own in by_item.items()}  # an item has one rater
@@ -88,23 +96,33 @@ def _latin_square(
 ) -> list[Form]:
     """As many raters as there are conditions share a block of items, and each item goes round them."""
     size = len(conditions)
-    if raters % size:
-        raise InputError(f"With {size} conditions, --raters must be a multiple of {size}, not {raters}.")
-    if per_rater > images:
-        raise InputError(f"A rater sees no image twice, so --per-rater can be at most the {images} of --units.")
-    total = raters // size * per_rater
-    images = min(images, total)
-    rounds = math.ceil(total / images)
-    chosen = [items for items in items_of.values() if len(items) >= rounds][:images]
-    if len(chosen) < images:
-        raise InputError(
-            f"The design needs {images} images with {rounds} items each, and the files share {len(chosen)} such. "
-            "Change --units, or lower --raters or --per-rater."
-        )
-    items = [chosen[number % images][number // images] for number in range(total)]
+    total = math.ceil(raters / size) * per_rater
+    used = min(images, total)
+    rounds = math.ceil(total / used)
+    chosen = [items for items in items_of.values() if len(items) >= rounds][:used]
+    faults = {
+        f"With {size} conditions, --raters must be a multiple of {size}, not {raters}.": raters % size,
+        f"A rater sees no image twice, so --per-rater can be at most the {images} of --units.": per_rater > images,
+        f"The design needs {used} images with {rounds} items each, and the files share {len(chosen)} such.": (
+            len(chosen) < used
+        ),
+    }
+    if fault := next((message for message, holds in faults.items() if holds), None):
+        raise InputError(f"{fault} {_nearest_sizes(items_of, size, images, raters, per_rater)}")
+    if used < images:
+        console.warn(f"The forms have room for {used} images, not {images}. For more, raise --raters or --per-rater.")
+    items = [chosen[number % used][number // used] for number in range(total)]
     forms = []
     for rater in range(raters):
         order, start = shuffled(conditions, f"{seed}/block/{rater // size}"), rater // size * per_rater
         dealt = {item: order[(place + rater) % size] for place, item in enumerate(items[start : start + per_rater])}
         forms.append([(item, dealt[item]) for item in shuffled(dealt, f"{seed}/rater/{rater}")])
     return forms
+
+
+def _nearest_sizes(items_of: Mapping[str, Sequence[str]], size: int, images: int, raters: int, per_rater: int) -> str:
+    counts = sorted(filter(None, map(len, items_of.values())), reverse=True)[:images]
+    per_rater = min(per_rater, len(counts))
+    blocks = min(math.ceil(raters / size), len(counts) * counts[-1] // per_rater)
+    units = min(len(counts), blocks * per_rater)
+    return f"These sizes work: --units {units} --raters {blocks * size} --per-rater {per_rater}"

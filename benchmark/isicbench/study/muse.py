@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from isicbench import console
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError
 from isicbench.scoring.statistics import randomisation_p
@@ -41,6 +42,8 @@ class MuseStudy(Study):
             raise InputError("For MuSE every rater sees every post, so leave out --per-rater and set --units.")
         if sizes.units and sizes.units > len(posts):
             raise InputError(f"The files share {len(posts)} posts, so --units can be at most that.")
+        if not sizes.units and len(posts) < _POSTS:
+            console.warn(f"The files share {len(posts)} posts, so the study has those, and not the paper's {_POSTS}.")
         return [
             [
                 (post, condition)

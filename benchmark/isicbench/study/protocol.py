@@ -57,6 +57,10 @@ class Study(ABC):
     def shown(self, key: Key, split: Any, item: str) -> dict[str, Any]:
         """The texts that a rater sees beside a prediction, and the choices."""
 
+    def blinded(self, text: str) -> str:
+        """A prediction as raters see it."""
+        return text
+
     def picture(self, split: Split, item: str) -> Picture | None:
         return None
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from isicbench.errors import InputError
 from isicbench.formats import version_fault
-from isicbench.submissions.submission import FORMAT, Header
+from isicbench.submissions.submission import DISPLAY_KEYS, FORMAT, Header
 
 MAX_TEXT_CHARACTERS = 10_000
 MAX_RECORD_CHARACTERS = 1 << 20
@@ -124,6 +124,10 @@ class ParsedFile:
             kind, wording = expected.get(key, (str, "a string"))
             if (value := fields.get(key)) is None:
                 continue
+            if key in DISPLAY_KEYS:  # other tools use these names too, so no value is a fault
+                if isinstance(value, str | int | float) and not _text_fault(str(value)):
+                    accepted[key] = str(value)
+                continue
             strings = value if key == "uses" and isinstance(value, list) else [value] if kind is str else []
             if not isinstance(value, kind) or not all(isinstance(string, str) for string in strings):
                 self.problem(line, f"`{key}` in the header must be {wording}.")
@@ -162,6 +166,13 @@ def shorten(text: str, most: int = 100) -> str:
     """A user's text, truncated to one line of a message."""
     text = text.replace("\n", "\\n")
     return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
+def short_name(name: str, most: int = 40) -> str:
+    """A system's name on one line. Long names often differ at the end, so it is the middle that goes."""
+    name = name.replace("\n", "\\n")
+    tail = (most - 3) // 2
+    return name if len(name) <= most else f"{name[: most - 3 - tail]}...{name[-tail:]}"
 
 
 def _text_fault(text: Any) -> str | None:

@@ -11,6 +11,7 @@ from isicbench import files
 from isicbench.tasks import Split
 
 FORMAT = 1
+DISPLAY_KEYS = ("title", "team", "date", "size")  # of a header. Only the site reads them, and no result depends on them
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Header:
     description: str | None = None
     url: str | None = None
     run: dict[str, Any] | None = None  # what `isicbench run` records
+    title: str | None = None
+    team: str | None = None
+    date: str | None = None
+    size: str | None = None
 
     @property
     def seed(self) -> int | None:

@@ -66,6 +66,16 @@ def pictures_of(items: Iterable[Item]) -> set[Picture]:
     return set({id(picture): picture for item in items for picture in item.pictures()}.values())
 
 
+@dataclass(frozen=True)
+class Setting:
+    """What an item asks, for a person who reads its predictions."""
+
+    question: str
+    grouping: str = ""  # a sentence on what its cell is
+    cell: Sequence[Picture] = ()  # it may hold the target
+    distractors: Sequence[Picture] = ()
+
+
 class Split(ABC):
     """A frozen split with its gold. Metrics, controls and training get one; prediction never does."""
 
@@ -115,6 +125,10 @@ class Split(ABC):
     def gold(self, item: str) -> dict[str, str]:
         """The gold for display: what a person needs beside the image to judge a prediction."""
         return {name: str(value) for name, value in self.answer_key(item).items()}
+
+    def setting(self, item: str, track: str) -> Setting | None:
+        """None where all items ask the same."""
+        return None
 
     def item_record(self, item: str, text: str) -> dict[str, Any]:
         """An item's inputs and gold beside a prediction, as JSON."""
@@ -174,6 +188,13 @@ class Defaults(NamedTuple):
     ranking: str  # empty for a task that is not ranked
 
 
+class Paper(NamedTuple):
+    authors: str
+    year: int
+    title: str
+    url: str
+
+
 @dataclass(frozen=True)
 class TaskFacts:
     """What a system may know of its task, say to choose the size of its model."""
@@ -191,6 +212,9 @@ class Task(ABC, Generic[SplitT]):
     controls: ClassVar[Mapping[str, Control]] = {}
     built_in: ClassVar[bool] = False  # made from what the package holds, and so always ready
     introduction: ClassVar[Path | None] = None  # a template that introduces its kind on the site's front page
+    paper: ClassVar[Paper | None] = None  # the one that introduced its kind
+    terms: ClassVar[str] = ""  # a few sentences for its pages, which define the words that they use
+    usual_inputs: ClassVar[tuple[str, ...]] = ()  # what a prompted model gets, in the site's steps for submitting
 
     def __init__(self, spec: TaskSpec) -> None:
         self.spec = spec

@@ -124,7 +124,8 @@ class RsaSpeaker(System[IsicItem]):
         sides = sides._replace(cell=sides.cell[:1]) if self.settings.cell == "target" else sides
         sides = sides if scene.distractors else sides._replace(distractors=[])
         caption = self.spell(words)
-        return build_trace(caption, said, log_ps(), sides, cell_size, self.rationality, lambda one: self.spell([one]))
+        trace = build_trace(caption, said, log_ps(), sides, cell_size, self.rationality, lambda one: self.spell([one]))
+        return replace(trace, averaged=self.settings.cell == "average")
 
     def scene(self, pool: Pool | None, items: Sequence[IsicItem]) -> Scene:
         targets = [self._rows[item.image] for item in items]

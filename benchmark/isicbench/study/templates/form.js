@@ -4,7 +4,9 @@
 const { study, rater, format } = document.body.dataset;
 const storageKey = `isicbench/${study}/${rater}`;
 const trials = [...document.querySelectorAll("[data-trial]")];
-let given = {}; // an input's name -> its value
+const saved = document.getElementById("saved");
+let given = {}; // an input's name -> its value; and `practised`, once the practice has been passed
+let byPointer = false;
 
 function withStorage(action) {
   try {
@@ -16,26 +18,16 @@ function withStorage(action) {
 
 const namesIn = (part) => [...new Set([...part.querySelectorAll("input")].map((input) => input.name))];
 const openTrials = () => trials.filter((trial) => !namesIn(trial).every((name) => name in given));
+const practice = [...document.querySelectorAll("[data-right]")];
+const isRight = (card) => given[namesIn(card)[0]] === card.dataset.right;
 
 function show() {
-  for (const input of document.querySelectorAll("input")) {
-    const value = given[input.name];
-    if (input.type === "radio") {
-      input.checked = input.value === value;
-    } else {
-      // A slider always stands somewhere, which is no answer until it is touched.
-      input.value = value ?? 0.5;
-      input.nextElementSibling.value = value ?? "not set";
-      input.parentElement.classList.toggle("unset", value === undefined);
-    }
+  for (const input of document.querySelectorAll("input")) input.checked = input.value === given[input.name];
+  for (const card of practice) {
+    const feedback = `${isRight(card) ? "Right." : "Not quite."} ${card.dataset.why}`;
+    card.querySelector(".feedback").textContent = namesIn(card)[0] in given ? feedback : "";
   }
-  const practised = [...document.querySelectorAll("[data-right]")].map((card) => {
-    const answer = given[namesIn(card)[0]];
-    const right = answer === card.dataset.right;
-    card.querySelector(".feedback").textContent = answer ? `${right ? "Right." : "Not quite."} ${card.dataset.why}` : "";
-    return right;
-  });
-  document.getElementById("study").hidden = !practised.every(Boolean);
+  document.getElementById("study").hidden = !given.practised;
   const open = openTrials().length;
   document.getElementById("progress").textContent = `${trials.length - open} of ${trials.length} answered`;
   document.getElementById("next").hidden = !open;
@@ -47,9 +39,10 @@ function restore() {
 }
 
 function record({ target }) {
-  if (!target.matches("input")) return;
   given[target.name] = target.value;
+  given.practised ||= practice.every(isRight);
   withStorage(() => localStorage.setItem(storageKey, JSON.stringify(given)));
+  if (saved.textContent && target.closest("[data-trial]")) saved.textContent = "You have changed an answer. Save again.";
   show();
 }
 
@@ -58,21 +51,28 @@ function save() {
     trial: trial.dataset.trial,
     ...Object.fromEntries(namesIn(trial).map((name) => [name.split(" ")[1], given[name] ?? null])),
   }));
-  const content = JSON.stringify({ isicbench_answers: Number(format), study, rater, answers }, null, 1);
+  const content = { isicbench_answers: Number(format), study, rater, saved_at: Date.now(), answers };
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([content], { type: "application/json" }));
+  link.href = URL.createObjectURL(new Blob([JSON.stringify(content, null, 1)], { type: "application/json" }));
   link.download = `${study}-${rater}.json`;
   link.click();
+  const open = openTrials().length;
+  saved.textContent = open
+    ? `Not finished: ${open} of ${trials.length} still open. The rest went to ${link.download}. Save again at the end.`
+    : `All done, thank you. Send the file ${link.download}, from your downloads.`;
 }
 
 document.addEventListener("input", record);
-document.addEventListener("click", (event) => event.target.type === "range" && record(event)); // left where it stood
+// After a click, the arrow keys are meant to scroll. With the focus left on the answer, they would change it.
+document.addEventListener("pointerdown", () => (byPointer = true));
+document.addEventListener("keydown", () => (byPointer = false));
+document.addEventListener("click", ({ target }) => byPointer && target.matches("input") && target.blur());
 document.getElementById("save").addEventListener("click", save);
-document.getElementById("next").addEventListener("click", (event) => {
-  event.preventDefault();
+document.getElementById("next").addEventListener("click", () => {
   const [trial] = openTrials();
+  const question = [...trial.querySelectorAll("fieldset")].find((one) => !(namesIn(one)[0] in given));
   trial.scrollIntoView({ block: "center" });
-  trial.querySelector("input").focus({ preventScroll: true });
+  question.focus({ preventScroll: true });
 });
 window.addEventListener("storage", restore); // the same form in another tab
 restore();

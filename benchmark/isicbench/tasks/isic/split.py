@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from isicbench import files
 from isicbench.data.pictures import Picture
-from isicbench.tasks.base import DESCRIBE, Item, Split, unit_of
+from isicbench.tasks.base import DESCRIBE, Item, Setting, Split, unit_of
 from isicbench.tasks.drawing import pick, shuffled
 from isicbench.tasks.isic.questions import Question, as_question
 
@@ -154,6 +154,22 @@ class IsicSplit(Split):
     def gold(self, item: str) -> dict[str, str]:
         caption = {"reference": self.references(item)[0]} if self.task.has_captions() else {}
         return {"true values": ", ".join(self.true_values(unit_of(item), self.issue_of(item))), **caption}
+
+    def setting(self, item: str, track: str) -> Setting:
+        issue = self.issue_of(item)
+        question, title = self.task.question(issue).text, self.task.issue_title(issue)
+        if track not in self.task.partitions or item not in self._pools(track)[0]:
+            return Setting(question)
+        assigned, draws = self._pools(track)
+        grouping = f"The cell holds images whose human captions mention the {title}."
+        if track != "mention":
+            value = self.task.value_title(issue, self.picked_value(unit_of(item), issue) or "").replace("_", " ")
+            grouping = f"The cell holds images with the same answer as the target: {value}."
+        return Setting(question, grouping, *(list(map(self._picture, side)) for side in draws[assigned[item]]))
+
+    @cached_property
+    def _picture(self) -> Callable[[str], Picture]:
+        return cache(self.task.picture)
 
     def item_record(self, item: str, text: str) -> dict[str, Any]:
         image, issue = unit_of(item), self.issue_of(item)

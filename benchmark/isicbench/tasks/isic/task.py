@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from isicbench.errors import InputError
-from isicbench.tasks.base import Task
+from isicbench.tasks.base import Paper, Task
 from isicbench.tasks.isic.controls import CONTROLS
 from isicbench.tasks.isic.language import Language
 from isicbench.tasks.isic.own_pictures import own_item
@@ -24,13 +24,27 @@ class IsicTask(Task[IsicSplit]):
     inputs = ("image", "mention-partition", "value-partition", "issue-name")
     text_inputs = ("issue-name",)
     tracks: ClassVar = {
-        "mention": "The published setting: a system gets images, split by whether their captions mention the issue.",
-        "value": "A system gets images, split by whether they share the target's value. That itself reveals much of "
-        "the answer.",
-        "named": "A system is told the issue's name, or has not declared its inputs.",
+        "mention": "The paper's setting. A system is not told the issue, and must infer it from the images: the cell "
+        "holds those whose human captions mention the issue.",
+        "value": "A system is not told the issue. The cell holds the images that share the target's value, such as "
+        "black wings, which itself reveals much of the answer.",
+        "named": "A system is told the issue in words, as a prompted model is. Entries that declare no inputs are here "
+        "too.",
     }
     controls = CONTROLS
     introduction = Path(__file__).with_name("introduction.html")
+    paper = Paper(
+        "Nie, Cohn-Gordon and Potts",
+        2020,
+        "Pragmatic Issue-Sensitive Image Captioning",
+        "https://arxiv.org/abs/2004.14451",
+    )
+    terms = (
+        "An issue is a question about an image, such as its color. It sorts images into groups: the target's group is "
+        "its cell, and the other images are distractors. An item is a target image with one issue, and its caption "
+        "should answer that issue."
+    )
+    usual_inputs = ("image", "issue-name")
     partitions: ClassVar[tuple[str, ...]]
     implied: ClassVar[Mapping[str, str]] = {}  # a value -> a broader one that is then true as well
     groups_name: ClassVar[str] = "folders of images"  # what `species` gives, in the plural

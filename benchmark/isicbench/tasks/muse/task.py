@@ -7,7 +7,7 @@ from typing import Any
 
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError
-from isicbench.tasks.base import Task
+from isicbench.tasks.base import Paper, Task
 from isicbench.tasks.muse.controls import CONTROLS
 from isicbench.tasks.muse.split import MuseItem, MuseSplit, image_name
 
@@ -20,6 +20,17 @@ class MuseTask(Task[MuseSplit]):
     text_inputs = ("caption",)
     controls = CONTROLS
     introduction = Path(__file__).with_name("introduction.html")
+    paper = Paper(
+        "Desai, Chakraborty and Akhtar",
+        2022,
+        "Nice perfume. How long did you marinate in it? Multimodal Sarcasm Explanation",
+        "https://arxiv.org/abs/2112.04873",
+    )
+    terms = (
+        "An item is a sarcastic post: an image with a caption. A system explains what its author means, and is scored "
+        "against the reference, which is a person's explanation."
+    )
+    usual_inputs = ("caption", "image")
 
     def unit_of(self, item: str) -> str:
         return item
