@@ -8,6 +8,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 _SHIPPED = (
     "tasks.toml",
     "leaderboard/published.toml",
+    "leaderboard/validity.json",
     "leaderboard/results/*/controls/*.json",
     "leaderboard/results/*/entries/*.json",
     "reference_systems/*/system.toml",

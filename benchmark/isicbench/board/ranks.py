@@ -36,6 +36,7 @@ class Ranking:
             entries, key=lambda e: (sign * e.result.by_subset()[subset][score].value, e.result.system)
         )
         self.ranks: list[int] = []
+        self.beaten_by: list[set[int]] = []  # for each place, the places that significantly beat it
         if not entries:
             return
         units = np.unique([unit_of(item) for item in entries[0].texts], return_inverse=True)[1]
@@ -52,7 +53,8 @@ class Ranking:
             p[above, below] = p[below, above] = self.p(above, below)
         for place, row in enumerate(p):
             differs = statistics.holm(np.delete(row, place), LEVEL)  # among its tests against all the others
-            self.ranks.append(1 + int(differs[:place].sum()))
+            self.beaten_by.append(set(np.flatnonzero(differs[:place]).tolist()))
+            self.ranks.append(1 + len(self.beaten_by[-1]))
 
     def p(self, first: int, second: int) -> float:
         """The two-sided p-value between the entries at two places."""

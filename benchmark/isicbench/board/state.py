@@ -38,7 +38,7 @@ class Entry:
         """With several runs, their mean."""
         return mean_result([run.stored.result for run in self.runs]) if self.other_runs else self.stored.result
 
-    @property
+    @cached_property
     def texts(self) -> dict[str, str]:
         """By sorted id, as the items' scores are."""
         return self.stored.items.texts or dict(sorted(self.source.texts.items()))

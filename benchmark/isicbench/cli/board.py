@@ -23,9 +23,16 @@ def leaderboard() -> None:
 @click.option("--task", "tasks", multiple=True, help="Add the task in this folder. May be repeated.")
 @click.option("--with-data", is_flag=True, help="Add images, captions and references. For local use only.")
 @click.option("--rescore", is_flag=True, help="Score everything again, past the cache.")
+@click.option("--repository", metavar="URL", help="For the site's links. Default: the workflow's, or git's remote.")
 @options.device
 def build(
-    root: Path, out: Path | None, with_data: bool, rescore: bool, device: str, tasks: tuple[str, ...] = ()
+    root: Path,
+    out: Path | None,
+    with_data: bool,
+    rescore: bool,
+    device: str,
+    tasks: tuple[str, ...] = (),
+    repository: str | None = None,
 ) -> None:
     """Score what is new or changed under submissions/, store the results, and render a static site.
 
@@ -39,16 +46,18 @@ def build(
     from isicbench.board.state import Board
     from isicbench.board.updating import update
     from isicbench.site.building import build_site, check_replaceable
+    from isicbench.site.repository import find_repository
     from isicbench.tasks import load_task
 
     out = (out or root / "leaderboard" / "site").expanduser()
     check_replaceable(out)
+    find_repository(root, repository)  # a bad address is refused before minutes of scoring
     board = Board(root.expanduser(), [load_task(task) for task in tasks])
     with cache.bypassed() if rescore else nullcontext():
         update(board, device, rescore=rescore)
     if not board.entries:
         console.note(f"There is no file in {root / 'submissions'}, so the site has controls and reported rows only.")
-    build_site(board, out, with_data=with_data)
+    build_site(board, out, with_data=with_data, repository=repository)
     click.echo(console.printable(f"Built the site, with {len(board.entries):,} submissions: {out / 'index.html'}"))
 
 

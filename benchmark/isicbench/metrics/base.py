@@ -28,6 +28,7 @@ class Metric(ABC, Generic[SplitT]):
     reads_references: ClassVar[bool] = False
     needs_sources: ClassVar[bool] = False
     by_item: ClassVar[bool] = True  # False where only a unit's items together have a meaningful score
+    validation: ClassVar[Path | None] = None  # a template for the site, which tells how it was validated
 
     def __init_subclass__(cls) -> None:
         """Fixed columns give `names` on the class too, without any split."""
@@ -88,6 +89,10 @@ class Metric(ABC, Generic[SplitT]):
     def details(self, item: str, text: str) -> dict[str, Any]:
         """What it read in a text, as JSON, for `score --items`."""
         return {}
+
+    def reading(self, item: str, text: str) -> str:
+        """The same in a few words, for the site."""
+        return ""
 
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
         return []

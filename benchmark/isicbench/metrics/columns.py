@@ -49,7 +49,7 @@ class Columns(dict[str, Score]):
 
 def prf_columns(prefix: str, group: str, precision: str, recall: str, section: Section = MAIN) -> tuple[Score, ...]:
     """Precision, recall and F1, from the meanings of the first two."""
-    meanings = {"P": precision, "R": recall, "F1": f"The F1 of {group}'s precision and recall."}
+    meanings = {"P": precision, "R": recall, "F1": f"The harmonic mean of two scores. P: {precision} R: {recall}"}
     return tuple(
         Score(f"{prefix}_{heading.lower()}", heading, meaning, group=group, section=section)
         for heading, meaning in meanings.items()

@@ -1,13 +1,14 @@
 """A system's row, in the terminal's tables and on the site."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from isicbench.metrics import FAMILIES, metric_class
 from isicbench.metrics.columns import Score
 from isicbench.released import renamed
 from isicbench.scoring.results import WHOLE, Estimate, ReportedRow, Result
 from isicbench.submissions.records import short_name
+from isicbench.submissions.submission import Header
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Row:
     rank: int | None = None
     sealed: bool = False
     runs: int = 1
+    header: Header = field(default_factory=Header)
 
     @classmethod
     def measured(cls, result: Result, kind: str) -> "Row":
@@ -30,6 +32,10 @@ class Row:
     @classmethod
     def reported(cls, row: ReportedRow) -> "Row":
         return cls(row.system, "reported", {WHOLE: row.scores, **row.subsets}, row.source)
+
+    @property
+    def title(self) -> str:
+        return (self.header.title or "").strip() or self.system
 
     @property
     def label(self) -> str:

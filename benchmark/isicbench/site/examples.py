@@ -1,66 +1,66 @@
 """The example browser's data. It comes as scripts, because a page on file:// may not fetch."""
 
 import json
-import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from isicbench import console, files
+from isicbench import console
 from isicbench.board.item_scores import word_credit
 from isicbench.board.state import Entry
-from isicbench.errors import MissingResource
-from isicbench.metrics import select
-from isicbench.metrics.registry import describe, families_of
-from isicbench.tasks import Split, Task
-
-_PRIVATE = "private"  # a folder that no public site has, so that git tracks none of its files
+from isicbench.metrics.base import Metric
+from isicbench.metrics.registry import describe
+from isicbench.site.shown_data import ShownData, shown_data
+from isicbench.tasks import Task
 
 
 def write_examples(task: Task[Any], entries: Sequence[Entry], folder: Path, with_data: bool) -> dict[str, Any]:
-    """Gives what the page needs: the name of the script that lists the items, and the scores that mark words."""
-    ids = list(entries[0].texts)
-    split = task.split("test") if with_data and task.can_score() else None
-    if with_data and not split:
-        console.warn(f"{task.name} is shown without its data. To add it, run `isicbench data prepare {task.name}`.")
-    items_script = f"{_PRIVATE}/items" if split else "items"
-    _write_script(folder, items_script, {"ids": ids, "units": _copy_data(split, folder / _PRIVATE) if split else None})
-    marking = {name: select(split, name).metrics[0] for name in _marked_scores(task)} if split else {}
+    """Gives what the page needs: the data that is shown, if any, and the scores that mark words."""
+    ids, data = list(entries[0].texts), shown_data(task, folder.parent, with_data)
+    prefix = data.prefix if data else ""
+    known = _known(data, ids, {entry.result.track for entry in entries}) if data else {}
+    _write_script(folder, f"{prefix}items", {"ids": ids, **known})
+    marking = _marking(task, data) if data and with_data else {}
     with console.progress(f"Writing the examples of {task.name}", len(entries)) as advance:
         for entry in entries:
-            texts = entry.texts
-            distinct = {text: number for number, text in enumerate(dict.fromkeys(texts.values()))}
+            texts, track = entry.texts, entry.result.track
             columns, values = describe(task, entry.stored.items.values), entry.stored.items.values
-            scores = {name: [round(one, columns[name].digits) for one in values[name]] for name in values}
-            content = {"texts": list(distinct), "said": [distinct[texts[item]] for item in ids], "scores": scores}
-            credit = {name: word_credit(metric, name, texts) for name, metric in marking.items()}
-            _write_script(folder, f"entry-{entry.stored.slug}", {**content, "credit": credit})
+            content = {
+                "track": track,
+                "texts": _packed(texts[item] for item in ids),
+                "scores": {name: [round(one, columns[name].digits) for one in values[name]] for name in values},
+                "credit": {name: word_credit(metric, name, texts) for name, metric in marking.items()},
+            }
+            if data:
+                content["readings"] = _packed(data.reading(task.spec.ranking[track], item, texts[item]) for item in ids)
+            _write_script(folder, f"{prefix}entry-{entry.stored.slug}", content)
             advance(1)
-    return {"items_script": items_script, "marked": list(marking), "with_items": bool(split)}
+    return {"data": data, "marked": list(marking)}
 
 
-def _marked_scores(task: Task[Any]) -> list[str]:
+def _known(data: ShownData, ids: Sequence[str], tracks: Iterable[str]) -> dict[str, Any]:
+    return {
+        "images": _packed(map(data.target, ids)),
+        "gold": _packed(map(data.split.gold, ids)),
+        "settings": {track: _packed(data.setting(item, track) for item in ids) for track in sorted(tracks)},
+    }
+
+
+def _packed(values: Iterable[Any]) -> dict[str, list[Any]]:
+    """A value for each item, with equal ones stored once."""
+    listed = list(values)
+    keys = [value if isinstance(value, str) else repr(value) for value in listed]
+    distinct = dict(zip(keys, listed, strict=True))
+    places = {key: place for place, key in enumerate(distinct)}
+    return {"distinct": list(distinct.values()), "places": [places[key] for key in keys]}
+
+
+def _marking(task: Task[Any], data: ShownData) -> dict[str, Metric[Any]]:
     """The score to highlight words by. That rescores a text once per word, so it must need no model."""
-    families = [family(task.split("test")) for family in families_of(task).values()]
-    cheap = {name for metric in families if metric.lexical for name in metric.names}
+    cheap = {name: metric for metric in data.metrics for name in metric.names}
     columns = describe(task, task.spec.per_item)
-    return [name for name, column in columns.items() if name in cheap and not column.lower_is_better][:1]
-
-
-def _copy_data(split: Split, folder: Path) -> dict[str, dict[str, Any]]:
-    """By item: its image, copied into the site, and its gold."""
-    try:
-        split.task.require_pictures(split.pictures(), download=False)
-    except MissingResource as error:
-        console.warn(f"{error} The browser shows those that are there.")
-    images = {}
-    files.hide_from_git(folder)
-    (folder / "images").mkdir()
-    for number, unit in enumerate(split.units):
-        if (path := split.picture_of(unit).path).exists():
-            images[unit] = f"data/{_PRIVATE}/images/{number}{path.suffix}"
-            shutil.copyfile(path, folder / "images" / f"{number}{path.suffix}")
-    return {item: {"image": images.get(split.unit_of(item)), "gold": split.gold(item)} for item in split.ids}
+    names = [name for name, column in columns.items() if name in cheap and not column.lower_is_better]
+    return {name: cheap[name] for name in names[:1]}
 
 
 def _write_script(folder: Path, name: str, content: Any) -> None:

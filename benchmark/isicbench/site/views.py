@@ -11,11 +11,13 @@ from isicbench.board.state import Board, Entry
 from isicbench.metrics.columns import Score, Section
 from isicbench.metrics.registry import describe
 from isicbench.reports.rows import Row
-from isicbench.scoring.results import WHOLE, Estimate, reported_rows
+from isicbench.scoring.results import WHOLE, Estimate, Result, reported_rows
+from isicbench.submissions.submission import Header
 
 PAIRED_ENTRIES = 20
 UNDECLARED = "undeclared"
 _MOST_TICKS = 6
+_DEFAULT_COLUMNS = 5  # for a task that names none
 
 Line = Row  # its released name
 
@@ -33,24 +35,31 @@ class View:
         self.ranking = Ranking(
             ranked, name, subset, lower_is_better=self.score.lower_is_better, unit_of=self.task.unit_of
         )
-        self.entries = list(map(self._row, self.ranking.entries, self.ranking.ranks))
+        self.entries = list(map(self.row, self.ranking.entries, self.ranking.ranks))
         self.without_rank = [entry for entry in listed if not entry.result.rankable]
-        self.unranked = [self._row(entry, None) for entry in self.without_rank]
+        self.unranked = [self.row(entry, None) for entry in self.without_rank]
         self.slugs = {run.stored.slug for entry in listed for run in entry.runs}
         controls = [control.result for control in board.controls_of(task)]
-        self.controls = [replace(Row.measured(result, "control"), slug=result.system) for result in controls]
+        self.controls = [self.control_row(result) for result in controls]
         # The papers' setting is the first track.
         self.papers = reported_rows(task, "test") if self._first_track else []
         self.reported = [row for row in map(Row.reported, self.papers) if subset in row.scores]
         self.results = [*controls, *(entry.result for entry in listed)]
 
-    def _row(self, entry: Entry, rank: int | None) -> Row:
-        declared = entry.source.header.uses or [UNDECLARED]
-        uses = list(dict.fromkeys(name if name in self.task.inputs else UNDECLARED for name in declared))
-        row = Row.measured(entry.result, "entry")
-        return replace(
-            row, slug=entry.stored.slug, uses=uses, rank=rank, sealed=entry.result.sealed, runs=len(entry.runs)
-        )
+    def row(self, entry: Entry, rank: int | None = None) -> Row:
+        header, result = entry.source.header, entry.result
+        uses = list(dict.fromkeys(name if name in self.task.inputs else UNDECLARED for name in header.uses or [""]))
+        row = replace(Row.measured(result, "entry"), slug=entry.stored.slug, header=header)
+        return replace(row, uses=uses, rank=rank, sealed=result.sealed, runs=len(entry.runs))
+
+    def control_row(self, result: Result) -> Row:
+        known = self.task.control(result.system)
+        header = Header(uses=list(known.uses), description=known.description)
+        return replace(Row.measured(result, "control"), slug=result.system, header=header)
+
+    @property
+    def has_tracks(self) -> bool:
+        return len(self.task.spec.ranking) > 1
 
     @property
     def items(self) -> int:
@@ -69,6 +78,10 @@ class View:
         """By default, that of the score that ranks."""
         return row.scores[self.subset].get((score or self.score).name)
 
+    def value(self, row: Row, score: Score | None = None) -> float:
+        figure = self.figure(row, score)
+        return figure.value if isinstance(figure, Estimate) else figure or 0.0
+
     def blocks(self, columns: Sequence[Score]) -> list[tuple[str, list[Row]]]:
         """The entries, the controls and the reported rows that have a figure in these columns."""
         kinds = {"entry": self.entries, "unranked": self.unranked, "control": self.controls, "reported": self.reported}
@@ -83,10 +96,27 @@ class View:
         fullest_first = sorted(self.results, key=lambda result: -len(result.scores))
         return list(describe(self.task, {name: None for result in fullest_first for name in result.scores}).values())
 
-    @property
+    @cached_property
     def columns(self) -> list[Score]:
         """The main table's: the score that ranks, and then the others in the task's order."""
         return [self.score, *(one for one in self._scores if one != self.score and not one.section.breakdown)]
+
+    @cached_property
+    def default_columns(self) -> list[Score]:
+        chosen = [one for one in self.columns[1:] if one.name in self.task.spec.summary]
+        return [self.score, *(chosen or self.columns[1:_DEFAULT_COLUMNS])]
+
+    @cached_property
+    def paper_columns(self) -> list[Score]:
+        """The first is the one to set against the score that ranks."""
+        return [one for name in self.task.spec.paper_scores for one in self.columns[1:] if one.name == name]
+
+    @property
+    def trick(self) -> Row | None:
+        """The control that the paper's metric flatters most."""
+        across = self.paper_columns[0]
+        scored = (row for row in self.controls if self.figure(row, across))
+        return max(scored, key=lambda row: self.value(row, across) - self.value(row), default=None)
 
     @property
     def breakdowns(self) -> dict[Section, list[Score]]:
@@ -97,14 +127,9 @@ class View:
 
     @cached_property
     def ticks(self) -> list[float]:
-        """Round numbers that span zero and the entries' intervals. A control far above would squash those."""
+        """They span the entries' intervals. A control far above would squash those."""
         figures = map(self.figure, self.entries or self.controls or self.unranked)
-        ends = [0, *(end for one in figures if isinstance(one, Estimate) for end in (one.low, one.high))]
-        least = (max(ends) - min(ends)) / _MOST_TICKS or 1
-        decade = 10.0 ** math.floor(math.log10(least))
-        step = next(factor * decade for factor in (1, 2, 5, 10) if factor * decade >= least)
-        first, last = math.floor(min(ends) / step), math.ceil(max(ends) / step)
-        return [step * tick for tick in range(first, max(first + 1, last) + 1)]
+        return round_ticks([end for one in figures if isinstance(one, Estimate) for end in (one.low, one.high)])
 
     def position(self, value: float) -> float:
         """On the plot, in percent."""
@@ -123,6 +148,16 @@ def views_of(board: Board, task: str) -> Iterator[View]:
     for edition in sorted(set(map(board.edition, results))):
         views = (View(board, task, track, one, edition) for track in spec.ranking for one in (WHOLE, *spec.subsets))
         yield from (view for view in views if view.results)
+
+
+def round_ticks(values: Sequence[float]) -> list[float]:
+    """Round numbers that span zero and the values."""
+    low, high = min([0, *values]), max([0, *values])
+    least = (high - low) / _MOST_TICKS or 1
+    decade = 10.0 ** math.floor(math.log10(least))
+    step = next(factor * decade for factor in (1, 2, 5, 10) if factor * decade >= least)
+    first, last = math.floor(low / step), math.ceil(high / step)
+    return [step * tick for tick in range(first, max(first + 1, last) + 1)]
 
 
 def is_listed(entry: Entry) -> bool:

@@ -213,7 +213,9 @@ class Task(ABC, Generic[SplitT]):
     built_in: ClassVar[bool] = False  # made from what the package holds, and so always ready
     introduction: ClassVar[Path | None] = None  # a template that introduces its kind on the site's front page
     paper: ClassVar[Paper | None] = None  # the one that introduced its kind
+    purpose: ClassVar[str] = ""  # what a system must do, in a sentence
     terms: ClassVar[str] = ""  # a few sentences for its pages, which define the words that they use
+    about_inputs: ClassVar[Mapping[str, str]] = {}
     usual_inputs: ClassVar[tuple[str, ...]] = ()  # what a prompted model gets, in the site's steps for submitting
 
     def __init__(self, spec: TaskSpec) -> None:
@@ -245,6 +247,11 @@ class Task(ABC, Generic[SplitT]):
             return split
 
         return self._cached(f"split {name}", verified)
+
+    @property
+    def tracks_with_cells(self) -> Sequence[str]:
+        """Those on which `Split.setting` has pictures, for the site's gallery."""
+        return ()
 
     def edition(self, digest: str) -> str:
         """Results are compared within one edition. Only a task that is made from any files given has several."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 
 from isicbench.metrics.base import Floats
 from isicbench.metrics.isic.truth import ClaimTruth
@@ -14,6 +15,7 @@ class StatedAnswers(ClaimTruth):
 
     family = "answers"
     version = 2
+    validation = Path(__file__).with_name("answers.html")
 
     def depends_on(self) -> Sequence[str]:
         return [answers.SIGNATURE]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ class ClaimTruth(Metric[IsicSplit]):
     family = "claims"
     version = 2
     kinds = ("isic",)
+    validation = Path(__file__).with_name("truth.html")
     columns = (
         Score(
             "resolution", meaning="Whether what a caption says about the issue is true, beyond guessing: 0 is chance."
@@ -65,6 +67,16 @@ class ClaimTruth(Metric[IsicSplit]):
     def details(self, item: str, text: str) -> dict[str, Any]:
         claims = self._claims(self.split.issue_of(item), text)
         return {"claims": {issue: sorted(values) for issue, values in claims.items() if values}}
+
+    def reading(self, item: str, text: str) -> str:
+        task, image = self.split.task, self.split.unit_of(item)
+        claims = [
+            f"{task.issue_title(issue)}: {task.value_title(issue, value).replace('_', ' ')}"
+            + ((" ✓" if value in self._true(image, issue) else " ✗") if self.covers(image) else "")
+            for issue, values in self.details(item, text)["claims"].items()
+            for value in values
+        ]
+        return "; ".join(claims) or "none"
 
     def _claims(self, issue: str, text: str) -> Claims:
         return self.split.task.language.claims(text)

@@ -25,7 +25,7 @@ class SentenceBleu(_Bleu):
         Score(
             f"bleu{n}",
             f"B{n}",
-            f"The mean of each text's BLEU, on n-grams up to {n}.",
+            f"The share of a text's n-grams, up to {n}, that are in the reference: the mean of each text's BLEU.",
             group="BLEU",
             section=PAPER,
             title=f"BLEU-{n}",

@@ -29,6 +29,7 @@ class Meaning(MeanMetric):
 
     family = "meaning"
     version = 1
+    validation = Path(__file__).with_name("meaning.html")
     columns = (
         Score(
             "meaning",

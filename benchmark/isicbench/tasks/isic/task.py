@@ -39,11 +39,18 @@ class IsicTask(Task[IsicSplit]):
         "Pragmatic Issue-Sensitive Image Captioning",
         "https://arxiv.org/abs/2004.14451",
     )
+    purpose = "Caption an image so as to answer an issue: a question about it, such as the color of a bird's wings."
     terms = (
         "An issue is a question about an image, such as its color. It sorts images into groups: the target's group is "
         "its cell, and the other images are distractors. An item is a target image with one issue, and its caption "
         "should answer that issue."
     )
+    about_inputs: ClassVar = {
+        "image": "the target",
+        "mention-partition": "the cell and the distractors of the mention track",
+        "value-partition": "the cell and the distractors of the value track",
+        "issue-name": "the issue in words",
+    }
     usual_inputs = ("image", "issue-name")
     partitions: ClassVar[tuple[str, ...]]
     implied: ClassVar[Mapping[str, str]] = {}  # a value -> a broader one that is then true as well
@@ -59,6 +66,10 @@ class IsicTask(Task[IsicSplit]):
     def language(self) -> Language:
         """How captions are read and written."""
         raise InputError(f"{self.name} has no caption reader. Give its class a `language`.")
+
+    @property
+    def tracks_with_cells(self) -> Sequence[str]:
+        return self.partitions
 
     def question(self, issue: str) -> Question:
         return Question(as_question(issue))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError
@@ -26,10 +26,12 @@ class MuseTask(Task[MuseSplit]):
         "Nice perfume. How long did you marinate in it? Multimodal Sarcasm Explanation",
         "https://arxiv.org/abs/2112.04873",
     )
+    purpose = "Given a sarcastic post, a caption with an image, say in plain words what its author means."
     terms = (
         "An item is a sarcastic post: an image with a caption. A system explains what its author means, and is scored "
         "against the reference, which is a person's explanation."
     )
+    about_inputs: ClassVar = {"caption": "the post's text", "image": "its image", "ocr": "the text in that image"}
     usual_inputs = ("caption", "image")
 
     def unit_of(self, item: str) -> str:

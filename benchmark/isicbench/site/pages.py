@@ -1,0 +1,140 @@
+"""Which pages a board has, and what each is given."""
+
+import json
+import shlex
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from jinja2 import DictLoader
+
+from isicbench import __version__
+from isicbench.board.ranks import LEVEL
+from isicbench.board.state import Board, Entry
+from isicbench.board.stored import StoredResult
+from isicbench.metrics.registry import describe
+from isicbench.reports.rows import Row
+from isicbench.scoring.results import WHOLE
+from isicbench.site import entries, validation
+from isicbench.site.downloads import write_downloads
+from isicbench.site.examples import write_examples
+from isicbench.site.gallery import gallery
+from isicbench.site.rendering import STATIC, templates
+from isicbench.site.repository import Repository
+from isicbench.site.scatter import Scatter
+from isicbench.site.shown_data import ShownData
+from isicbench.site.views import View, is_listed, views_of
+from isicbench.tasks import Task
+
+
+class Pages:
+    def __init__(self, board: Board, folder: Path, with_data: bool, repository: Repository) -> None:
+        self._board, self._folder, self._with_data = board, folder, with_data
+        self._views = {name: views for name in board.tasks if (views := list(views_of(board, name)))}
+        self._boards = [view for views in self._views.values() for view in views if view.subset == WHOLE]
+        # A task opens on its first track that has entries.
+        self._homes = {name: min(views, key=lambda view: not view.entries) for name, views in self._views.items()}
+        self._leading = self._leading_boards()
+        self._evidence = validation.evidence([*self._leading, *self._homes.values()])
+        introductions = {task.kind: task.introduction for task in board.tasks.values() if task.introduction}
+        own_templates = {f"introduction/{kind}": path.read_text("utf-8") for kind, path in introductions.items()}
+        own_templates |= {f"validation/{one.family}": one.account for one in self._evidence}
+        self._templates = templates(DictLoader(own_templates))
+        self._browsable: set[str] = set()  # the files of the entries in the example browsers
+        self._galleries: dict[str, str] = {}  # by task, the page that has pictures
+        self._templates.globals |= {
+            "leading": self._leading,
+            "boards": self._boards,
+            "galleries": self._galleries,
+            "repository": repository,
+            "with_data": with_data,
+            "version": __version__,
+            "level": LEVEL,
+            "Scatter": Scatter,
+            "argument": self._argument,
+            "ranking_family": validation.ranking_family,
+        }
+
+    def write(self) -> None:
+        shutil.copytree(STATIC, self._folder / "static", copy_function=shutil.copyfile)
+        without_pictures = [name for name in self._views if not self._write_examples(name)]
+        for name in without_pictures:
+            self._page(f"{name}/gallery.html", "gallery.html", task=self._board.tasks[name], parts=None)
+        for name, views in self._views.items():
+            for view in views:
+                self._page(view.page, "table.html", task=view.task, view=view, views=views)
+            for control in self._board.controls_of(name):
+                self._write_control(self._homes[name], control)
+            write_downloads(self._board, views, self._folder / name)
+        for system in (system for task in self._board.tasks for system in self._board.systems_of(task)):
+            for run in system.runs:
+                self._write_entry(run, system)
+        unranked = [entry for _, entry in sorted(self._board.entries.items()) if not is_listed(entry)]
+        self._page("boards.html", "boards.html", unranked=unranked)
+        self._page("validation.html", "validation.html", evidence=self._evidence)
+        own_tasks = [word for task in self._board.own_tasks for word in ("--task", self._argument(task))]
+        self._page("index.html", "front.html", build=shlex.join(["isicbench", "leaderboard", "build", *own_tasks]))
+
+    def _leading_boards(self) -> list[View]:
+        """The user's own tasks, or else the featured ones, as far as they have entries. Failing that, any."""
+        homes = self._homes.values()
+        chosen = [view for view in homes if view.task in self._board.own_tasks or view.task.spec.featured]
+        return [view for view in chosen if view.entries] or [view for view in homes if view.entries] or chosen
+
+    def _write_examples(self, name: str) -> bool:
+        """The browser and the gallery. False if the task has a gallery whose data is not shown."""
+        task = self._board.tasks[name]
+        # They pair entries item by item, so they are not for a task whose editions have different items.
+        views = [view for view in self._boards if view.task is task and view.entries and not view.digest]
+        if not (ranked := [entry for view in views for entry in view.ranking.entries]):
+            return True
+        self._browsable |= {entry.source.file for entry in ranked}
+        written = write_examples(task, ranked, self._folder / name / "data", self._with_data)
+        scores = describe(task, [views[0].score.name, *task.spec.per_item]).values()
+        self._page(f"{name}/examples.html", "examples.html", task=task, views=views, scores=scores, **written)
+        data: ShownData | None = written["data"]
+        if data and (parts := gallery(views, data)):
+            self._galleries[name] = f"{name}/data/{data.prefix}gallery.html" if data.prefix else f"{name}/gallery.html"
+            self._page(self._galleries[name], "gallery.html", task=task, parts=parts)
+        return bool(data) or not any(view.track in task.tracks_with_cells for view in views)
+
+    def _write_control(self, view: View, control: StoredResult) -> None:
+        command = shlex.join(["isicbench", "control", control.slug, "--task", self._argument(view.task)])
+        none = dict.fromkeys(("standing", "extremes", "browsable", "record"))
+        self._entry_page(control, view.control_row(control.result), [command], view=view, runs=(), **none)
+
+    def _write_entry(self, run: Entry, system: Entry) -> None:
+        entry, slug = self._board.entries[run.source.file], run.stored.slug
+        result, header, task = entry.result, entry.source.header, self._board.tasks[entry.result.task]
+        view = next((view for view in self._boards if view.task is task and slug in view.slugs), None)
+        standing = entries.standing(view, system.stored.slug) if view else None
+        self._entry_page(
+            entry.stored,
+            Row(result.system, "entry", result.by_subset(), result.signature, slug, header=header),
+            view=view,
+            standing=standing,
+            extremes=entries.best_and_worst(view, entry) if view and standing else None,
+            browsable=entry.source.file in self._browsable,
+            runs=system.runs,
+            commands=entries.commands(entry, self._argument(task)),
+            record=json.dumps(header.run, indent=1) if header.run else None,
+        )
+
+    def _entry_page(self, stored: StoredResult, row: Row, commands: Sequence[str], **details: Any) -> None:
+        task = self._board.tasks[stored.result.task]
+        context = {"task": task, "result": stored.result, "row": row, "columns": describe(task, stored.result.scores)}
+        self._page(f"{task.name}/entries/{stored.slug}.html", "entry.html", commands=commands, **context, **details)
+
+    def _argument(self, task: Task[Any]) -> str:
+        """What `--task` takes, without any path from outside the board."""
+        folder, root = task.spec.folder, self._board.root.resolve()
+        if not (folder and task in self._board.own_tasks):
+            return task.name
+        return folder.relative_to(root).as_posix() if folder.is_relative_to(root) else f"./{folder.name}"
+
+    def _page(self, page: str, template: str, **context: Any) -> None:
+        path = self._folder / page
+        path.parent.mkdir(parents=True, exist_ok=True)
+        html = self._templates.get_template(template).render(root="../" * page.count("/"), page=page, **context)
+        path.write_text(html, encoding="utf-8", errors="backslashreplace")
