@@ -23,7 +23,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 -
 quick: lint resources
 	$(PYTEST) -m "not slow and not full" --quiet $(ARGS)
 
-test: resources
+test: resources $(ENV)/axe.min.js
 	$(REAL) $(PYTEST) $(ARGS)
 
 lint: $(READY)
@@ -37,6 +37,9 @@ workflows: $(BIN)/actionlint
 
 $(BIN)/actionlint: | $(READY)
 	scripts/install_actionlint.sh $@
+
+$(ENV)/axe.min.js: scripts/install_axe.sh | $(READY)
+	scripts/install_axe.sh $@
 
 bench: resources
 	$(REAL) PYTHONPATH=tests $(BIN)/python -m perf $(ARGS)

@@ -3,6 +3,7 @@
 import gc
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("ISICBENCH_HOME", str(new_home(tmp_path / "home")))
     monkeypatch.delenv("ISICBENCH_MIRROR", raising=False)
     monkeypatch.delenv("ISICBENCH_TRACEBACK", raising=False)
+    monkeypatch.delenv("GITHUB_REPOSITORY", raising=False)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(download, "RETRY_PAUSES", (0, 0))
     monkeypatch.setattr(download, "_fetch", fetch_from("http://127.0.0.1:", download._fetch))
@@ -89,6 +91,31 @@ def open_page(_browser):
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture(scope="session")
+def barriers():
+    """Gives what axe-core finds serious or critical on an open page, in light and in dark."""
+    script = Path(sys.prefix, "axe.min.js")
+    if not script.exists():
+        pytest.skip("needs axe-core: run `make test`")
+
+    def found(page):
+        page.evaluate(f"() => {{ {script.read_text()} }}")
+        page.evaluate("for (const part of document.querySelectorAll('details')) [part.name, part.open] = ['', true]")
+        faults = []
+        # Only the contrast depends on the colours.
+        for colours, options in (("light", {}), ("dark", {"runOnly": ["color-contrast", "link-in-text-block"]})):
+            page.emulate_media(color_scheme=colours)
+            violations = page.evaluate(
+                "async (options) => ({ violations: (await axe.run(options)).violations })",
+                options | {"resultTypes": ["violations"], "preload": False},
+            )["violations"]
+            serious = (one for one in violations if one["impact"] in ("serious", "critical"))
+            faults += [f"{page.url}, {colours}: {one['id']}: {one['nodes'][0]['html']}" for one in serious]
+        return faults
+
+    return found
 
 
 @pytest.fixture(scope="session")

@@ -23,6 +23,9 @@ from isicbench_systems import checkpoints
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE = ROOT / "examples" / "muse-mini.jsonl"
+MARKUP = '</script></td>"><img src=x onerror=alert(1)> {{ 7 * 7 }}\u2028.'
+PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
+REPOSITORY = "https://code.example/owner/isicbench"
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 

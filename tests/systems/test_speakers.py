@@ -1,9 +1,12 @@
+import shutil
+from pathlib import Path
+
 import pytest
 import torch
 
 import isicbench
 from helpers import ROOT, cli, needs_cuda, trained_afresh, values
-from isicbench import files
+from isicbench import files, load_task
 from isicbench.board.submitted import SubmissionFile
 from isicbench.running.launch import launch
 from isicbench_systems.isic import fast_decoder
@@ -60,7 +63,7 @@ def test_one_beam_is_greedy_and_more_beams_still_resolve_the_issue(shapes_drawn)
     )
 
 
-def test_explain_shows_the_scene_and_terms_that_add_up(shapes_drawn, open_page, tmp_path):
+def test_explain_shows_the_scene_and_terms_that_add_up(shapes_drawn, open_page, barriers, tmp_path):
     item = "test/0007.png#color"
     caption = cli("explain", item, "--task", "isic-shapes", "--seed", 1).stdout.strip()
     assert caption == captions("s1_c_h", limit=32)[item]
@@ -71,6 +74,30 @@ def test_explain_shows_the_scene_and_terms_that_add_up(shapes_drawn, open_page, 
         *terms, total = (float(cell.replace("–", "0")) for cell in row.split()[2:])
         assert sum(terms) == pytest.approx(total, abs=0.021)
     assert "Did you mean" in cli("explain", "test/0007.png#colour", "--task", "isic-shapes", status=2).stderr
+    (color,) = load_task("isic-shapes").split().true_values("test/0007.png", "color")
+    assert "The issue: What is the object's color?" in page.inner_text("main")
+    assert f"the same answer as the target: {color}." in page.inner_text("main")
+    assert not barriers(page)
+
+    cli("explain", item, "--system", "s0_avg", "--task", "isic-shapes", "--seed", 1)
+    page.reload()
+    assert "the mean of the cell's features" in page.inner_text("main")
+    assert set(page.locator("thead th").all_inner_texts()) == {"word", "p, for the cell's mean"}
+
+
+def test_a_system_that_cannot_explain_is_refused_before_it_is_trained(shapes_drawn):
+    Path("own").mkdir()
+    manifest = (ROOT / "reference_systems/probe_template/system.toml").read_text()
+    Path("own/system.toml").write_text(manifest.replace(', "issue-name"', ""))
+    target, *others = load_task("isic-shapes").split().pictures()[:3]
+    for folder, picture in zip(("cell", "others"), others, strict=True):
+        Path(folder).mkdir()
+        shutil.copy(picture.path, folder)
+    caption = ["caption", target.path, "--cell", "cell", "--others", "others", "--explain", "why.html"]
+    for command in (["explain"], caption):
+        refusal = cli(*command, "--system", "own", "--task", "isic-shapes", "--seed", 5, status=2).stderr
+        assert "no speaker that can show its choices" in refusal
+        assert "trained first" not in refusal
 
 
 @pytest.mark.slow

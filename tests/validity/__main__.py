@@ -1,4 +1,7 @@
-"""Prints the table of docs/metrics.md, and fails where `meaning` misses a target. Arguments choose the scores."""
+"""Prints the table of docs/metrics.md, and fails where `meaning` misses a target. Arguments choose the scores.
+
+A whole run also stores its figures for the site.
+"""
 
 import os
 import sys
@@ -6,6 +9,7 @@ from pathlib import Path
 
 import isicbench
 from perf import measure
+from validity import figures, reader
 from validity.people import metaphor_correlation, sign_wins
 from validity.probes import probes, read_lines
 
@@ -15,15 +19,16 @@ SCORES = (
     "pos_noun_overlap_syn copy_rate"
 )
 names = list(dict.fromkeys(["meaning", *(sys.argv[1:] or SCORES.split())]))
-targets = []
+targets, rows = [], []
 
 
-def row(label, estimates, digits=1, **target):
-    cells = [
-        f"{round(one.value, digits) + 0.0:.{digits}f}&nbsp;±{(one.high - one.low) / 2:.{digits}f}" if one else "–"
-        for one in map(estimates.get, names)
-    ]
-    print(f"| {label} | {' | '.join(cells).replace('-', '−')} |", flush=True)
+def row(group, label, estimates, digits=1, **target):
+    known = {name: estimates[name] for name in names if name in estimates}
+    own = {
+        name: [round(one.value, digits) + 0.0, round((one.high - one.low) / 2, digits)] for name, one in known.items()
+    }
+    rows.append({"label": label, "group": group, "digits": digits, "scores": own})
+    print(figures.line(rows[-1], names), flush=True)
     if target:
         targets.append((label, estimates["meaning"].value, target))
 
@@ -36,17 +41,17 @@ def compare(right, system, wrong, guesses=None):
     ((system_label, system_texts),) = system.items()
     baseline = scores(system_texts)
     for label, texts in right.items():
-        row(label, scores(texts), at_least=round(baseline["meaning"].value + 10, 2))
-    row(system_label, baseline)
+        row("right", label, scores(texts), at_least=round(baseline["meaning"].value + 10, 2))
+    row("system", system_label, baseline)
     for label, texts in (guesses or {}).items():
-        row(label, scores(texts), under=round(baseline["meaning"].value, 2))
+        row("guess", label, scores(texts), under=round(baseline["meaning"].value, 2))
     for label, texts in wrong.items():
-        row(label, scores(texts), under=3)
+        row("wrong", label, scores(texts), under=3)
 
 
 split = measure.ready_task("muse").split("val")
-print(f"| texts | {' | '.join(f'`{name}`' for name in names)} |\n| --- |{' ---: |' * len(names)}")
-row("the references", scores({post.id: post.explanation for post in split.posts.values()}), at_least=95)
+print(figures.heading(names))
+row("right", "the references", scores({post.id: post.explanation for post in split.posts.values()}), at_least=95)
 compare(*probes(split))
 
 if os.environ.get("ISICBENCH_VALIDITY"):
@@ -56,9 +61,14 @@ if os.environ.get("ISICBENCH_VALIDITY"):
     compare(
         *({f"48 posts: {label}": {record["id"]: record[key] for record in records}} for key, label in labels.items())
     )
-    row("metaphors: Spearman's ρ", metaphor_correlation(folder, names), digits=2, at_least=0.7)
-    row("SIGN: % won by a person", sign_wins(folder, names, with_sources=True), at_least=90)
-    row("the same without `sources`", sign_wins(folder, names, with_sources=False))
+    row("people", "metaphors: Spearman's ρ", metaphor_correlation(folder, names), digits=2, at_least=0.7)
+    row("people", "SIGN: % won by a person", sign_wins(folder, names, with_sources=True), at_least=90)
+    row("people", "the same without `sources`", sign_wins(folder, names, with_sources=False))
+    if not sys.argv[1:]:
+        birds = measure.ready_task("isic-cub").language
+        claims = [reader.human_captions(), reader.model_captions(birds)]
+        figures.store({"claims": claims, "meaning": rows})
+        print(f"\nStored in {figures.PATH.name}, with the claim reader's counts:", *claims, sep="\n")
 else:
     print("\nThe sets with people's judgements were not run. Set ISICBENCH_VALIDITY; see docs/development.md.")
 

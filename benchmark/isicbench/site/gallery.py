@@ -17,14 +17,22 @@ def gallery(views: Sequence[View], data: ShownData) -> list[dict[str, Any]]:
     plain = [entry for view in views for entry in view.ranking.entries if _is_plain(entry)][:1]
     parts = []
     for view in views:
-        leaders = [entry for entry in view.ranking.entries if not _is_plain(entry)][:_SYSTEMS]
-        if not (leaders and view.track in view.task.tracks_with_cells):
+        if view.track not in view.task.tracks_with_cells or not (leaders := _leaders(view)):
             continue
         units = (unit for unit in split.sample_order(0) if len(split.units[unit]) > 1)
         targets = [split.units[unit][:_ISSUES] for unit in islice(units, _TARGETS)] or [split.ids[:1]]
         scenes = [[_scene(data, view, item, [*plain, *leaders]) for item in items] for items in targets]
         parts.append({"view": view, "targets": scenes})
     return parts
+
+
+def _leaders(view: View) -> list[Entry]:
+    """The best that see a cell. One that says just what another says would add nothing."""
+    leaders: list[Entry] = []
+    for entry in view.ranking.entries:
+        if len(leaders) < _SYSTEMS and not _is_plain(entry) and all(entry.texts != one.texts for one in leaders):
+            leaders.append(entry)
+    return leaders
 
 
 def _scene(data: ShownData, view: View, item: str, entries: Sequence[Entry]) -> dict[str, Any]:

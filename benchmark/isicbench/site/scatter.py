@@ -21,7 +21,7 @@ class Point:
     values: tuple[float, float]
     x: float
     y: float
-    label: tuple[str, float, float] | None = None  # its text, and where that starts
+    label: tuple[str, float, float] | None = None  # its text, and its end that is next to the mark
 
 
 class Scatter:
@@ -56,7 +56,8 @@ class Scatter:
             inside = [box for box in boxes if box[0] >= _LEFT and box[2] <= self.width and box[3] <= self.frame[3]]
             if box := next((box for box in inside if not any(_overlap(box, other) for other in taken)), None):
                 taken.append(box)
-                labelled[number] = replace(point, label=(text, round(box[0], 1), round(box[3] - 2.5, 1)))
+                nearest = box[0] if box[0] > point.x else box[2]
+                labelled[number] = replace(point, label=(text, round(nearest, 1), round(box[3] - 2.5, 1)))
         return labelled
 
 

@@ -128,12 +128,16 @@ class View:
     @cached_property
     def ticks(self) -> list[float]:
         """They span the entries' intervals. A control far above would squash those."""
-        figures = map(self.figure, self.entries or self.controls or self.unranked)
+        return self.ticks_for(self.entries or self.controls or self.unranked)
+
+    def ticks_for(self, rows: Sequence[Row]) -> list[float]:
+        figures = map(self.figure, rows)
         return round_ticks([end for one in figures if isinstance(one, Estimate) for end in (one.low, one.high)])
 
-    def position(self, value: float) -> float:
+    def position(self, value: float, ticks: Sequence[float] = ()) -> float:
         """On the plot, in percent."""
-        return min(100, max(0, round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)))
+        first, *_, last = ticks or self.ticks
+        return min(100, max(0, round(100 * (value - first) / (last - first), 2)))
 
     def pairs(self) -> list[tuple[Row, list[float]]]:
         """Each of the top entries, with its p-values against those above it."""

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import isicbench
-from helpers import EXAMPLE, ROOT, cli, file_entry, git, partly_right
+from helpers import EXAMPLE, ROOT, cli, control_texts, file_entry, git, partly_right
 from isicbench import load_task
 from isicbench.board import updating
 from isicbench.board.item_scores import word_credit
@@ -117,31 +118,37 @@ def would_be_added(folder):
     return [Path(folder, name) for name in git("-C", folder, "diff", "--cached", "--name-only").split()]
 
 
-def test_a_killed_private_build_leaves_nothing_for_git_and_the_next_build_clears_it(shapes_drawn):
-    file_entry(Path("board"), "mine", partly_right(0.5))
+def private_entry(root):
+    """On a task from a folder, whose data is not ours to publish."""
+    cli("new-task", "own")
+    return file_entry(root, "mine", control_texts("own", "oracle"), task="own", **VALUE)
+
+
+def test_a_killed_private_build_leaves_nothing_for_git_and_the_next_build_clears_it():
+    private_entry(Path("board"))
     git("init", "--quiet", "board")
     dying = "from isicbench.site import examples; examples.word_credit = lambda *_: __import__('os')._exit(9)"
-    command = ["leaderboard", "build", "--root", "board", "--with-data"]
+    command = ["leaderboard", "build", "--root", "board", "--task", "own", "--with-data"]
     assert subprocess.run([sys.executable, "-c", f"{dying}; import isicbench.__main__", *command]).returncode == 9
     assert list(Path("board").rglob("*.png"))
     assert not [path for path in would_be_added("board") if ".part" in str(path)]
-    build("--root", "board")
+    build("--root", "board", "--task", "own")
     assert not list(Path("board").rglob("*.png"))
 
 
-def test_a_rebuild_keeps_the_hosts_files_and_git_never_sees_private_data(shapes_drawn):
-    path = file_entry(HERE, "mine", partly_right(0.5))
+def test_a_rebuild_keeps_the_hosts_files_and_git_never_sees_private_data():
+    path = private_entry(HERE)
     git("init", "--quiet", "pages")
     Path("pages/CNAME").write_text("board.example")
-    build("--out", "pages")
-    assert Path("pages/isic-shapes/data/items.js") in would_be_added("pages")
-    build("--out", "pages", "--with-data")
+    build("--out", "pages", "--task", "own")
+    assert Path("pages/own/data/items.js") in would_be_added("pages")
+    build("--out", "pages", "--task", "own", "--with-data")
+    gold = r"true values|same answer as the target|✓|\\u2713"
     assert list(Path("pages").rglob("*.png"))
-    assert not [
-        path for path in would_be_added("pages") if path.suffix == ".png" or b"true values" in path.read_bytes()
-    ]
+    assert re.search(gold, Path("pages/own/data/private/gallery.html").read_text())
+    assert not [path for path in would_be_added("pages") if path.suffix == ".png" or re.search(gold, path.read_text())]
     path.unlink()
-    build("--out", "pages")
+    build("--out", "pages", "--task", "own")
     assert Path("pages/CNAME").read_text() == "board.example"
     assert Path("pages/.git/HEAD").exists()
     assert not list(Path("pages").rglob("*mine*"))
@@ -155,7 +162,7 @@ def test_files_in_other_formats_and_for_other_splits_are_on_the_site():
     file_entry(HERE, "tuning", dict.fromkeys(load_task("isic-shapes").split("val").ids, "a red shape"))
     build()
     assert list(Board(HERE).entries["submissions/coco.json.gz"].texts) == sorted(split.ids)
-    assert "entries/tuning.val.html" in Path("leaderboard/site/index.html").read_text()
+    assert "entries/tuning.val.html" in Path("leaderboard/site/boards.html").read_text()
     assert "tuning" not in Path("leaderboard/site/isic-shapes/named.html").read_text()
 
 

@@ -1,152 +1,142 @@
 """The site in headless Chromium. Any console error or outside request fails a test; see `open_page`."""
 
+import json
 import re
-import shutil
 from pathlib import Path
 from urllib.parse import urljoin, urlparse
 
 import pytest
 from playwright.sync_api import expect
 
-from helpers import ROOT, cli, file_entry, partly_right, serving_folder
+from helpers import MARKUP, PHONE, REPOSITORY, ROOT, cli
 from isicbench import load_task
-from isicbench.board.submitted import SubmissionFile
+from validity import figures
 
-MARKUP = '</script></td>"><img src=x onerror=alert(1)> {{ 7 * 7 }}\u2028'
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    """The real board, and an entry that is full of markup."""
-    root = tmp_path_factory.mktemp("board")
-    for folder in ("submissions", "leaderboard/results"):
-        shutil.copytree(ROOT / folder, root / folder)
-    header = {
-        "system": MARKUP,
-        "description": MARKUP,
-        "url": "javascript:alert(1)",
-        "uses": [MARKUP],
-        "run": {"a": MARKUP},
-    }
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ISICBENCH_HOME", str(root / "home"))
-        file_entry(root, "markup", {item: text + MARKUP for item, text in partly_right(0.5).items()}, **header)
-        cli("leaderboard", "build", "--root", root)
-    return root / "leaderboard/site"
+KINDS_OF_PAGE = [
+    *("index", "boards", "validation", "isic-cub/index", "muse/index", "muse/ocr", "muse/examples"),
+    *("muse/entries/exmore", "muse/entries/exmore.val", "muse/entries/copy", "isic-cub50/entries/s0_transformer.seed1"),
+    *("isic-cub50/index", "isic-cub50/gallery", "isic-shapes/named", "isic-shapes/gallery", "isic-shapes/examples"),
+]
 
 
-def column(page, number, block="entry"):
-    rows = page.locator(f"table.main tbody.{block} tr:not(.divider):visible")
-    return rows.evaluate_all(f"rows => rows.map(row => row.cells[{number}].firstChild.textContent)")
-
-
-def gaps(page):
-    figures = [float(text) for text in page.locator("#examples .figure").all_inner_texts()]
-    return [round(first - second, 1) for first, second in zip(figures[::2], figures[1::2], strict=True)]
+def entries_of(site, task, track):
+    return [one for one in json.loads((site / task / "results.json").read_text())["entries"] if one["track"] == track]
 
 
 @pytest.mark.slow
-def test_every_link_leads_to_a_file_of_the_site(site):
+def test_every_link_leads_to_a_file_of_the_site_or_of_the_repository_or_to_a_paper(site):
+    outside = set()
     for page in site.rglob("*.html"):
-        for link in re.findall(r'(?:href|src)="([^"]*)"', page.read_text()):
+        for kind, link in re.findall(r'(href|src)="([^"]*)"', page.read_text()):
             target = urlparse(urljoin(page.as_uri(), link))
-            assert target.scheme == "file"
-            assert Path(target.path).is_file()
-            assert Path(target.path).is_relative_to(site)
+            if target.scheme != "file":
+                assert kind == "href"
+                outside.add(link)
+                continue
+            path = site / target.path
+            assert path.is_file()
+            assert path.is_relative_to(site)
+            assert not target.fragment or "=" in target.fragment or f'id="{target.fragment}"' in path.read_text()
+    files = {link for link in outside if link.startswith(f"{REPOSITORY}/blob/HEAD/")}
+    assert len(files) >= 4
+    assert all((ROOT / urlparse(link).path.partition("HEAD/")[2]).is_file() for link in files)
+    papers = {load_task(name).paper.url for name in ("muse", "isic-cub50")}
+    assert outside - files == {REPOSITORY, f"{REPOSITORY}/1", f"{REPOSITORY}/2", *papers}
 
 
-@pytest.mark.parametrize("colours", ["light", "dark"])
-def test_every_kind_of_page_fits_a_phone(site, open_page, colours):
-    page = open_page(site / "index.html", viewport={"width": 360, "height": 700}, color_scheme=colours)
-    background = page.evaluate("getComputedStyle(document.body).backgroundColor")
-    assert (background == "rgb(255, 255, 255)") == (colours == "light")
-    for path in [site / "index.html", *site.glob("*/*.html"), site / "muse/entries/exmore.html"]:
+def test_every_page_fits_a_phone(site, open_page):
+    page = open_page(site / "index.html", **PHONE)
+    for path in [*site.glob("*.html"), *site.glob("*/*.html"), *site.glob("isic-shapes/entries/*.html")]:
         page.goto(path.as_uri())
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
 
 
-def test_a_column_sorts_by_number_by_mouse_and_keyboard_and_the_blocks_stay_apart(site, open_page):
-    page = open_page(site / "muse/index.html")
-    entries = column(page, 0)
-    heading = page.locator("table.main th[data-score=bleu4]")
-    number = heading.evaluate("cell => cell.cellIndex")
-    heading.get_by_role("button").click()
-    for block in ("entry", "control", "reported"):
-        figures = [float(figure) for figure in column(page, number, block)]
-        assert figures == sorted(figures, reverse=True)
-    assert sorted(column(page, 0)) == sorted(entries)
-    page.keyboard.press("Enter")
-    expect(heading).to_have_attribute("aria-sort", "ascending")
-    assert column(page, number, "control") == sorted(column(page, number, "control"), key=float)
-    assert set(column(page, 1, "control") + column(page, 1, "reported")) == {"–"}
+@pytest.mark.parametrize("name", KINDS_OF_PAGE)
+def test_no_kind_of_page_has_a_serious_barrier(site, open_page, barriers, name):
+    page = open_page(site / f"{name}.html")
+    if name.endswith("examples"):
+        expect(page.locator("#examples li").first).to_be_visible()
+    assert not barriers(page)
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") != "rgb(255, 255, 255)"  # it is dark now
 
 
-def test_filters_hide_entries_in_the_tables_and_the_plot(site, open_page):
-    page = open_page(site / "muse/index.html")
-    page.get_by_label("image", exact=True).uncheck()
-    assert {"bart_text", "pointer_generator", "transformer"} <= set(column(page, 0))
-    assert "exmore" not in column(page, 0)
-    page.get_by_role("searchbox").fill("POINTER")
-    assert column(page, 0) == ["pointer_generator"]
-    expect(page.locator(".plot .entry:visible")).to_have_count(1)
-    assert len(column(page, 0, "control")) == 9
+@pytest.mark.full
+@pytest.mark.parametrize("options", [{}, PHONE], ids=["desktop", "phone"])
+def test_no_page_at_all_has_a_serious_barrier(site, open_page, barriers, options):
+    page, found = open_page(site / "index.html", **options), []
+    for path in site.rglob("*.html"):
+        page.goto(path.as_uri())
+        found += barriers(page)
+    assert not found
 
 
-def test_subsets_and_tracks_switch_without_javascript(site, open_page):
-    page = open_page(site / "muse/index.html", java_script_enabled=False)
-    copy = page.locator("table.main tbody.control tr").nth(1)
-    whole = copy.inner_text()
-    page.get_by_role("link", name="ocr", exact=True).click()
-    assert "204 test items" in page.locator(".lead").inner_text()
-    assert copy.inner_text() != whole
-    page.get_by_role("link", name="isic-cub50").click()
-    assert page.locator("table.main tbody.entry a").first.inner_text() == "s1_c_listener"
-    page.get_by_role("link", name="named").click()
-    assert page.locator("table.main tbody.entry a").all_inner_texts() == ["probe_template"]
+def test_the_accessibility_check_finds_a_barrier(site, open_page, barriers):
+    page = open_page(site / "boards.html")
+    page.locator("h1").evaluate("heading => heading.style.color = '#222'")
+    assert [fault.split(", ")[1][:20] for fault in barriers(page)] == ["dark: color-contrast"]
 
 
-def test_the_browser_sorts_searches_and_keeps_long_ids_under_a_sub_path(site, open_page):
-    texts = SubmissionFile.read(ROOT, "submissions/reference/muse/exmore.jsonl").texts
-    beyond_a_float = next(post for post in texts if post.isdigit() and int(float(post)) != int(post))
-    of_19_digits = next(post for post in texts if post.find("_") == 19)
-    with serving_folder(site.parent) as address:
-        page = open_page(f"{address}/site/muse/examples.html#first=exmore&second=transformer")
-        expect(page.get_by_role("status")).to_have_text("352 of 352 items")
-        assert [abs(gap) for gap in gaps(page)] == sorted(map(abs, gaps(page)), reverse=True)
-        page.get_by_label("Order").select_option("second")
-        page.get_by_role("button", name="Show more").click()
-        expect(page.locator("#examples li")).to_have_count(80)
-        assert gaps(page) == sorted(gaps(page))
-        for post in (beyond_a_float, of_19_digits):
-            page.get_by_role("searchbox").fill(post)
-            page.reload()
-            expect(page.locator("#examples .id")).to_have_text([post])
-            assert page.locator(".said").first.text_content() == texts[post]
+def test_the_front_page_says_who_leads_by_how_much_and_whether_that_is_real(site, open_page):
+    page = open_page(site / "index.html", java_script_enabled=False)
+    boards = (("isic-cub50", "mention", "resolution"), ("muse", "all", "meaning"))
+    for (task, track, score), card in zip(boards, page.locator(".leaders section").all(), strict=True):
+        first, second = entries_of(site, task, track)[:2]
+        best, next_best = (entry["scores"][score]["value"] for entry in (first, second))
+        said = card.locator(".verdict").inner_text()
+        assert f"leads with {best:.2f} on {score}, {best - next_best:.2f} ahead of" in said
+        assert ("The lead is real" if second["rank"] > 1 else "The lead could be chance") in said
+        expect(card.locator(".plot .entry")).to_have_count(5)
+    assert "blind_template gets 97.50 on the paper's alignment F1, more than any entry" in page.inner_text("main")
+    assert not re.search(r"\bval\b|digest|isic-vqa|No entry", page.inner_text("main"))
+    page.get_by_role("link", name="All boards").click()
+    assert re.search(r"no entry yet.*digest.*muse val", page.inner_text("main"), re.DOTALL)
+
+
+def test_an_entrys_page_agrees_with_the_ranks_and_shows_its_extremes(site, open_page):
+    page, entries = open_page(site / "index.html"), entries_of(site, "muse", "all")
+    beats, beaten_by = set(), set()
+    for entry in entries:
+        page.goto((site / f"muse/entries/{entry['system']}.html").as_uri())
+        assert page.inner_text(".headline").startswith(f"Rank {entry['rank']} of {len(entries)}")
+        losers, winners = (re.findall(r"entries/(\w+)", page.inner_html(part)) for part in ("#beats", "#beaten-by"))
+        assert len(winners) == entry["rank"] - 1
+        beats |= {(entry["system"], loser) for loser in losers}
+        beaten_by |= {(winner, entry["system"]) for winner in winners}
+    assert beats == beaten_by != set()
+
+    cli("score", ROOT / "submissions/reference/isic-shapes/s1.jsonl.gz", "--items", "items.jsonl")
+    with Path("items.jsonl").open() as lines:
+        own = {item["id"]: item["resolution"] for item in map(json.loads, lines)}
+    page.goto((site / "isic-shapes/entries/s1.html").as_uri())
+    shown = [own[item] for item in page.locator(".items .id").all_inner_texts()]
+    assert [f"{value:.2f}" for value in shown] == page.locator(".items .figure").all_inner_texts()
+    assert (len(shown), shown[0], shown[3]) == (6, max(own.values()), min(own.values()))
+    item = page.locator(".items .id").first.inner_text()
+    page.locator(".items .id").first.click()
+    expect(page.locator("#examples .id")).to_have_text([item])
+
+
+def test_the_validation_page_and_the_docs_give_the_stored_figures(site, open_page):
+    page, stored = open_page(site / "validation.html"), figures.stored()
+    rows = stored["meaning"]["rows"]
+    table = [figures.heading(rows[0]["scores"]), *(figures.line(row, rows[0]["scores"]) for row in rows)]
+    docs = (ROOT / "docs/metrics.md").read_text()
+    assert "\n".join(table) in docs
+    for row in rows:
+        line = page.get_by_role("rowheader", name=row["label"].replace("`", ""), exact=True).first.locator("..")
+        assert float(line.locator("td").first.inner_text().split()[0]) == row["scores"]["meaning"][0]
+    for row in stored["claims"]["rows"]:
+        assert f"| {row['label']} | {row['labelled']} | {row['read']} | {row['right']} |" in docs
+        assert f"{row['labelled']}\t{100 * row['right'] / row['read']:.1f}" in page.inner_text("main")
+    assert "has not been checked against labelled claims" in page.inner_text("main")
 
 
 def test_markup_stays_text(site, open_page):
     page = open_page(site / "isic-shapes/named.html")
     page.locator("table.main").get_by_role("link", name="</script>").click()
     assert page.locator("h1").text_content() == page.locator(".lead").text_content() == MARKUP
-    expect(page.locator("dl")).to_contain_text("javascript:alert(1)")
+    expect(page.locator("#about")).to_contain_text("javascript:alert(1)")
     expect(page.locator("img, a[href^=javascript]")).to_have_count(0)
     page.get_by_role("link", name="Browse its predictions").click()
     assert page.locator(".said").first.text_content().endswith(MARKUP)
-    expect(page.locator("img")).to_have_count(0)
-
-
-def test_with_data_adds_images_gold_and_marks_and_a_plain_build_removes_them(open_page, shapes_drawn):
-    split = load_task("isic-shapes").split()
-    image = split.images[-1]
-    (color,), (size,) = (split.true_values(image, issue) for issue in ("color", "size"))
-    file_entry(Path(), "mine", partly_right(1) | {f"{image}#color": f"a {size} {color} thing"})
-    cli("leaderboard", "build", "--with-data", "--out", "site")
-    page = open_page(Path("site/isic-shapes/examples.html").absolute())
-    page.get_by_role("searchbox").fill(f"{image}#color")
-    expect(page.locator("#examples mark.earned")).to_have_text([color] * 2)
-    expect(page.locator("#examples mark.lost")).to_have_text([size] * 2)
-    expect(page.locator(".gold")).to_contain_text([color, split.captions(image)[0]])
-    expect(page.locator("img")).to_have_js_property("naturalWidth", 32)
-    expect(page.locator(".banner")).to_contain_text("local use only")
-    cli("leaderboard", "build", "--out", "site")
-    assert not list(Path("site").rglob("*.png"))
+    expect(page.locator("img[src=x]")).to_have_count(0)

@@ -2,18 +2,20 @@
 
 import csv
 import json
+import re
 from collections import Counter, defaultdict
+from itertools import cycle
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from helpers import EXAMPLE, ROOT, cli, control_texts, write_jsonl
+from helpers import EXAMPLE, MARKUP, PHONE, ROOT, cli, control_texts, example_texts, write_jsonl
 from isicbench import load_task
 from isicbench.study.analysis import fisher_p, fleiss_kappa
+from isicbench.study.isic import IsicStudy
 from isicbench.study.key import Key
 
-MARKUP = "</script><img src=x onerror=alert(1)>"
 KEY = Path("study.key.json")
 
 
@@ -50,10 +52,10 @@ def practise(page):
         card.get_by_label(card.get_attribute("data-right"), exact=True).check()
 
 
-def saved_by(page):
+def saved_by(page, path=None):
     with page.expect_download() as download:
         page.get_by_role("button", name="Save my answers").click()
-    download.value.save_as(Path("answers", download.value.suggested_filename))
+    download.value.save_as(path or Path("answers", download.value.suggested_filename))
 
 
 def check_latin_square(key):
@@ -130,26 +132,144 @@ def test_isic_forms_are_blind_survive_a_reload_and_are_analysed(open_page):
     assert "(Table 4)" in cli("study", "analyse", KEY, "answers").stdout
 
 
-def test_a_muse_form_counts_no_untouched_slider(open_page):
-    key = design(EXAMPLE, "--control", "copy", "--units", 1, "--raters", 1)
-    page = open_page(Path("study/forms/r001.html").absolute())
+def muse_form(open_page, posts=1, **options):
+    design(EXAMPLE, "--control", "copy", "--units", posts, "--raters", 1)
+    page = open_page(Path("study/forms/r001.html").absolute(), **options)
     practise(page)
+    return page
+
+
+def given(page):
+    return page.locator("#study input:checked").evaluate_all("all => all.map(input => [input.name, input.value])")
+
+
+def test_an_unfinished_form_says_so_and_its_last_save_counts(open_page):
+    page = muse_form(open_page)
     expect(page.locator("#study img")).to_have_js_property("naturalWidth", 224)
-    for trial in page.locator("[data-trial]").all():
+    first, second = page.locator("[data-trial]").all()
+    for trial in (first, second):
         trial.get_by_label("weakly justify").check()
-    page.get_by_role("slider").first.fill("0.8")
-    page.get_by_text("not set").click()
+    first.get_by_label("0.8").check()
+    page.get_by_label("not related").first.check()  # a practice answer, and a wrong one
     page.reload()
     saved_by(page)
+    expect(page.locator("#saved")).to_contain_text("Not finished: 1 of 2 still open")
     assert "1 of 2 answers are missing: 1 from r001" in cli("study", "analyse", KEY, "answers", status=2).stderr
-    analysis = analysed("answers", "--partial")
-    figures = analysis["conditions"][key.trials[0].condition]
-    assert (analysis["missing"], figures["adequacy"], figures["fluency"], figures["kappa_adequacy"]) == (
-        1,
-        0.66,
-        0.8,
-        None,
-    )
+    analysis, (rated, unrated) = analysed("answers", "--partial"), (one.condition for one in Key.load(KEY).trials)
+    figures = analysis["conditions"][rated]
+    assert analysis["missing"] == 1
+    assert (figures["adequacy"], figures["fluency"], figures["kappa_adequacy"]) == (0.66, 0.8, None)
+    assert (analysis["conditions"][unrated]["size"], analysis["conditions"][unrated]["adequacy"]) == (0, None)
+    partial = cli("study", "analyse", KEY, "answers", "--partial", "--metrics", "rewrite")
+    assert f"No text of {unrated} was rated" in partial.stderr
+    assert unrated in partial.stdout
+
+    page.get_by_role("button", name="Go to the next open one").click()
+    expect(second.get_by_role("group", name="Fluency")).to_be_focused()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Space")
+    first.get_by_label("0.3").check()
+    expect(page.locator("#saved")).to_contain_text("Save again")
+    saved_by(page, "answers/a copy.json")
+    expect(page.locator("#saved")).to_contain_text("All done")
+    assert [analysed("answers")["conditions"][name]["fluency"] for name in (rated, unrated)] == [0.3, 0]
+    assert "replaces 1 of its answers" in cli("study", "analyse", KEY, "answers", "--metrics", "rewrite").stderr
+    for path in Path("answers").iterdir():  # as the first release's forms saved them
+        path.write_text(json.dumps({k: v for k, v in json.loads(path.read_text()).items() if k != "saved_at"}))
+    assert cli("study", "analyse", KEY, "answers", status=2).stderr.count("is also answered") == 1
+
+
+def test_scrolling_over_a_form_changes_no_answer(open_page):
+    page = muse_form(open_page, posts=3, **PHONE)
+    trial = page.locator("[data-trial]").nth(2)
+    trial.get_by_label("justify", exact=True).tap()
+    trial.get_by_label("1", exact=True).tap()
+    before, touch = given(page), page.context.new_cdp_session(page)
+    assert [value for _, value in before] == ["justify", "1"]
+    for label in [*trial.locator("label").all(), *page.locator("[data-trial]").nth(3).locator("label").all()[::3]]:
+        label.evaluate("label => label.scrollIntoView({ block: 'center' })")
+        box, top = label.bounding_box(), page.evaluate("scrollY")
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        for step, kind in enumerate(["touchStart", *["touchMove"] * 4]):
+            point = {"x": x + 4 * step, "y": y - 25 * step}
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        expect(page.locator("html")).not_to_have_js_property("scrollTop", top)
+    assert given(page) == before
+    trial.get_by_label("1", exact=True).click()
+    for key in ("ArrowDown", "ArrowUp", "ArrowUp", "PageDown"):
+        page.keyboard.press(key)
+    page.mouse.wheel(0, 200)
+    page.reload()
+    assert given(page) == before
+
+
+@pytest.mark.parametrize("kind", ["muse", "isic"])
+def test_every_value_can_be_given_by_tap_and_by_keyboard(open_page, barriers, kind):
+    if kind == "muse":
+        page = muse_form(open_page, **PHONE)
+    else:
+        shapes_study("--raters", 2, "--per-rater", 4)
+        practise(page := open_page(Path("study/forms/r001.html").absolute(), **PHONE))
+
+    def kept(name):
+        return page.evaluate("name => JSON.parse(Object.values(localStorage)[0])[name]", name)
+
+    tapped, typed = (trial.locator("fieldset").all() for trial in page.locator("[data-trial]").all()[:2])
+    for question in tapped:
+        for choice in question.locator("input").all():
+            choice.locator("..").tap()
+            assert kept(choice.get_attribute("name")) == choice.get_attribute("value")
+    for question in typed:
+        page.keyboard.press("Tab")
+        for place, choice in enumerate(question.locator("input").all()):
+            page.keyboard.press("ArrowRight" if place else "Space")
+            assert kept(choice.get_attribute("name")) == choice.get_attribute("value")
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["viewport"]["width"]
+    assert not barriers(page)
+
+
+def test_capitals_and_punctuation_give_no_condition_away(real_data):
+    key = design(speakers("isic-cub50")[0], "--control", "human")
+    assert any(text.endswith(".") for text in key.texts["human"].values())
+    assert all(re.fullmatch(r"[a-z\d]+([ '/&-]+[a-z\d]+)*", row["text"]) for row in crowd_rows())
+    assert IsicStudy().blinded("It’s Red-brown,\n2.5 cm (or 10%)... Ёж!") == "it's red-brown 2.5 cm or 10% ёж"
+
+
+@pytest.mark.parametrize(
+    "sizes", ["--units 20", "--units 5", "--raters 7", "--units 500 --raters 400", "--units 2 --per-rater 1"]
+)
+def test_sizes_that_are_refused_come_with_sizes_that_work(sizes):
+    conditions = [write_jsonl("oracle.jsonl", control_texts("isic-shapes", "oracle")), "--control", "human"]
+    working = design(*conditions, *sizes.split(), status=2).partition("These sizes work:")[2].split()
+    assert "warning" not in cli("study", "design", *conditions, *working, "--out", "study").stderr
+    assert len({trial.item.partition("#")[0] for trial in Key.load(KEY).trials}) == int(working[1])
+
+
+def test_sizes_that_are_cut_are_said():
+    cut = cli("study", "design", speakers("isic-shapes")[0], "--units", 50, "--raters", 2, "--out", "a").stderr
+    assert "room for 26 images, not 50" in cut
+    assert "share 12 posts" in cli("study", "design", EXAMPLE, "--out", "b").stderr
+
+
+def test_crowd_workers_see_texts_as_written_and_no_cell_is_a_formula(open_page):
+    texts = ["@user is\nannoyed", "<user> & <b>me</b> 😒", "=1+1", ' -2;"=3"', "+\u00e9"]
+    design(write_jsonl("odd.jsonl", dict(zip(example_texts(), cycle(texts)))), "--raters", 1)
+    assert {row["text"].replace("\u2060", "") for row in crowd_rows()} == set(texts)
+    with Path("study/crowd-html.csv").open(encoding="ascii") as file:
+        escaped = list(csv.DictReader(file))
+    assert not [cell for row in (*crowd_rows(), *escaped) for cell in row.values() if re.match(r"\s*[=+@-]", cell)]
+    page = open_page("about:blank")
+    page.set_content("".join(f"<p>{row['text']}</p>" for row in escaped))
+    assert {text.replace("\u2060", "") for text in page.locator("p").all_inner_texts()} == set(texts)
+
+
+def test_rejected_assignments_do_not_count():
+    shapes_study("--raters", 2, "--per-rater", 2)
+    rows = [row | {"answer": "not answered", "AssignmentStatus": "Approved", "Reject": ""} for row in crowd_rows()]
+    write_table([rows[0] | {"AssignmentStatus": "Rejected"}, rows[1] | {"Reject": "too fast", "answer": "?"}, *rows])
+    assert analysed("answers.csv")["answers"] == 4
+    assert "2 rejected assignments are left out" in cli("study", "analyse", KEY, "answers.csv").stderr
 
 
 def test_muse_from_a_crowd_platforms_table():

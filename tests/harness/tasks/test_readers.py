@@ -1,4 +1,3 @@
-import json
 import tomllib
 
 import pytest
@@ -12,6 +11,7 @@ from isicbench.running.prompts import default_template, prompt_for
 from isicbench.tasks.isic.birds import BirdLanguage
 from isicbench.tasks.isic.split import IsicItem
 from isicbench.tasks.isic.window import part_and_aspect
+from validity import figures, reader
 
 WORDS = tomllib.loads((ROOT / "benchmark/isicbench/tasks/isic/bird_words.toml").read_text())
 ISSUES = [
@@ -108,31 +108,12 @@ def test_a_later_sentence_changes_no_earlier_claim(words):
     assert BIRDS.claims(f"the crown is red. {' '.join(words)}")["has_crown_color"] >= {"red"}
 
 
-def counts(labelled, texts):
-    """The claims that are read and labelled, those that are read, and those that are labelled."""
-    read, true = (
-        {(number, issue, value) for number, one in enumerate(claims) for issue in one for value in one[issue]}
-        for claims in (map(BIRDS.claims, texts), (entry["claims"] for entry in labelled))
-    )
-    return len(read & true), len(read), len(true)
-
-
-def labels(name):
-    return list(map(json.loads, (ROOT / "tests/data" / name).read_text("utf-8").splitlines()[1:]))
-
-
 def test_the_claim_reader_on_held_out_human_captions(real_data):
-    task, labelled = load_task("isic-cub"), labels("claim_labels.jsonl")
-    assert len(labelled) == 200
-    assert {entry["image"] for entry in labelled} <= set(task.split("train").images)
-    texts = [task.captions()[entry["image"]][entry["caption"]] for entry in labelled]
-    assert counts(labelled, texts) == (481, 486, 496)  # as docs/metrics.md gives them
+    assert reader.human_captions() == figures.stored()["claims"]["rows"][0]
 
 
 def test_the_claim_reader_on_a_models_held_out_captions():
-    labelled = labels("vlm_claim_labels.jsonl")
-    assert len(labelled) == 300
-    assert counts(labelled, [entry["text"] for entry in labelled]) == (618, 619, 626)  # as docs/metrics.md gives them
+    assert reader.model_captions(BIRDS) == figures.stored()["claims"]["rows"][1]
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "tests/data/birds").glob("*.jsonl")), ids=lambda path: path.stem)

@@ -26,8 +26,8 @@ class IsicTask(Task[IsicSplit]):
     tracks: ClassVar = {
         "mention": "The paper's setting. A system is not told the issue, and must infer it from the images: the cell "
         "holds those whose human captions mention the issue.",
-        "value": "A system is not told the issue. The cell holds the images that share the target's value, such as "
-        "black wings, which itself reveals much of the answer.",
+        "value": "A system is not told the issue. The cell holds the images that have the same answer to it as "
+        "the target, which itself reveals much of that answer.",
         "named": "A system is told the issue in words, as a prompted model is. Entries that declare no inputs are here "
         "too.",
     }
