@@ -27,9 +27,11 @@ def test_the_readmes_commands_run():
         shutil.copytree(ROOT / folder, folder)
     commands = commands_in(ROOT / "README.md")
     commands.remove(["isicbench", "selftest"])  # test_selftest.py runs it
-    assert commands[:2] == [["make", "run"], ["make", "test"]]  # the second is what runs this test
+    commands.remove(["make", "test"])  # it is what runs this test
+    assert commands[2] == ["pip", "install", "."]  # the test below installs it
+    assert commands.pop() == ["make", "run"]
     recipe = ["make", "--dry-run", "--no-print-directory", "--old-file=.venv/.installed", "-C", ROOT, "run"]
-    for program, *arguments in [shlex.split(subprocess.check_output(recipe, text=True)), *commands[2:]]:
+    for program, *arguments in [*commands[3:], shlex.split(subprocess.check_output(recipe, text=True))]:
         assert Path(program).name == "isicbench"
         assert cli(*arguments).stdout
     (trained_and_run,) = Path("runs/isic-shapes").iterdir()

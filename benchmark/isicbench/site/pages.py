@@ -3,7 +3,7 @@
 import json
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -58,9 +58,9 @@ class Pages:
 
     def write(self) -> None:
         shutil.copytree(STATIC, self._folder / "static", copy_function=shutil.copyfile)
-        without_pictures = [name for name in self._views if not self._write_examples(name)]
-        for name in without_pictures:
-            self._page(f"{name}/gallery.html", "gallery.html", task=self._board.tasks[name], parts=None)
+        # Every page links a gallery, so none is rendered until it is known which there are.
+        for page, template, context in [one for name in self._views for one in self._example_pages(name)]:
+            self._page(page, template, **context)
         for name, views in self._views.items():
             for view in views:
                 self._page(view.page, "table.html", task=view.task, view=view, views=views)
@@ -82,22 +82,23 @@ class Pages:
         chosen = [view for view in homes if view.task in self._board.own_tasks or view.task.spec.featured]
         return [view for view in chosen if view.entries] or [view for view in homes if view.entries] or chosen
 
-    def _write_examples(self, name: str) -> bool:
-        """The browser and the gallery. False if the task has a gallery whose data is not shown."""
+    def _example_pages(self, name: str) -> Iterator[tuple[str, str, dict[str, Any]]]:
+        """Writes the data of the browser and the gallery, and gives their pages to render."""
         task = self._board.tasks[name]
         # They pair entries item by item, so they are not for a task whose editions have different items.
         views = [view for view in self._boards if view.task is task and view.entries and not view.digest]
         if not (ranked := [entry for view in views for entry in view.ranking.entries]):
-            return True
+            return
         self._browsable |= {entry.source.file for entry in ranked}
         written = write_examples(task, ranked, self._folder / name / "data", self._with_data)
         scores = describe(task, [views[0].score.name, *task.spec.per_item]).values()
-        self._page(f"{name}/examples.html", "examples.html", task=task, views=views, scores=scores, **written)
+        yield f"{name}/examples.html", "examples.html", {"task": task, "views": views, "scores": scores, **written}
         data: ShownData | None = written["data"]
         if data and (parts := gallery(views, data)):
             self._galleries[name] = f"{name}/data/{data.prefix}gallery.html" if data.prefix else f"{name}/gallery.html"
-            self._page(self._galleries[name], "gallery.html", task=task, parts=parts)
-        return bool(data) or not any(view.track in task.tracks_with_cells for view in views)
+            yield self._galleries[name], "gallery.html", {"task": task, "parts": parts}
+        elif task.tracks_with_cells:
+            yield f"{name}/gallery.html", "gallery.html", {"task": task, "parts": [], "has_data": bool(data)}
 
     def _write_control(self, view: View, control: StoredResult) -> None:
         command = shlex.join(["isicbench", "control", control.slug, "--task", self._argument(view.task)])

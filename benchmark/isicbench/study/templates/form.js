@@ -58,7 +58,7 @@ function save() {
   link.click();
   const open = openTrials().length;
   saved.textContent = open
-    ? `Not finished: ${open} of ${trials.length} still open. The rest went to ${link.download}. Save again at the end.`
+    ? `Not finished: ${open} of ${trials.length} still open. Your answers so far are in ${link.download}. Save again at the end.`
     : `All done, thank you. Send the file ${link.download}, from your downloads.`;
 }
 
