@@ -59,6 +59,12 @@ def install(source):
     return installed, packages
 
 
+def follow(link):
+    """Click, and wait until the next page's scripts have run."""
+    with link.page.expect_navigation():
+        link.click()
+
+
 def git(*arguments):
     author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     return subprocess.check_output(["git", *author, *arguments], text=True)

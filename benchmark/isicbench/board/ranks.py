@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import accumulate, combinations, product
 
 import numpy as np
 
@@ -19,7 +19,8 @@ LEVEL = seeds.LEVEL
 class Ranking:
     """The entries of one track, best first. A rank is 1 plus the number of entries that significantly beat it.
 
-    Its p-values are those of `isicbench compare`, or with several seeds those of `isicbench table`.
+    Its p-values are those of `isicbench compare`, or with several seeds those of `isicbench table`; but see
+    `p_for_rank`.
     """
 
     def __init__(
@@ -42,15 +43,16 @@ class Ranking:
         units = np.unique([unit_of(item) for item in entries[0].texts], return_inverse=True)[1]
         inside = np.array(entries[0].stored.items.subsets.get(subset, [True] * len(units)))
         self._runs = [np.stack([_unit_rows(run, score, units, inside) for run in entry.runs]) for entry in self.entries]
-        rows = np.stack([runs[0] for runs in self._runs], axis=1)
-        self._sums = rows.sum(0)  # (entries, 2)
-        # Swapping is linear, so each entry is summed once for all its pairs: (entries, TRIALS, 2).
+        rows = np.concatenate(self._runs).swapaxes(0, 1)
+        self._first_run = [0, *accumulate(map(len, self._runs))]  # each entry's, among the runs of all
+        self._sums = rows.sum(0)  # (runs, 2)
+        # Swapping is linear, so each run is summed once for all its pairs: (runs, TRIALS, 2).
         swapped = statistics.swapped_sums(rows.reshape(len(rows), -1))
         self._swapped = np.ascontiguousarray(swapped.reshape(len(swapped), -1, 2).swapaxes(0, 1))
 
         p = np.ones((len(entries), len(entries)))
         for above, below in combinations(range(len(entries)), 2):
-            p[above, below] = p[below, above] = self.p(above, below)
+            p[above, below] = p[below, above] = self.p_for_rank(above, below)
         for place, row in enumerate(p):
             differs = statistics.holm(np.delete(row, place), LEVEL)  # among its tests against all the others
             self.beaten_by.append(set(np.flatnonzero(differs[:place]).tolist()))
@@ -60,6 +62,21 @@ class Ranking:
         """The two-sided p-value between the entries at two places."""
         if len(self._runs[first]) + len(self._runs[second]) > 2:
             return seeds.difference_over_seeds(self._scored[first], self._scored[second], self._runs[0].shape[1]).p
+        return self._p_of_runs(self._first_run[first], self._first_run[second])
+
+    def p_for_rank(self, first: int, second: int) -> float:
+        """`p`, or less where every run of one beats every run of the other.
+
+        A test over a few seeds that disagree has next to no power, so by it alone they would buy the first rank.
+        """
+        runs = list(product(*(range(*self._first_run[place : place + 2]) for place in (first, second))))
+        if len(runs) == 1:
+            return self.p(first, second)
+        means = _weighted_mean(self._sums)["score"]
+        is_unanimous = len({np.sign(means[one] - means[other]) for one, other in runs}) == 1
+        return min(self.p(first, second), max(self._p_of_runs(*pair) for pair in runs) if is_unanimous else 1)
+
+    def _p_of_runs(self, first: int, second: int) -> float:
         moved = self._swapped[second] - self._swapped[first]
         return statistics.p_values(self._sums[first], self._sums[second], moved, _weighted_mean)["score"]
 

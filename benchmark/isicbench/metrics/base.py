@@ -28,7 +28,6 @@ class Metric(ABC, Generic[SplitT]):
     reads_references: ClassVar[bool] = False
     needs_sources: ClassVar[bool] = False
     by_item: ClassVar[bool] = True  # False where only a unit's items together have a meaningful score
-    validation: ClassVar[Path | None] = None  # a template for the site, which tells how it was validated
 
     def __init_subclass__(cls) -> None:
         """Fixed columns give `names` on the class too, without any split."""
@@ -49,6 +48,11 @@ class Metric(ABC, Generic[SplitT]):
     def column(cls, task: Task[Any], name: str) -> Score | None:
         """How it describes that score, if it is its own. It reads no data."""
         return next((column for column in cls.columns if column.name == name), None)
+
+    @classmethod
+    def validation(cls, task: Task[Any], name: str) -> Path | None:
+        """A template for the site, which tells how that score was validated for that task."""
+        return None
 
     @classmethod
     def is_among(cls, families: Collection[str]) -> bool:

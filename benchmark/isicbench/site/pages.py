@@ -39,7 +39,7 @@ class Pages:
         self._evidence = validation.evidence([*self._leading, *self._homes.values()])
         introductions = {task.kind: task.introduction for task in board.tasks.values() if task.introduction}
         own_templates = {f"introduction/{kind}": path.read_text("utf-8") for kind, path in introductions.items()}
-        own_templates |= {f"validation/{one.family}": one.account for one in self._evidence}
+        own_templates |= {f"validation/{name}": one.account for name, one in self._evidence.items()}
         self._templates = templates(DictLoader(own_templates))
         self._browsable: set[str] = set()  # the files of the entries in the example browsers
         self._galleries: dict[str, str] = {}  # by task, the page that has pictures
@@ -53,7 +53,7 @@ class Pages:
             "level": LEVEL,
             "Scatter": Scatter,
             "argument": self._argument,
-            "ranking_family": validation.ranking_family,
+            "evidence": self._evidence,
         }
 
     def write(self) -> None:
@@ -72,15 +72,19 @@ class Pages:
                 self._write_entry(run, system)
         unranked = [entry for _, entry in sorted(self._board.entries.items()) if not is_listed(entry)]
         self._page("boards.html", "boards.html", unranked=unranked)
-        self._page("validation.html", "validation.html", evidence=self._evidence)
+        self._page("validation.html", "validation.html")
         own_tasks = [word for task in self._board.own_tasks for word in ("--task", self._argument(task))]
         self._page("index.html", "front.html", build=shlex.join(["isicbench", "leaderboard", "build", *own_tasks]))
 
     def _leading_boards(self) -> list[View]:
-        """The user's own tasks, or else the featured ones, as far as they have entries. Failing that, any."""
+        """The user's own tasks, and the featured ones that have entries. Failing those, any that has entries."""
         homes = self._homes.values()
-        chosen = [view for view in homes if view.task in self._board.own_tasks or view.task.spec.featured]
-        return [view for view in chosen if view.entries] or [view for view in homes if view.entries] or chosen
+        own, featured = (
+            [view for view in homes if view.task in self._board.own_tasks],
+            [view for view in homes if view.task.spec.featured],
+        )
+        chosen = [*own, *(view for view in featured if view.entries)]
+        return chosen or [view for view in homes if view.entries] or featured
 
     def _example_pages(self, name: str) -> Iterator[tuple[str, str, dict[str, Any]]]:
         """Writes the data of the browser and the gallery, and gives their pages to render."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from isicbench import paths
+from isicbench.metrics.base import Metric
 from isicbench.metrics.registry import families_of
 from isicbench.site.views import View
 
@@ -14,24 +15,21 @@ FIGURES = "leaderboard/validity.json"
 
 @dataclass(frozen=True)
 class Evidence:
-    family: str
     view: View  # the board whose controls are shown
     account: str  # a template; empty where the metric has none
     figures: Any  # None where there are none for this version of the metric
 
 
-def evidence(views: Sequence[View]) -> list[Evidence]:
-    """One for each family, on the first of `views` that it ranks."""
-    stored, found = json.loads(paths.shipped(FIGURES).read_text("utf-8")), dict[str, Evidence]()
+def evidence(views: Sequence[View]) -> dict[str, Evidence]:
+    """By task. Those that are made and ranked in the same way share that of the first."""
+    stored = json.loads(paths.shipped(FIGURES).read_text("utf-8"))
+    shared, found = dict[object, Evidence](), {}
     for view in views:
-        name = ranking_family(view)
-        family, own = families_of(view.task).get(name), stored.get(name, {})
-        if family and name not in found:
-            account = family.validation.read_text("utf-8") if family.validation else ""
-            found[name] = Evidence(name, view, account, own["rows"] if own.get("version") == family.version else None)
-    return list(found.values())
-
-
-def ranking_family(view: View) -> str:
-    families = families_of(view.task)
-    return next((name for name, family in families.items() if family.column(view.task, view.score.name)), "")
+        task, score = view.task, view.score.name
+        family = next((family for family in families_of(task).values() if family.column(task, score)), Metric)
+        path, own = family.validation(task, score), stored.get(getattr(family, "family", ""), {})
+        one = Evidence(
+            view, path.read_text("utf-8") if path else "", own["rows"] if own.get("version") == family.version else None
+        )
+        found[task.name] = shared.setdefault((type(task), task.spec.folder, score), one)
+    return found

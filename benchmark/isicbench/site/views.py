@@ -1,11 +1,12 @@
 """What one table page shows: a task, a track and a subset."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from isicbench.board.names import appearances
 from isicbench.board.ranks import Ranking
 from isicbench.board.state import Board, Entry
 from isicbench.metrics.columns import Score, Section
@@ -32,6 +33,7 @@ class View:
         listed = [e for e in board.systems_of(task) if is_listed(e) and e.result.track == track]
         listed = [entry for entry in listed if board.edition(entry.result) == digest]
         ranked = [entry for entry in listed if entry.result.rankable]
+        self._look_alike = _look_alike(listed, self.task.spec.controls)
         self.ranking = Ranking(
             ranked, name, subset, lower_is_better=self.score.lower_is_better, unit_of=self.task.unit_of
         )
@@ -48,6 +50,8 @@ class View:
 
     def row(self, entry: Entry, rank: int | None = None) -> Row:
         header, result = entry.source.header, entry.result
+        if entry.stored.slug in self._look_alike:
+            header = replace(header, title=f"{header.title} ({result.system})")
         uses = list(dict.fromkeys(name if name in self.task.inputs else UNDECLARED for name in header.uses or [""]))
         row = replace(Row.measured(result, "entry"), slug=entry.stored.slug, header=header)
         return replace(row, uses=uses, rank=rank, sealed=result.sealed, runs=len(entry.runs))
@@ -139,10 +143,17 @@ class View:
         first, *_, last = ticks or self.ticks
         return min(100, max(0, round(100 * (value - first) / (last - first), 2)))
 
+    def below(self, control: Row, score: Score | None = None) -> int:
+        """How many entries have a worse figure."""
+        sign = -1 if (score or self.score).lower_is_better else 1
+        return sum(sign * self.value(row, score) < sign * self.value(control, score) for row in self.entries)
+
     def pairs(self) -> list[tuple[Row, list[float]]]:
         """Each of the top entries, with its p-values against those above it."""
         top = self.entries[:PAIRED_ENTRIES]
-        return [(row, [self.ranking.p(above, place) for above in range(place)]) for place, row in enumerate(top)]
+        return [
+            (row, [self.ranking.p_for_rank(above, place) for above in range(place)]) for place, row in enumerate(top)
+        ]
 
 
 def views_of(board: Board, task: str) -> Iterator[View]:
@@ -152,6 +163,14 @@ def views_of(board: Board, task: str) -> Iterator[View]:
     for edition in sorted(set(map(board.edition, results))):
         views = (View(board, task, track, one, edition) for track in spec.ranking for one in (WHOLE, *spec.subsets))
         yield from (view for view in views if view.results)
+
+
+def _look_alike(entries: Sequence[Entry], controls: Sequence[str]) -> set[str]:
+    """The slugs of those whose title is blank, or could be taken for another's title or name."""
+    titled = {entry.stored.slug: appearances(title) for entry in entries if (title := entry.source.header.title)}
+    own = [appearances(entry.result.system) | titled.get(entry.stored.slug, set()) for entry in entries]
+    holders = Counter(look for looks in (*own, *map(appearances, controls)) for look in looks)
+    return {slug for slug, looks in titled.items() if not looks or any(holders[look] > 1 for look in looks)}
 
 
 def round_ticks(values: Sequence[float]) -> list[float]:

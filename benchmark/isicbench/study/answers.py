@@ -94,7 +94,7 @@ def _records(path: Path, key: Key) -> Iterator[tuple[_Place, dict[str, Any]]]:
             else:
                 yield _Place(f"{path}:{line}", None), record
         if rejected:
-            console.note(f"{path}: {rejected:,} rejected assignments are left out.")
+            console.note(f"{path}: rejected assignments are left out, {rejected:,} in all.")
         return
     try:
         saved = json.loads(text)

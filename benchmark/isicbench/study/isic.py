@@ -103,7 +103,7 @@ def _latin_square(
     faults = {
         f"With {size} conditions, --raters must be a multiple of {size}, not {raters}.": raters % size,
         f"A rater sees no image twice, so --per-rater can be at most the {images} of --units.": per_rater > images,
-        f"The design needs {used} images with {rounds} items each, and the files share {len(chosen)} such.": (
+        f"The forms need {rounds} different items of each of {used} images, and {len(chosen)} images have so many.": (
             len(chosen) < used
         ),
     }

@@ -197,6 +197,17 @@ def test_a_rank_counts_the_entries_that_beat_it_after_holms_correction(below_one
     assert Ranking(Board(HERE).entries_of("isic-shapes"), "resolution").ranks == ranks
 
 
+@pytest.mark.parametrize(("shares", "rank"), [((0.05, 0.4), 2), ((0.05, 0.95), 1)])
+def test_seeds_that_disagree_buy_no_rank_where_each_of_them_loses(shares, rank):
+    file_entry(HERE, "good", partly_right(0.9))
+    for seed, share in enumerate(shares):
+        file_entry(HERE, f"noisy{seed}", partly_right(share), system="noisy", run={"seed": seed})
+    build()
+    ranking = Ranking(Board(HERE).systems_of("isic-shapes"), "resolution")
+    assert ranking.p(0, 1) > 0.05
+    assert ranking.ranks == [1, rank]
+
+
 def test_an_entry_with_the_issue_and_the_value_partition_is_listed_without_a_rank():
     file_entry(HERE, "fair", partly_right(0.1), uses=["image", "issue-name"], run={"sealed": True})
     file_entry(HERE, "told", partly_right(0.9), uses=["issue-name", "value-partition"])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from helpers import ROOT, cli, file_entry, partly_right, serving_folder
+from helpers import ROOT, cli, file_entry, follow, partly_right, serving_folder
 from isicbench import load_task
 from isicbench.board.submitted import SubmissionFile
 
@@ -49,10 +49,10 @@ def test_the_browser_sorts_searches_and_keeps_long_ids_under_a_sub_path(site, op
 
 def test_the_browser_opens_on_the_track_that_one_comes_from(site, open_page):
     page = open_page(site / "isic-cub50/value.html")
-    page.get_by_role("link", name="Browse examples").click()
+    follow(page.get_by_role("link", name="Browse examples"))
     assert chosen(page) == ["s1_c_listener_value", "s1_c_h_value", "resolution"]
     page.goto((site / "isic-cub50/entries/s1_c_h_value.html").as_uri())
-    page.get_by_role("link", name="Browse its predictions").click()
+    follow(page.get_by_role("link", name="Browse its predictions"))
     assert chosen(page) == ["s1_c_h_value", "s1_c_listener_value", "resolution"]
 
 
@@ -91,10 +91,10 @@ def test_the_browser_shows_an_items_cell_and_the_claims_that_were_read(site, ope
 
 def test_the_gallery_is_public_for_shapes_only(site, open_page, shapes_drawn):
     page = open_page(site / "isic-cub50/index.html", java_script_enabled=False)
-    page.locator("main").get_by_role("link", name="Gallery").click()
+    follow(page.locator("main").get_by_role("link", name="Gallery"))
     expect(page.locator(".empty")).to_contain_text("--with-data")
     expect(page.locator("img")).to_have_count(0)
-    page.get_by_role("link", name="The gallery of isic-shapes").click()
+    follow(page.get_by_role("link", name="The gallery of isic-shapes"))
     scenes = page.locator("div.target").first.locator(".scene").all()
     assert len({scene.locator(".plain q").inner_text() for scene in scenes}) == 1
     for issue, scene in zip(load_task("isic-shapes").values, scenes, strict=True):
@@ -125,7 +125,7 @@ def test_with_data_shows_real_birds_and_a_plain_build_removes_them(open_page, ba
             shutil.copy(ROOT / path.format(system), path.format(system))
     cli("leaderboard", "build", "--with-data", "--out", "site")
     page = open_page(Path("site/isic-cub50/index.html").absolute())
-    page.locator("main").get_by_role("link", name="Gallery").click()
+    follow(page.locator("main").get_by_role("link", name="Gallery"))
     expect(page.locator(".scene").first).to_contain_text("human captions mention the")
     expect(page.get_by_alt_text("target").first).not_to_have_js_property("naturalWidth", 0)
     assert not barriers(page)

@@ -8,7 +8,7 @@ from urllib.parse import urljoin, urlparse
 import pytest
 from playwright.sync_api import expect
 
-from helpers import MARKUP, PHONE, REPOSITORY, ROOT, cli
+from helpers import MARKUP, PHONE, REPOSITORY, ROOT, cli, follow
 from isicbench import load_task
 from validity import figures
 
@@ -86,9 +86,10 @@ def test_the_front_page_says_who_leads_by_how_much_and_whether_that_is_real(site
         assert f"leads with {best:.2f} on {score}, {best - next_best:.2f} ahead of" in said
         assert ("The lead is real" if second["rank"] > 1 else "The lead could be chance") in said
         expect(card.locator(".plot .entry")).to_have_count(5)
-    assert "blind_template gets 97.50 on the paper's alignment F1, more than any entry" in page.inner_text("main")
-    assert not re.search(r"\bval\b|digest|isic-vqa|No entry", page.inner_text("main"))
-    page.get_by_role("link", name="All boards").click()
+    assert "gets 97.50 on the paper's alignment F1, which beats every entry" in page.inner_text("main")
+    assert "species_prior (31.68)" in page.inner_text("main")
+    assert not re.search(r"\bval\b|digest|isic-vqa|No entry yet", page.inner_text("main"))
+    follow(page.get_by_role("link", name="All boards"))
     assert re.search(r"no entry yet.*digest.*muse val", page.inner_text("main"), re.DOTALL)
 
 
@@ -133,10 +134,22 @@ def test_the_validation_page_and_the_docs_give_the_stored_figures(site, open_pag
 
 def test_markup_stays_text(site, open_page):
     page = open_page(site / "isic-shapes/named.html")
-    page.locator("table.main").get_by_role("link", name="</script>").click()
+    follow(page.locator("table.main").get_by_role("link", name="</script>"))
     assert page.locator("h1").text_content() == page.locator(".lead").text_content() == MARKUP
     expect(page.locator("#about")).to_contain_text("javascript:alert(1)")
     expect(page.locator("img, a[href^=javascript]")).to_have_count(0)
-    page.get_by_role("link", name="Browse its predictions").click()
+    follow(page.get_by_role("link", name="Browse its predictions"))
     assert page.locator(".said").first.text_content().endswith(MARKUP)
     expect(page.locator("img[src=x]")).to_have_count(0)
+
+
+def test_a_task_of_ones_own_leads_and_gets_no_other_readers_evidence(open_page):
+    cli("new-task", "own")
+    cli("leaderboard", "build", "--task", "own")
+    page = open_page(Path("leaderboard/site/index.html").absolute())
+    assert not re.search("bird|CUB|MORE", page.inner_text("main"))
+    follow(page.get_by_role("link", name="The whole table"))
+    follow(page.get_by_role("link", name="How it was validated"))
+    account = page.locator("section:has(:target)").inner_text()
+    assert "has not been checked" in account
+    assert "bird" not in account

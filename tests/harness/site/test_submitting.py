@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 import chat_server
-from helpers import REPOSITORY, ROOT, cli, git, install, listening
+from helpers import REPOSITORY, ROOT, cli, follow, git, install, listening
 from isicbench.site.repository import find_repository, web_address
 
 
@@ -60,7 +60,7 @@ def test_the_steps_lead_from_an_installed_wheel_to_a_row(site, open_page, mirror
     (entry,) = (entry for entry in board["entries"] if entry["system"] == "myteam")
     assert entry["sealed"]
     page.goto((copy / "leaderboard/site/index.html").absolute().as_uri())
-    page.get_by_role("link", name="The named track" if task == "isic-cub50" else "The whole table").last.click()
+    follow(page.get_by_role("link", name="The named track" if task == "isic-cub50" else "The whole table").last)
     expect(page.locator("table.main .entry tr", has_text="myteam").locator("td").first).to_have_text(str(entry["rank"]))
 
 

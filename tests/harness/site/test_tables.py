@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from helpers import PHONE, cli, file_entry, partly_right
+from helpers import PHONE, cli, file_entry, follow, partly_right
 from isicbench import load_task
 from isicbench.metrics.registry import describe
 from isicbench.reports.rows import Row
@@ -51,6 +51,8 @@ def test_a_few_columns_show_and_the_others_can_be_picked(site, open_page):
     page.get_by_role("checkbox", name="copy_rate").check()
     assert shown_columns(page) == [*spec.summary, "copy_rate"]
     assert page.locator("table.main .control td:visible").all_inner_texts()[6].startswith("100.00")
+    follow(page.get_by_role("link", name="non_ocr"))
+    assert shown_columns(page) == [*spec.summary, "copy_rate"]
 
 
 def test_filters_hide_entries_and_back_keeps_every_choice(site, open_page):
@@ -63,7 +65,7 @@ def test_filters_hide_entries_and_back_keeps_every_choice(site, open_page):
     page.get_by_role("button", name="copy_rate", exact=True).dblclick()
     before = column(page, 0), shown_columns(page)
     assert before[0][0] == "Transformer, caption only"
-    page.locator("table.main").get_by_role("link", name="Pointer-generator").click()
+    follow(page.locator("table.main").get_by_role("link", name="Pointer-generator"))
     page.go_back()
     assert (column(page, 0), shown_columns(page)) == before
     page.reload()
@@ -79,13 +81,13 @@ def test_without_javascript_the_tables_are_whole_and_subsets_and_tracks_switch(s
     expect(page.locator("table.main th[data-column=copy_rate]")).to_be_visible()
     copy = page.locator("table.main tbody.control tr").nth(1)
     whole = copy.inner_text()
-    page.get_by_role("link", name="The posts whose image has text in it").click()
+    follow(page.get_by_role("link", name="The posts whose image has text in it"))
     assert "204 test items" in page.locator(".lead").inner_text()
     assert copy.inner_text() != whole
-    page.get_by_role("link", name="ISIC", exact=True).click()
+    follow(page.get_by_role("link", name="ISIC", exact=True))
     assert page.locator("table.main tbody.entry a").first.inner_text() == "Listener speaker"
     assert "the target's group is its cell" in page.inner_text(".lead")
-    page.get_by_role("link", name="The named track").click()
+    follow(page.get_by_role("link", name="The named track"))
     assert page.locator("table.main tbody.entry a").first.inner_text() == "Probes and a template"
 
 
@@ -157,5 +159,14 @@ def test_a_board_opens_on_a_track_with_entries_and_a_new_title_needs_no_scoring(
     assert "Scoring" not in cli("leaderboard", "build").stderr
     page = open_page(Path("leaderboard/site/index.html").absolute())
     expect(page.locator(".verdict")).to_contain_text("My system is the only entry")
-    page.locator("header").get_by_role("link", name="isic-shapes").click()
+    follow(page.locator("header").get_by_role("link", name="isic-shapes"))
     assert column(page, 0) == ["My system"]
+
+
+def test_titles_that_look_alike_get_their_names(open_page, shapes_drawn):
+    for name, title in {"a": "Mine", "b": "mine", "c": "oracle", "d": "a", "e": "Ours"}.items():
+        file_entry(Path(), name, partly_right(0.5), title=title)
+    cli("leaderboard", "build")
+    page = open_page(Path("leaderboard/site/isic-shapes/named.html").absolute())
+    assert column(page, 0) == ["Mine (a)", "mine (b)", "oracle (c)", "a (d)", "Ours"]
+    expect(page.locator(".verdict")).to_contain_text("Mine (a) and mine (b) both have")

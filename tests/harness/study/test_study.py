@@ -169,6 +169,7 @@ def test_an_unfinished_form_says_so_and_its_last_save_counts(open_page):
     page.keyboard.press("Tab")
     page.keyboard.press("Space")
     first.get_by_label("0.3").check()
+    page.reload()
     expect(page.locator("#saved")).to_contain_text("Save again")
     saved_by(page, "answers/a copy.json")
     expect(page.locator("#saved")).to_contain_text("All done")
@@ -199,6 +200,11 @@ def test_scrolling_over_a_form_changes_no_answer(open_page):
     trial.get_by_label("1", exact=True).click()
     for key in ("ArrowDown", "ArrowUp", "ArrowUp", "PageDown"):
         page.keyboard.press(key)
+    trial.get_by_label("0.5").hover()
+    page.mouse.down()
+    page.mouse.move(1, 1)
+    page.mouse.up()  # a click that was thought better of
+    page.keyboard.press("ArrowDown")
     page.mouse.wheel(0, 200)
     page.reload()
     assert given(page) == before
@@ -269,7 +275,7 @@ def test_rejected_assignments_do_not_count():
     rows = [row | {"answer": "not answered", "AssignmentStatus": "Approved", "Reject": ""} for row in crowd_rows()]
     write_table([rows[0] | {"AssignmentStatus": "Rejected"}, rows[1] | {"Reject": "too fast", "answer": "?"}, *rows])
     assert analysed("answers.csv")["answers"] == 4
-    assert "2 rejected assignments are left out" in cli("study", "analyse", KEY, "answers.csv").stderr
+    assert "rejected assignments are left out, 2 in all" in cli("study", "analyse", KEY, "answers.csv").stderr
 
 
 def test_muse_from_a_crowd_platforms_table():

@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from isicbench.metrics.base import Floats
 from isicbench.metrics.isic.truth import ClaimTruth
+from isicbench.tasks import Task
 from isicbench.tasks.isic import answers
 from isicbench.tasks.isic.language import Claims
 
@@ -15,7 +17,10 @@ class StatedAnswers(ClaimTruth):
 
     family = "answers"
     version = 2
-    validation = Path(__file__).with_name("answers.html")
+
+    @classmethod
+    def validation(cls, task: Task[Any], name: str) -> Path | None:
+        return super().validation(task, name) and Path(__file__).with_name("answers.html")
 
     def depends_on(self) -> Sequence[str]:
         return [answers.SIGNATURE]

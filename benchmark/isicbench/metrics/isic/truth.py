@@ -10,6 +10,8 @@ import numpy as np
 
 from isicbench.metrics.base import Floats, Metric, ratio
 from isicbench.metrics.columns import Score
+from isicbench.tasks import Task
+from isicbench.tasks.isic.cub import CubTask
 from isicbench.tasks.isic.language import Claims
 from isicbench.tasks.isic.split import IsicSplit
 
@@ -20,7 +22,6 @@ class ClaimTruth(Metric[IsicSplit]):
     family = "claims"
     version = 2
     kinds = ("isic",)
-    validation = Path(__file__).with_name("truth.html")
     columns = (
         Score(
             "resolution", meaning="Whether what a caption says about the issue is true, beyond guessing: 0 is chance."
@@ -29,6 +30,11 @@ class ClaimTruth(Metric[IsicSplit]):
         Score("answered", meaning="The share of captions that claim a value for their issue."),
         Score("false_claims", meaning="The share of claims, on any issue, that are false.", lower_is_better=True),
     )
+
+    @classmethod
+    def validation(cls, task: Task[Any], name: str) -> Path | None:
+        account = "truth_of_birds.html" if isinstance(task, CubTask) else "truth.html"
+        return Path(__file__).with_name(account) if name == "resolution" else None
 
     def depends_on(self) -> Sequence[str]:
         return [self.split.task.language.claims_signature]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from isicbench.metrics.muse.assertions import own_words, readings, repeats
 from isicbench.metrics.muse.base import ADDED, MeanMetric
 from isicbench.metrics.muse.nli import NliModel, Verdict
 from isicbench.metrics.muse.overlap import fuzzy_overlap, overlap
+from isicbench.tasks import Task
 
 _Question = tuple[str, str]  # a premise and a hypothesis
 _References = tuple[str, ...]
@@ -29,7 +31,6 @@ class Meaning(MeanMetric):
 
     family = "meaning"
     version = 1
-    validation = Path(__file__).with_name("meaning.html")
     columns = (
         Score(
             "meaning",
@@ -47,6 +48,10 @@ class Meaning(MeanMetric):
         )
     )
     _cut = 0
+
+    @classmethod
+    def validation(cls, task: Task[Any], name: str) -> Path:
+        return Path(__file__).with_name("meaning.html")
 
     def depends_on(self) -> Sequence[str]:
         return [self.transformer.weights.signature]

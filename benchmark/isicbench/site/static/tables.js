@@ -14,6 +14,13 @@ function remember(name, value) {
   const address = new URL(location);
   value === null ? address.searchParams.delete(name) : address.searchParams.set(name, value);
   history.replaceState(null, "", address);
+  carryColumns();
+}
+
+// To the other tracks and subsets.
+function carryColumns() {
+  const columns = new URLSearchParams(location.search).get("columns");
+  for (const link of document.querySelectorAll(".switch a")) link.search = columns === null ? "" : new URLSearchParams({ columns });
 }
 
 function sortBy(heading, ascending) {
@@ -71,6 +78,7 @@ function restore() {
   const saved = new URLSearchParams(location.search);
   for (const name of ["columns", "uses"]) check(name, saved.get(name));
   for (const field of boxes("name")) field.value = saved.get("name") ?? "";
+  carryColumns();
   for (const heading of headings) {
     const [column, order] = (saved.get(sortName(heading)) ?? "").split(":");
     if (column === heading.dataset.column) sortBy(heading, order === "up");

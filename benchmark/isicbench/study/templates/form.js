@@ -4,8 +4,8 @@
 const { study, rater, format } = document.body.dataset;
 const storageKey = `isicbench/${study}/${rater}`;
 const trials = [...document.querySelectorAll("[data-trial]")];
-const saved = document.getElementById("saved");
-let given = {}; // an input's name -> its value; and `practised`, once the practice has been passed
+const fileName = `${study}-${rater}.json`;
+let given = {}; // an input's name -> its value. Also `practised`, and `saved`: the answers at the last save
 let byPointer = false;
 
 function withStorage(action) {
@@ -21,6 +21,18 @@ const openTrials = () => trials.filter((trial) => !namesIn(trial).every((name) =
 const practice = [...document.querySelectorAll("[data-right]")];
 const isRight = (card) => given[namesIn(card)[0]] === card.dataset.right;
 
+const answers = () => trials.map((trial) => ({
+  trial: trial.dataset.trial,
+  ...Object.fromEntries(namesIn(trial).map((name) => [name.split(" ")[1], given[name] ?? null])),
+}));
+
+function savingAdvice(open) {
+  if (!given.saved) return open ? "" : "That was the last one. Now save your answers.";
+  if (given.saved !== JSON.stringify(answers())) return "Your latest answers are not in the file yet. Save again.";
+  if (!open) return `All done, thank you. Send the file ${fileName}, from your downloads; of several, the newest.`;
+  return `Not finished: ${open} of ${trials.length} still open. Your answers so far are in ${fileName}.`;
+}
+
 function show() {
   for (const input of document.querySelectorAll("input")) input.checked = input.value === given[input.name];
   for (const card of practice) {
@@ -31,6 +43,7 @@ function show() {
   const open = openTrials().length;
   document.getElementById("progress").textContent = `${trials.length - open} of ${trials.length} answered`;
   document.getElementById("next").hidden = !open;
+  document.getElementById("saved").textContent = savingAdvice(open);
 }
 
 function restore() {
@@ -38,35 +51,34 @@ function restore() {
   show();
 }
 
-function record({ target }) {
-  given[target.name] = target.value;
-  given.practised ||= practice.every(isRight);
+function keep() {
   withStorage(() => localStorage.setItem(storageKey, JSON.stringify(given)));
-  if (saved.textContent && target.closest("[data-trial]")) saved.textContent = "You have changed an answer. Save again.";
   show();
 }
 
+function record({ target }) {
+  given[target.name] = target.value;
+  given.practised ||= practice.every(isRight);
+  keep();
+}
+
 function save() {
-  const answers = trials.map((trial) => ({
-    trial: trial.dataset.trial,
-    ...Object.fromEntries(namesIn(trial).map((name) => [name.split(" ")[1], given[name] ?? null])),
-  }));
-  const content = { isicbench_answers: Number(format), study, rater, saved_at: Date.now(), answers };
+  const content = { isicbench_answers: Number(format), study, rater, saved_at: Date.now(), answers: answers() };
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([JSON.stringify(content, null, 1)], { type: "application/json" }));
-  link.download = `${study}-${rater}.json`;
+  link.download = fileName;
   link.click();
-  const open = openTrials().length;
-  saved.textContent = open
-    ? `Not finished: ${open} of ${trials.length} still open. Your answers so far are in ${link.download}. Save again at the end.`
-    : `All done, thank you. Send the file ${link.download}, from your downloads.`;
+  given.saved = JSON.stringify(content.answers);
+  keep();
 }
 
 document.addEventListener("input", record);
 // After a click, the arrow keys are meant to scroll. With the focus left on the answer, they would change it.
 document.addEventListener("pointerdown", () => (byPointer = true));
 document.addEventListener("keydown", () => (byPointer = false));
-document.addEventListener("click", ({ target }) => byPointer && target.matches("input") && target.blur());
+for (const type of ["focusin", "click"]) {
+  document.addEventListener(type, ({ target }) => byPointer && target.matches("input") && target.blur());
+}
 document.getElementById("save").addEventListener("click", save);
 document.getElementById("next").addEventListener("click", () => {
   const [trial] = openTrials();

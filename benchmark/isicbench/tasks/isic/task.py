@@ -24,8 +24,8 @@ class IsicTask(Task[IsicSplit]):
     inputs = ("image", "mention-partition", "value-partition", "issue-name")
     text_inputs = ("issue-name",)
     tracks: ClassVar = {
-        "mention": "The paper's setting. A system is not told the issue, and must infer it from the images: the cell "
-        "holds those whose human captions mention the issue.",
+        "mention": "The setting of the ISIC paper. A system is not told the issue, and must infer it from the "
+        "images: the cell holds those whose human captions mention the issue.",
         "value": "A system is not told the issue. The cell holds the images that have the same answer to it as "
         "the target, which itself reveals much of that answer.",
         "named": "A system is told the issue in words, as a prompted model is. Entries that declare no inputs are here "
@@ -39,7 +39,7 @@ class IsicTask(Task[IsicSplit]):
         "Pragmatic Issue-Sensitive Image Captioning",
         "https://arxiv.org/abs/2004.14451",
     )
-    purpose = "Caption an image so as to answer an issue: a question about it, such as the color of a bird's wings."
+    purpose = "Issue-sensitive image captioning: caption an image so as to answer a question about it, the issue."
     terms = (
         "An issue is a question about an image, such as its color. It sorts images into groups: the target's group is "
         "its cell, and the other images are distractors. An item is a target image with one issue, and its caption "

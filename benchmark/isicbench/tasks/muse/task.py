@@ -26,7 +26,7 @@ class MuseTask(Task[MuseSplit]):
         "Nice perfume. How long did you marinate in it? Multimodal Sarcasm Explanation",
         "https://arxiv.org/abs/2112.04873",
     )
-    purpose = "Given a sarcastic post, a caption with an image, say in plain words what its author means."
+    purpose = "Multimodal sarcasm explanation: say in plain words what the author of a sarcastic post means."
     terms = (
         "An item is a sarcastic post: an image with a caption. A system explains what its author means, and is scored "
         "against the reference, which is a person's explanation."
