@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from isicbench.board.state import Entry
-from isicbench.errors import Regression
+from isicbench.errors import MissingResource, Regression
 from isicbench.metrics import select
 from isicbench.running.launch import launch
 from isicbench.running.runner import batches, image_fingerprint
@@ -12,6 +12,7 @@ from isicbench.scoring.scorer import units_with
 
 _SAME_SHARE = 0.98  # another processor's rounding may tip a close call
 _FLOOR_SHARE = 2 / 3  # of the stored predictions' score on the same items
+_FEWEST_TO_SCORE = 50
 
 
 def rerun(entry: Entry) -> str:
@@ -39,12 +40,17 @@ def rerun(entry: Entry) -> str:
     texts = {item.id: said[inputs[item.id].id] for item in items}
 
     stored = entry.texts
+    changed = [item for item, text in texts.items() if text != stored[item]]
+    finding = f"{len(texts) - len(changed):,} of {len(texts):,} predictions are as stored"
     if same_images:
-        changed = [item for item, text in texts.items() if text != stored[item]]
-        finding = f"{len(texts) - len(changed):,} of {len(texts):,} predictions are as stored"
         if len(changed) > (1 - _SAME_SHARE) * len(texts):
             raise Regression(f"only {finding}; {changed[0]} was {stored[changed[0]]!r}, and is {texts[changed[0]]!r}")
         return finding
+
+    if len(texts) < _FEWEST_TO_SCORE:
+        if 2 * len(changed) > len(texts):
+            raise MissingResource(f"only {finding}, on another copy of the images. So few cannot be judged by a score.")
+        return f"on another copy of the images, {finding}"
 
     name = task.spec.ranking[result.track]
     (metric,) = select(split, name).metrics
