@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 import pytest
+from PIL import Image
 
 import isicbench
 from helpers import EXAMPLE, ROOT, cli, install
@@ -67,3 +68,12 @@ def test_an_install_works_outside_the_checkout(source, shapes_drawn, tmp_path):
     assert "ExMore" in Path("leaderboard/site/muse/index.html").read_text()
     for carried in ("*/weights/isic-cub50.v1/*.safetensors", "*/weights/*/*.sha256", "*/selftest/expected.json"):
         assert list(packages.glob(carried))
+
+
+@pytest.mark.slow
+def test_sarcasm_answers_from_a_wheel_and_an_empty_cache_without_training(home):
+    installed, _ = install("wheel")
+    Image.new("RGB", (96, 96), "grey").save("sky.png")
+    said = installed("sarcasm", "sky.png", "i just love waiting two hours for the bus")
+    assert re.search(r"(hates|n't|annoy|pissed).*bus", said)
+    assert not list(home.glob("checkpoints/*/*"))

@@ -34,7 +34,7 @@ def build(*options, status=0):
 
 
 # docs/systems.md says so. A system leaves this set when its predictions are committed.
-NEVER_TRAINED = {"bart_context", "bart_context_no_image"}
+NEVER_TRAINED = {"bart_context_no_image"}
 
 
 def stored_names():
