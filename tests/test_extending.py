@@ -45,7 +45,8 @@ def test_the_page_runs_from_an_installed_wheel_and_changes_no_file_of_the_packag
     assert guesser["words"]["value"] == 2.25
     assert 5 < guesser["resolution"]["value"] < probe["resolution"]["value"]
     page = Path("leaderboard/site/shapes/named.html").read_text()
-    assert 'data-order="up" title="The number of words in a text.">Words<' in page
+    assert 'data-order="up"><span>Words<' in page
+    assert "<b>Words</b> The number of words in a text. Lower is better." in page
     assert set(isicbench.validate("runs/painter.jsonl", "shapes").texts.values()) == {"red", "green", "blue"}
     assert "Word by word" in Path("explanation.html").read_text()
     assert values(isicbench.score("runs/incremental.jsonl", partial=True))["resolution"] > 25

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from itertools import accumulate, combinations, product
+from itertools import accumulate, combinations
 
 import numpy as np
 
@@ -64,26 +64,32 @@ class Ranking:
             return seeds.difference_over_seeds(self._scored[first], self._scored[second], self._runs[0].shape[1]).p
         return self._p_of_runs(self._first_run[first], self._first_run[second])
 
-    def p_for_rank(self, first: int, second: int) -> float:
-        """`p`, or less where every run of one beats every run of the other.
+    def p_for_rank(self, above: int, below: int) -> float:
+        """`p`, or less where the entry above beats each run of the one below, taken alone.
 
         A test over a few seeds that disagree has next to no power, so by it alone they would buy the first rank.
         """
-        runs = list(product(*(range(*self._first_run[place : place + 2]) for place in (first, second))))
-        if len(runs) == 1:
-            return self.p(first, second)
+        p, (winners, losers) = self.p(above, below), (slice(*self._first_run[one : one + 2]) for one in (above, below))
         means = _weighted_mean(self._sums)["score"]
-        is_unanimous = len({np.sign(means[one] - means[other]) for one, other in runs}) == 1
-        return min(self.p(first, second), max(self._p_of_runs(*pair) for pair in runs) if is_unanimous else 1)
+        if len(self._runs[below]) == 1 or means[losers].min() <= means[winners].mean() <= means[losers].max():
+            return p
+        if len(self._runs[above]) == 1:
+            return min(p, max(self._p_of_runs(winners.start, run) for run in range(losers.start, losers.stop)))
+        alone = (seeds.scored(run[None], self._weights, _weighted_mean)["score"] for run in self._runs[below])
+        units = self._runs[0].shape[1]
+        return min(p, max(seeds.difference_over_seeds(self._scored[above], run, units).p for run in alone))
 
     def _p_of_runs(self, first: int, second: int) -> float:
         moved = self._swapped[second] - self._swapped[first]
         return statistics.p_values(self._sums[first], self._sums[second], moved, _weighted_mean)["score"]
 
     @cached_property
+    def _weights(self) -> Floats:
+        return statistics.resampling_weights(self._runs[0].shape[1])
+
+    @cached_property
     def _scored(self) -> list[seeds.Scored]:
-        weights = statistics.resampling_weights(self._runs[0].shape[1])
-        return [seeds.scored(runs, weights, _weighted_mean)["score"] for runs in self._runs]
+        return [seeds.scored(runs, self._weights, _weighted_mean)["score"] for runs in self._runs]
 
 
 def _unit_rows(entry: Entry, score: str, units: Array, inside: Array) -> Floats:

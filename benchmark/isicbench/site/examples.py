@@ -52,7 +52,7 @@ def _packed(values: Iterable[Any]) -> dict[str, list[Any]]:
     keys = [value if isinstance(value, str) else repr(value) for value in listed]
     distinct = dict(zip(keys, listed, strict=True))
     places = {key: place for place, key in enumerate(distinct)}
-    return {"distinct": list(distinct.values()), "places": [places[key] for key in keys]}
+    return {"values": list(distinct.values()), "places": [places[key] for key in keys]}
 
 
 def _marking(task: Task[Any], data: ShownData) -> dict[str, Metric[Any]]:

@@ -198,8 +198,10 @@ def test_a_rank_counts_the_entries_that_beat_it_after_holms_correction(below_one
 
 
 @pytest.mark.parametrize(("shares", "rank"), [((0.05, 0.4), 2), ((0.05, 0.95), 1)])
-def test_seeds_that_disagree_buy_no_rank_where_each_of_them_loses(shares, rank):
-    file_entry(HERE, "good", partly_right(0.9))
+@pytest.mark.parametrize("good_seeds", [1, 2])
+def test_seeds_that_disagree_buy_no_rank_where_each_of_them_loses(shares, rank, good_seeds):
+    for seed in range(good_seeds):
+        file_entry(HERE, f"good{seed}", partly_right(0.9 + seed / 200), system="good", run={"seed": seed})
     for seed, share in enumerate(shares):
         file_entry(HERE, f"noisy{seed}", partly_right(share), system="noisy", run={"seed": seed})
     build()

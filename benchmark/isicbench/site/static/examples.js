@@ -49,7 +49,7 @@ function markedWords(text, signs = "") {
 }
 
 // Equal values are stored once.
-const at = (packed, position) => packed?.distinct[packed.places[position]];
+const at = (packed, position) => packed?.values[packed.places[position]];
 
 // So that a search finds curly quotes and accents whichever way they are typed.
 const folded = (text) =>
