@@ -163,7 +163,7 @@ def run(
     seconds = run_system(launched, frozen, items, target, force=force, resume=resume)
     path = path if start == Path.cwd() else target
     if not workers.rank():
-        console.note(f"Wrote {len(items):,} predictions to {path} ({seconds:.1f} s of prediction).")
+        console.note(f"Wrote {console.counted(len(items), 'prediction')} to {path} ({seconds:.1f} s of prediction).")
     result = score_submission(validate(path, launched.task, partial=True), selection) if selection else None
     return Run(launched.task.name, split, len(items), path, seconds, result)
 

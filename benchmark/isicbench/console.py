@@ -17,6 +17,11 @@ def printable(text: str, *, one_line: bool = False) -> str:
     return text.replace("\n", "\\n") if one_line else text
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as "1 item" or "8,772 items"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def note(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 

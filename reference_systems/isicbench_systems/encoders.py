@@ -38,7 +38,7 @@ class Encoder:
         by_digest = {picture.digest: picture for picture in pictures}
 
         def compute(digests: list[str]) -> Iterator[dict[str, Array]]:
-            console.note(f"Encoding {len(digests):,} images, once; the features are cached.")
+            console.note(f"Encoding {console.counted(len(digests), 'image')}, once; the features are cached.")
             with torch.random.fork_rng(devices=[]):  # or a cold cache would change the weights that are drawn next
                 network = self.build(device)
             with console.progress("Encoding images", len(digests)) as advance:

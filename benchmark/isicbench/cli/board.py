@@ -58,7 +58,8 @@ def build(
     if not board.entries:
         console.note(f"There is no file in {root / 'submissions'}, so the site has controls and reported rows only.")
     build_site(board, out, with_data=with_data, repository=repository)
-    click.echo(console.printable(f"Built the site, with {len(board.entries):,} submissions: {out / 'index.html'}"))
+    submissions = console.counted(len(board.entries), "submission")
+    click.echo(console.printable(f"Built the site, with {submissions}: {out / 'index.html'}"))
 
 
 @click.command()

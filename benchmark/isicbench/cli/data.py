@@ -87,7 +87,7 @@ def export(task_name: str, split: str, out: Path, force: bool, sealed: bool = Fa
         _export_sealed(frozen, task.given(inputs), out)
         return
     write_lines(out, frozen.export())
-    console.note(f"Wrote {len(frozen.ids):,} items to {out}.")
+    console.note(f"Wrote {console.counted(len(frozen.ids), 'item')} to {out}.")
     try:
         task.require_pictures(frozen.pictures(), download=False)
         console.note(f"Its images are named relative to {task.image_folder}.")

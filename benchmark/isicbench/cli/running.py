@@ -168,7 +168,7 @@ def control(
     if out:
         check_submission_output(out, submission.split, submission.system, force=force)
         submission.write(out)
-        console.note(f"Wrote {len(submission.texts):,} texts to {out}.")
+        console.note(f"Wrote {console.counted(len(submission.texts), 'text')} to {out}.")
     if not no_score:
         result = score_control(submission, metrics, device)
         if as_json:

@@ -53,8 +53,8 @@ def design(
     raters = len({trial.rater for trial in key.trials})
     own_task = f" --task {shlex.quote(task)}" if task and submissions[0].split.task.spec.folder else ""
     report = (
-        f"Wrote {raters} forms to {out / 'forms'}, and their {len(key.trials):,} trials to {out / 'crowd.csv'} "
-        "(crowd-html.csv has them escaped, for an HTML template).\n"
+        f"Wrote {console.counted(raters, 'form')} to {out / 'forms'}, and {console.counted(len(key.trials), 'trial')} "
+        f"to {out / 'crowd.csv'} (crowd-html.csv has them escaped, for an HTML template).\n"
         f"Keep {key_path} from the raters. Then: isicbench study analyse {shlex.quote(str(key_path))} ANSWERS{own_task}"
     )
     click.echo(console.printable(report))

@@ -94,6 +94,11 @@ def read_records(path: Path, required: Sequence[Sequence[str]]) -> Iterator[tupl
 
     A required column is given as its accepted names, and is keyed by the first of them. A repeated name gets a number.
     """
+    yield from parse_records(read_text(path), path, required)
+
+
+def parse_records(text: str, path: Path, required: Sequence[Sequence[str]]) -> Iterator[tuple[int, dict[str, str]]]:
+    """`read_records`, for a file that has been read."""
     usual = {name: names[0] for names in required for name in names}
 
     def keys(header: Sequence[str]) -> list[str]:
@@ -102,7 +107,6 @@ def read_records(path: Path, required: Sequence[Sequence[str]]) -> Iterator[tupl
     def refuse(line: int, cause: str) -> None:
         raise InputError(f"{path}:{line}: {cause}")
 
-    text = read_text(path)
     layout = find_header(lines_of(text), lambda cells: all(keys(cells).count(names[0]) == 1 for names in required))
     if layout is None:
         wanted = ", ".join(names[0] for names in required)

@@ -28,7 +28,7 @@ def write_items(path: Path, records: Sequence[Mapping[str, Any]]) -> None:
         files.write_bytes(path, as_csv(flat).encode("utf-8-sig"))  # with a BOM, so that a spreadsheet reads UTF-8
     else:
         write_lines(path, records)
-    console.note(f"Wrote {len(records):,} items to {path}.")
+    console.note(f"Wrote {console.counted(len(records), 'item')} to {path}.")
 
 
 def _cell(value: Any) -> Any:

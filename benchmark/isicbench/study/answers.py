@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from isicbench import console
-from isicbench.data.columns import read_records
+from isicbench.data.columns import parse_records
 from isicbench.data.text import read_text
 from isicbench.errors import InputError
 from isicbench.formats import version_fault
@@ -87,7 +87,7 @@ def _records(path: Path, key: Key) -> Iterator[tuple[_Place, dict[str, Any]]]:
         # Mechanical Turk puts a prefix before each column's name.
         columns = [(name, f"input.{name}" if name in ("study", "trial") else f"answer.{name}") for name in fields]
         rejected = 0
-        for line, record in read_records(path, columns):
+        for line, record in parse_records(text, path, columns):
             _check_study(record["study"], key, f"{path}:{line}")
             if record.get("assignmentstatus", "").lower() == "rejected" or record.get("reject"):
                 rejected += 1

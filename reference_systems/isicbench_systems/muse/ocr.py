@@ -35,7 +35,7 @@ def read_texts(pictures: Sequence[Picture]) -> list[str]:
     def compute(digests: list[str]) -> Iterator[dict[str, Array]]:
         from rapidocr import RapidOCR
 
-        console.note(f"Reading the text in {len(digests):,} images, once; it is cached.")
+        console.note(f"Reading the text in {console.counted(len(digests), 'image')}, once; it is cached.")
         own = threading.local()
 
         def read(digest: str) -> dict[str, Array]:

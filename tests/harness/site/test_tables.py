@@ -40,6 +40,16 @@ def test_a_column_sorts_by_number_by_mouse_and_keyboard_and_the_blocks_stay_apar
     assert set(column(page, 1, "control") + column(page, 1, "reported")) == {"–"}
 
 
+def test_hiding_the_sorted_column_puts_the_rows_back_in_rank_order(site, open_page):
+    page = open_page(site / "muse/index.html")
+    by_rank = column(page, 0), column(page, 0, "control")
+    page.locator("table.main th[data-column=bleu4] .sort").click()
+    assert (column(page, 0), column(page, 0, "control")) != by_rank
+    page.locator("[name=columns][value=bleu4]").dispatch_event("click")
+    assert (column(page, 0), column(page, 0, "control")) == by_rank
+    assert "sort" not in page.url
+
+
 def test_a_few_columns_show_and_the_others_can_be_picked(site, open_page):
     page, spec = open_page(site / "muse/index.html"), load_task("muse").spec
     assert shown_columns(page) == spec.summary

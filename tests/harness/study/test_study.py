@@ -334,6 +334,14 @@ def test_rejected_assignments_do_not_count():
     assert "rejected assignments are left out, 2 in all" in cli("study", "analyse", KEY, "answers.csv").stderr
 
 
+def test_a_table_saved_as_unicode_text_is_read_with_one_note():
+    shapes_study("--raters", 2, "--per-rater", 2)
+    write_table([row | {"answer": "not answered"} for row in crowd_rows()], delimiter="\t")
+    Path("answers.txt").write_text(Path("answers.csv").read_text(), encoding="utf-16")
+    finished = cli("study", "analyse", KEY, "answers.txt", "--metrics", "lexical", "--json")
+    assert (json.loads(finished.stdout)["answers"], finished.stderr.count("read as utf-16")) == (4, 1)
+
+
 def test_muse_from_a_crowd_platforms_table():
     key = design(EXAMPLE, "--control", "copy", "--units", 2, "--raters", 2)
     first_post, rows = key.trials[0].item, []

@@ -5,6 +5,7 @@
 const options = document.getElementById("options");
 const main = document.querySelector("table.main");
 const headings = [...document.querySelectorAll(".sortable th[data-order]")];
+const rankOrder = new Map([...main.tBodies].map((block) => [block, [...block.rows]]));
 const boxes = (name) => [...options.querySelectorAll(`[name=${name}]`)];
 const checked = (name) => boxes(name).filter((box) => box.checked).map((box) => box.value);
 const tableNumber = (heading) => [...document.querySelectorAll(".sortable")].indexOf(heading.closest("table"));
@@ -43,6 +44,13 @@ function showColumns() {
   const chosen = checked("columns");
   for (const { cellIndex, dataset } of [...main.tHead.rows[0].cells].slice(3)) {
     for (const row of main.rows) row.cells[cellIndex]?.classList.toggle("folded", !chosen.includes(dataset.column));
+  }
+  // An order by figures that are out of sight would look arbitrary.
+  const sorted = main.querySelector("th.folded[aria-sort]");
+  if (sorted) {
+    sorted.removeAttribute("aria-sort");
+    for (const [block, rows] of rankOrder) block.append(...rows);
+    remember(sortName(sorted), null);
   }
   for (const preset of options.querySelectorAll(".presets button")) {
     preset.setAttribute("aria-pressed", String(preset.value.split(" ").sort()) === String([...chosen].sort()));
