@@ -46,6 +46,14 @@ def test_self_critical_training_raises_cider(cheap_regions, precision):
     assert training["self_critical"]["val_cider"] > training["val_cider"] > 0
 
 
+@pytest.mark.parametrize("annotation", [{"image_id": 1, "caption": None}, {"image_id": 2, "caption": "A dog."}, "a"])
+def test_a_faulty_coco_file_is_named(tmp_path, annotation):
+    path = tmp_path / "captions.json"
+    path.write_text(json.dumps({"images": [{"id": 1, "file_name": "a.jpg"}], "annotations": [annotation]}))
+    with pytest.raises(InputError, match=r"captions\.json is not in the format of COCO's captions"):
+        captioned.of_coco([path], tmp_path, ())
+
+
 @pytest.mark.slow
 def test_the_paper_profile_trains_on_cocos_own_files(mirror, cheap_regions):
     task = load_task("isic-vqa")

@@ -39,7 +39,7 @@ def of_coco(paths: Sequence[Path], folder: Path, excluded: Collection[str]) -> t
             names = {image["id"]: image["file_name"] for image in content["images"]}
             for annotation in content["annotations"]:
                 captions[names[annotation["image_id"]]].append(tokenise(annotation["caption"]))
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(
                 f"{path} is not in the format of COCO's captions ({type(error).__name__}: {error}). "
                 "Use a file such as captions_train2014.json."
