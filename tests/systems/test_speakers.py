@@ -136,7 +136,7 @@ def test_a_bad_setting_is_explained(setting, cause):
 def test_the_committed_predictions_bear_out_the_papers_finding():
     results = stored("isic-cub50")
     transformers = [f"{name}_transformer{search}" for name in ("s0", "s1_c", "s1_c_h") for search in ("", "_beams")]
-    ours = ["probe_template", "s1_c_listener", "s1_c_listener_value"]
+    ours = ["probe_template", "s1_c_listener", "s1_c_listener_value", "vlm_prompted"]
     assert sorted(results) == sorted([*SPEAKERS, *transformers, *ours])
     for name, floor in (("alignment_f1", 22), ("coverage_f1", 40)):
         pragmatic = min(results[system].scores[name].low for system in ("s1_c", "s1_c_h"))
