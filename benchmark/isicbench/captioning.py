@@ -41,8 +41,8 @@ def own_post(
     if not launched.is_trained():
         command = shlex.join(["isicbench", "train", "--system", str(system), "--task", task or launched.task.name])
         raise MissingResource(
-            f"{launched.folder.name} has no weights for {launched.task.name}. Run `{command}` with the same settings, "
-            "or name the task that it was trained on with --task. `isicbench systems` shows which have weights."
+            f"{launched.lacking_weights()}.{launched.shipped_weights_hint()} To train it, run `{command}` with the "
+            "same seed and settings. Or name the task that it was trained on with --task."
         )
     return launched, item
 

@@ -55,7 +55,7 @@ def write_json(path: Path, value: Any) -> None:
 def check_writable(path: Path) -> None:
     """Fail now, not after the work, if `path` cannot be written."""
     if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file, such as {path / 'predictions.jsonl'}.")
+        raise InputError(f"{path} is a folder. Name the file to write.")
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a regular file. Name a file to write.")
     try:

@@ -71,8 +71,8 @@ def sweep(
         run_system(current, frozen, items, target, force=force, resume=resume)
     if not selection:
         return None
-    written = f"{console.counted(len(targets), 'file')} of {console.counted(len(items), 'prediction')}"
-    console.note(f"Wrote {written} to {folder}.")
+    counts = f"{console.counted(len(targets), 'file')} of {console.counted(len(items), 'prediction')}"
+    console.note(f"Wrote {counts} to {folder}.")
     written = (SystemRun(validate(target, first.task, partial=True), target) for target in targets)
     scores = tabulate({name: [run] for name, run in zip(points, written, strict=True)}, selection, [WHOLE], None)
     plots.plot_trade_off(scores, picture if start == Path.cwd() else start / picture, len([*grid.values()][-1]))

@@ -227,7 +227,9 @@ def test_the_adapter_alone_is_trained_and_stored_and_it_reads_the_image(tiny_bar
     [
         (["so much fun", "post.png"], "so much fun is not a file"),
         (["post.png", " "], "The caption is empty"),
-        (["post.txt", "so much fun"], "post.txt"),
+        (["post.txt", "so much fun"], "post.txt is corrupt, or in a format that cannot be read"),
+        (["post.png", "-10 degrees, such fun"], "-- before one that starts with a dash"),
+        (["post.png", "so", "much", "fun"], "Put the caption in quotes"),
         (["post.png", "so much fun", "--system", "s0"], "has no posts"),
     ],
 )

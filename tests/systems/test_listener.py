@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
 import isicbench
@@ -82,3 +83,19 @@ def test_it_captions_a_users_own_birds_without_training(real_data, monkeypatch, 
     said = cli("caption", target, "--cell", "cell", "--others", "others", "--system", "s1_c_listener_value")
     assert said.stdout.startswith("this bird has a blue ")
     assert "trained first" not in said.stderr
+    assert "warning" not in said.stderr
+
+    next(Path("others").glob("Cardinal*")).unlink()
+    Path("red").mkdir()
+    for picture in [one for one in pictures if one.path.name.startswith("Cardinal")][:6]:
+        shutil.copy(picture.path, "red")
+    misfit = cli("caption", target, "--cell", "red", "--others", "others", "--system", "s1_c_listener_value")
+    assert misfit.stdout.startswith("this bird has a red ")
+    assert "Check that the target belongs with them" in misfit.stderr
+
+
+def test_the_seed_of_shipped_weights_is_named(shapes_drawn):
+    assert "weights: shipped for isic-cub50, shipped for isic-shapes with --seed 1\n" in cli("systems").stdout
+    Image.new("RGB", (8, 8)).save("post.png")
+    refusal = cli("sarcasm", "post.png", "so much fun", "--seed", 1, status=3).stderr
+    assert "seed 1). The shipped weights need --seed 0" in refusal

@@ -135,6 +135,9 @@ def test_a_users_own_pictures_are_captioned(models, items):
     assert "such as notes.txt" in finished.stderr
     assert Path("why.html").read_text().count("<img") == 9
     assert "Keep it on one side" in cli(*command, "--others", "alike", status=2).stderr
+    Path("empty").mkdir()
+    alone = cli(*command, "--cell", "empty", "--others", "others", "--set", "max_tokens=1")
+    assert "warning: empty holds no picture" in alone.stderr
 
 
 @needs_cuda

@@ -59,7 +59,7 @@ def explain(
     """Write one page that shows how a speaker chose its caption for an item (by default, the first).
 
     \b
-      isicbench explain 'test/0007.png#color' --task isic-shapes
+      isicbench explain 'test/0007.png#color' --task isic-shapes --seed 1
     """
     from isicbench.captioning import launch_speaker, task_item
 
@@ -68,7 +68,18 @@ def explain(
     _speak(launched, item, out, force, launched.task.split(split).setting(item.id, launched.task.track(launched.uses)))
 
 
-@click.command()
+class _TakesCaption(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            if isinstance(error, click.BadParameter):
+                raise
+            hint = "Put the caption in quotes, and -- before one that starts with a dash."
+            raise click.UsageError(f"{error.format_message()}\n{hint}", ctx) from error
+
+
+@click.command(cls=_TakesCaption)
 @click.argument("image", type=Path)
 @click.argument("text", metavar="CAPTION")
 @click.option("--system", default="bart_context", show_default=True, help="A trained system's folder or name.")
@@ -82,6 +93,7 @@ def sarcasm(image: Path, text: str, system: str, task: str | None, **chosen: Any
 
     \b
       isicbench sarcasm snow.jpg "what a lovely spring day"
+      isicbench sarcasm snow.jpg -- "-10 degrees, how lovely"
     """
     from isicbench.captioning import own_post
 

@@ -70,6 +70,7 @@ def systems(as_json: bool) -> None:
             "kinds": manifest.kinds,
             "ready": ready,
             "weights": weights,
+            "shipped_seeds": {task.name: folder.shipped_seed(task) for task in manifest.preferred(known)},
         }
     if as_json:
         options.echo_json(listed)
@@ -78,15 +79,20 @@ def systems(as_json: bool) -> None:
     for name, entry in listed.items():
         marked = [task if is_ready else f"{task} (no data)" for task, is_ready in entry["ready"].items()]
         marked += [f"your own of the kind {kind}" for kind in entry["kinds"]]
-        lines = [entry["description"], f"tasks: {', '.join(marked)}", f"weights: {_weights(entry['weights'])}"]
+        weights_line = f"weights: {_weights(entry['weights'], entry['shipped_seeds'])}"
+        lines = [entry["description"], f"tasks: {', '.join(marked)}", weights_line]
         click.echo(name.ljust(indent) + f"\n{' ' * indent}".join(lines))
     click.echo(
         "\nOther settings or another seed need weights of their own.\nTo get a task's data: isicbench data prepare TASK"
     )
 
 
-def _weights(states: dict[str, str | None]) -> str:
+def _weights(states: dict[str, str | None], seeds: dict[str, int | None]) -> str:
     if not any(states.values()):
         return "pretrained, and downloaded when first needed"
-    present = [f"{state} for {task}" for task, state in states.items() if state != "none"]
+    present = [
+        f"{state} for {task}" + (f" with --seed {seeds[task]}" if seeds[task] else "")
+        for task, state in states.items()
+        if state != "none"
+    ]
     return ", ".join(present) or "none yet; `isicbench train` makes them"

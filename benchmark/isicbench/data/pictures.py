@@ -91,7 +91,7 @@ def _decoding_errors() -> tuple[type[Exception], ...]:
 
 
 def _decode(path: Path, label: str) -> "Image":
-    from PIL import Image, ImageOps
+    from PIL import Image, ImageOps, UnidentifiedImageError
 
     try:
         with Image.open(path) as stored:
@@ -100,8 +100,12 @@ def _decode(path: Path, label: str) -> "Image":
         raise MissingResource(f"The image {label} is missing. Run `isicbench data prepare` again.") from error
     except _decoding_errors() as error:
         in_cache = label == str(path) and path.is_relative_to(paths.home())
-        remedy = "Run `isicbench data prepare` for its task again." if in_cache else "Replace it with a good copy."
-        raise InputError(f"The image {label} is corrupt ({type(error).__name__}). {remedy}") from error
+        cause, remedy = f"is corrupt ({type(error).__name__})", "Replace it with a good copy."
+        if in_cache:
+            remedy = "Run `isicbench data prepare` for its task again."
+        elif isinstance(error, UnidentifiedImageError):
+            cause, remedy = "is corrupt, or in a format that cannot be read, such as HEIC", "Save it as JPEG or PNG."
+        raise InputError(f"The image {label} {cause}. {remedy}") from error
     if image.mode.startswith("I"):  # 16-bit grey, which a plain conversion would clip to white
         image = image.convert("I").point(lambda level: level / 257)
     if image.has_transparency_data:

@@ -83,14 +83,23 @@ class Launched:
         with self.guarded("starting"):
             return all(workers.gather(self.system.is_trained()))
 
+    def lacking_weights(self) -> str:
+        context = self.system.context
+        return (
+            f"{self.folder.name} has no weights for {self.task.name} ({context.profile} profile, seed {context.seed})"
+        )
+
+    def shipped_weights_hint(self) -> str:
+        seed = self.folder.shipped_seed(self.task)
+        return "" if seed is None else f" The shipped weights need --seed {seed} and the default training settings."
+
     def load(self, items: Sequence[Item]) -> None:
         """Get ready to predict, which may mean training first."""
         if self.is_loaded:
             return
         self._give_examples()
         if not self.is_trained():
-            lacking = f"{self.task.name} ({self.system.context.profile} profile)"
-            console.note(f"{self.folder.name} has no weights for {lacking}, so it is trained first.")
+            console.note(f"{self.lacking_weights()}, so it is trained first.{self.shipped_weights_hint()}")
             self.train()
         with self.guarded("loading"):
             self.system.load(items)

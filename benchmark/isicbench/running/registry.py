@@ -1,6 +1,7 @@
 """Finding systems, and reading their `system.toml`."""
 
 import datetime
+import json
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -87,8 +88,19 @@ class SystemFolder:
         if not self.manifest.weights:
             return None
         places = {"shipped": paths.shipped_weights(), "trained": paths.home() / "checkpoints"}
-        pattern = f"{task.checkpoint_name}/{self.manifest.weights}-*.safetensors"
-        return next((state for state, place in places.items() if any(place.glob(pattern))), "none")
+        return next((state for state, place in places.items() if self._weights_in(place, task)), "none")
+
+    def shipped_seed(self, task: Task[Any]) -> int | None:
+        """The seed that selects the shipped weights, if there are any."""
+        from safetensors import safe_open
+
+        for path in self._weights_in(paths.shipped_weights(), task):
+            with safe_open(path, "numpy") as file:
+                return int(json.loads(file.metadata()["isicbench"])["recipe"]["seed"])
+        return None
+
+    def _weights_in(self, place: Path, task: Task[Any]) -> list[Path]:
+        return sorted(place.glob(f"{task.checkpoint_name}/{self.manifest.weights}-*.safetensors"))
 
 
 def shipped_systems() -> dict[str, Path]:

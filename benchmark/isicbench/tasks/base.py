@@ -275,11 +275,11 @@ class Task(ABC, Generic[SplitT]):
 
     def own_item(self, target: Path, cell: Path, others: Path, uses: Collection[str]) -> Item:
         """An item of a user's own pictures, for `isicbench caption`."""
-        raise InputError(f"{self.name} has no partitions, so this is no speaker. Try --system vlm_s1_c_h.")
+        raise InputError(f"This system is for {self.name}, which has no partitions. Try --system vlm_s1_c_h.")
 
     def own_post(self, image: Path, caption: str, uses: Collection[str]) -> Item:
         """An item of a user's own post, for `isicbench sarcasm`."""
-        raise InputError(f"{self.name} has no posts, so this system explains none. Try --system bart_context.")
+        raise InputError(f"This system is for {self.name}, which has no posts. Try --system bart_context.")
 
     def units(self, split: str) -> Mapping[str, Sequence[str]]:
         """A split's units with their ids. Unverified, so that trying a file against every split stays cheap."""

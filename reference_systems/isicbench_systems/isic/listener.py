@@ -28,6 +28,7 @@ class Inference(NamedTuple):
     relevant: Tensor  # (A,) that the answer's issue is asked
     true: Tensor  # (A,) that the answer is true, given that its issue is asked
     utility: Tensor  # (A,)
+    of_target: Tensor  # (A,) that the answer is true, by the target's picture alone
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,10 @@ class Listener:
         relevant = (self._by_issue(posterior) if by_value else posterior)[self.issue_of]
         # The answer that a value partition is about is true of its whole cell.
         certain = posterior / relevant.clamp(min=torch.finfo().tiny) if by_value else torch.zeros_like(relevant)
-        true = certain + (1 - certain) * self.answers.logits(features[0]).sigmoid()
-        return Inference(prior, posterior, logits.sigmoid(), relevant, true, relevant * (true - self.answers.rates))
+        of_target = self.answers.logits(features[0]).sigmoid()
+        true = certain + (1 - certain) * of_target
+        utility = relevant * (true - self.answers.rates)
+        return Inference(prior, posterior, logits.sigmoid(), relevant, true, utility, of_target)
 
     def _by_issue(self, of_answers: Tensor) -> Tensor:
         return torch.zeros_like(self.mentions.bias).index_add(0, self.issue_of, of_answers)

@@ -10,7 +10,7 @@ import torch
 from pydantic import PositiveFloat
 from torch import Tensor
 
-from isicbench import Context
+from isicbench import Context, console
 from isicbench.data.pictures import Picture
 from isicbench.devices import full_precision
 from isicbench.running.tracing import Hypothesis, Reasoning, Utterance
@@ -80,7 +80,7 @@ class ListenerSpeaker(OnFrozenFeatures):
             Hypothesis(names[number], *(float(term[number]) for term in (found.prior, *by_side, found.posterior)))
             for number in _best(found.posterior)
         ]
-        terms = found.relevant, found.true, self._listener.answers.rates, found.utility
+        terms = found.relevant, found.true, self._listener.answers.rates, found.utility, found.of_target
         utterances = [
             Utterance(self._record["sentences"][number], *(float(term[number]) for term in terms))
             for number in _best(found.utility)
@@ -91,7 +91,20 @@ class ListenerSpeaker(OnFrozenFeatures):
     def _infer(self, item: IsicItem) -> Inference:
         sides = _sides(item)
         features = self._features[[self._rows[picture] for picture in sides.pictures]]
-        return self._listener.infer(features, len(sides.cell), by_value=not item.mention)
+        found = self._listener.infer(features, len(sides.cell), by_value=not item.mention)
+        if item.value and not item.value.key:  # a user's own pictures; a task's target always belongs in its cell
+            _warn_of_misfit(found.in_cell[: len(sides.cell), found.utility.argmax()])
+        return found
+
+
+def _warn_of_misfit(true_in_cell: Tensor) -> None:
+    """`true_in_cell` is the caption's probability for each image of the cell, the target first."""
+    target, rest = true_in_cell[0], true_in_cell[1:]
+    if len(rest) and target < rest.mean() / 2:
+        console.warn(
+            f"The caption seems truer of the pictures in --cell ({rest.mean():.0%}) than of the target ({target:.0%}). "
+            "Check that the target belongs with them."
+        )
 
 
 def _sides(item: IsicItem) -> Sides:

@@ -101,6 +101,13 @@ def test_a_description_is_read_back(stated):
     assert LANGUAGE.claims(LANGUAGE.describe({issue: sorted(own) for issue, own in stated.items()})) == stated
 
 
+def test_an_issue_written_as_a_question_gets_a_grammatical_sentence():
+    wings, tail = "What colour is the wing?", "Which colour is the tail?"
+    language = TableLanguage({wings: ["red", "black"], tail: ["red", "black"]}, {})
+    sentence = language.describe({wings: ["black"]})
+    assert (sentence, language.claims(sentence)) == ("the wing colour is black", {wings: {"black"}})
+
+
 @pytest.fixture
 def shapes():
     cli("new-task", "My Shapes")

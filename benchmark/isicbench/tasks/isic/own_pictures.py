@@ -21,6 +21,8 @@ def own_item(target: Path, cell: Path, others: Path) -> IsicItem:
         raise InputError(f"{shared[0].path} is also the target or in its cell. Keep it on one side.")
     if not distractors:
         raise InputError(f"{others} holds no picture. Put there those that the target differs from.")
+    if not alike:
+        console.warn(f"{cell} holds no picture, so the caption may name anything that sets the target apart.")
     return IsicItem(target.name, picture, value=Pool("", tuple(dict.fromkeys(alike)), distractors))
 
 
@@ -32,7 +34,10 @@ def _pictures_in(folder: Path) -> tuple[Picture, ...]:
     readable = {suffix for suffix, kind in Image.registered_extensions().items() if kind in Image.OPEN}
     visible = [path for path in sorted(folder.iterdir()) if not path.name.startswith(".")]
     if skipped := [path.name for path in visible if path.suffix.lower() not in readable or not path.is_file()]:
-        console.note(f"{folder}: left out {len(skipped):,} that are no readable pictures, such as {skipped[0]}.")
+        console.note(
+            f"{folder}: left out {len(skipped):,} of {len(visible):,}, such as {skipped[0]}. "
+            "Only pictures such as JPEG, PNG and WebP are read: no HEIC, and no subfolders."
+        )
     pictures = tuple(Picture(path) for path in visible if path.name not in skipped)
     for picture in pictures:
         picture.open()

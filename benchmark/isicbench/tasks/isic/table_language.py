@@ -15,6 +15,7 @@ from isicbench.tasks.isic.yes_no import Attribute
 _VERSION = 2
 _CACHED_CAPTIONS = 1 << 16
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_ASPECT_FIRST = re.compile(r"^wh(?:at|ich) (\w+) (?:is|are) the (.+)", re.IGNORECASE)  # "What colour is the bird?"
 _COMPOUND_NUMBER = re.compile(rf"\b({'|'.join(_TENS)})(?:[- ](one|two|three|four|five|six|seven|eight|nine))?\b")
 
 
@@ -52,7 +53,7 @@ class TableLanguage:
             if issue in self.attributes:
                 sentences += map(self.attributes[issue].sentence, own)
             elif own:
-                topic = " ".join(_topic(issue)).replace("number ", "number of ")
+                topic = " ".join(_topic(_ASPECT_FIRST.sub(r"\2 \1", issue))).replace("number ", "number of ")
                 sentences.append(f"{f'the {topic}' if topic else 'it'} is {join_words(own).replace('_', ' ')}")
         return "; ".join(sentences) or "this is a picture"
 
