@@ -46,7 +46,7 @@ class Utterance:
     true: float  # that it is true of the target, if so
     base_rate: float  # that it is true of any image
     utility: float
-    of_target: float | None = None  # that it is true, by the target's picture alone
+    of_target: float  # that it is true, by the target's picture alone
 
 
 @dataclass(frozen=True)

@@ -265,6 +265,6 @@ def test_the_real_board_builds_without_data_and_holds_every_system(monkeypatch):
         assert bool(board["reported"]) == (task != "isic-shapes")
         if task != "isic-cub":
             shipped = {name for name, system in systems.items() if task in system["ready"] and name[:4] != "vlm_"}
-            shipped |= {"vlm_prompted"} if task != "isic-shapes" else set()  # the speakers would take many hours
+            shipped |= {"vlm_prompted"} if task != "isic-shapes" else set()  # no VLM has run on shapes
             assert shipped <= {entry["system"] for entry in board["entries"]}
     assert not list(Path("leaderboard/site").rglob("*.jpg"))
