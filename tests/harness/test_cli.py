@@ -6,6 +6,7 @@ import pytest
 
 import isicbench
 from helpers import EXAMPLE, cli
+from isicbench import paths
 
 
 def modules_after(*arguments):
@@ -30,6 +31,16 @@ def test_the_listings_say_what_is_ready_and_how_to_get_the_rest():
     ready = {name for name, state in json.loads(cli("tasks", "--json").stdout).items() if state["can_run"]}
     assert ready == {"isic-shapes", "muse-mini"}
     assert "isic-cub50 (no data), isic-cub (no data), isic-shapes" in cli("systems").stdout
+
+
+def test_a_damaged_installation_is_named(monkeypatch, tmp_path):
+    whole = paths.shipped_weights()
+    path = next(whole.glob("*/bart_context-*.safetensors"))
+    cut = tmp_path / "weights" / path.relative_to(whole)
+    cut.parent.mkdir(parents=True)
+    cut.write_bytes(path.read_bytes()[:100])
+    monkeypatch.setattr(paths, "shipped_weights", lambda: tmp_path / "weights")
+    assert "is damaged. Install isicbench again." in cli("systems", status=3).stderr
 
 
 def test_metrics_are_chosen_by_name_family_or_group():

@@ -55,7 +55,8 @@ def prepare(
         return
     if not no_images:
         missing = task.missing_pictures()
-        console.warn(f"{len(missing):,} images were not found, such as {missing[0].relative_to(task.image_folder)}.")
+        count = console.counted(len(missing), "image")
+        console.warn(f"Could not find {count}, such as {missing[0].relative_to(task.image_folder)}.")
     click.echo(f"{task.name} is ready to score. Running a system that uses images needs all of them.")
 
 
@@ -106,6 +107,7 @@ def _export_sealed(split: "Split", uses: list[str], out: Path) -> None:
     write_lines(out, export_sealed(split, items, out.parent, folder))
     console.note(f"Wrote {len(items):,} sealed items to {out}.")
     if pictures:
-        console.note(f"Its {len(pictures):,} images are in {out.parent / folder}, and are named relative to the file.")
+        count = console.counted(len(pictures), "image")
+        console.note(f"Put {count} in {out.parent / folder}. The file names them by paths relative to itself.")
     header = {"isicbench": FORMAT, "system": "NAME", "uses": uses}
     console.note(f"To declare these inputs, start the predictions with the line {json.dumps(header)}")

@@ -54,7 +54,7 @@ def _parse_grid(context: click.Context, option: click.Parameter, lists: tuple[st
 @click.option("--out", type=Path, help="The submission to write, or a sweep's folder. Default: under runs/.")
 @options.force
 @click.option("--resume", is_flag=True, help="Keep the finished items, even if the system was edited since.")
-@click.option("--limit", type=click.IntRange(1), help="Take the first posts or images, up to this many items.")
+@click.option("--limit", type=click.IntRange(1), help="Take whole posts or images until there are this many items.")
 @click.option("--sample", type=click.IntRange(1), help="Take a fair sample of about this many items.")
 @click.option("--sample-seed", type=click.IntRange(0), default=0, show_default=True, help="Draws that sample.")
 @click.option(

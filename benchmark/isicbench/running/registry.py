@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from isicbench import paths
 from isicbench.data.catalogue import task_specs
-from isicbench.errors import InputError, unknown
+from isicbench.errors import InputError, MissingResource, unknown
 from isicbench.manifests import read_manifest
 from isicbench.tasks import Task
 
@@ -92,11 +92,14 @@ class SystemFolder:
 
     def shipped_seed(self, task: Task[Any]) -> int | None:
         """The seed that selects the shipped weights, if there are any."""
-        from safetensors import safe_open
+        from safetensors import SafetensorError, safe_open
 
         for path in self._weights_in(paths.shipped_weights(), task):
-            with safe_open(path, "numpy") as file:
-                return int(json.loads(file.metadata()["isicbench"])["recipe"]["seed"])
+            try:
+                with safe_open(path, "numpy") as file:
+                    return int(json.loads(file.metadata()["isicbench"])["recipe"]["seed"])
+            except (SafetensorError, KeyError, TypeError, ValueError) as error:
+                raise MissingResource(f"The checkpoint {path} is damaged. Install isicbench again.") from error
         return None
 
     def _weights_in(self, place: Path, task: Task[Any]) -> list[Path]:

@@ -88,7 +88,8 @@ def run_system(
         _predict(launched, [left for batch in share if (left := [item for item in batch if item.id not in done])], log)
         done |= {item: one for item, one in _finished(log).items() if not one.edited}
         if missing := [item for item in ids if item not in done]:
-            raise SystemFailure(f"{name} gave no text for {len(missing):,} items, such as {missing[0]}. Run it again.")
+            count = console.counted(len(missing), "item")
+            raise SystemFailure(f"{name} gave no text for {count}, such as {missing[0]}. Run it again.")
         seconds = sum(done[item].seconds for item in ids)
         record |= {"device": describe_hardware(context.device), "seconds": round(seconds, 3)}
         if isinstance(system, PromptedSystem) and not workers.rank():
@@ -146,9 +147,10 @@ def _resume(log: journal.Journal, name: str, total: int, across_edits: bool) -> 
     """The finished work that this run keeps."""
     done = _finished(log)
     if not across_edits and (earlier := [one for one in done.values() if one.edited]):
+        finished = console.counted(len(earlier), "item")
         console.note(
-            f"{name} has changed ({earlier[0].edited[0]}) since it finished {len(earlier):,} items, so they are "
-            "predicted again. To keep them, stop and add --resume."
+            f"{name} has changed ({earlier[0].edited[0]}) since it finished {finished}, so it starts again. "
+            "To keep that work, stop and add --resume."
         )
         done = {item: one for item, one in done.items() if not one.edited}
     if done:

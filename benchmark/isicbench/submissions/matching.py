@@ -59,7 +59,8 @@ def match(
     submission = Submission(join.task.split(join.split), header.system or name, header, texts)
     if join.outside:
         place = f"{join.task.name} {join.split}"
-        console.note(f"{parsed.label}: left out {len(join.outside):,} images that have no item in {place}.")
+        outside = console.counted(len(join.outside), "image")
+        console.note(f"{parsed.label}: left out {outside} with no item in {place}.")
     for warning in _warnings(submission):
         console.warn(f"{parsed.label}: {warning}")
     return submission

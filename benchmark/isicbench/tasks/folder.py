@@ -61,7 +61,8 @@ class FolderTask(Task[SplitT]):
         by_split = {name: set(self.split(name).pictures()) for name in self.spec.splits}
         for name, pictures in by_split.items():
             if name != "test" and (shared := sorted(picture.path for picture in pictures & by_split["test"])):
-                console.warn(f"{len(shared):,} images are in both {name} and test, such as {shared[0]}.")
+                count = console.counted(len(shared), "image")
+                console.warn(f"The {name} and test splits share {count}, such as {shared[0]}.")
         if images:
             pictures = set().union(*by_split.values())
             self.require_pictures(pictures)

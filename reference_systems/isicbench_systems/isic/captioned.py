@@ -50,7 +50,8 @@ def of_coco(paths: Sequence[Path], folder: Path, excluded: Collection[str]) -> t
         raise InputError(f"The captions leave {len(kept)} images outside the task's test split. Add COCO's train2014.")
     found = {path.name: path for path in folder.rglob("*")}
     if missing := [name for name in kept if name not in found]:
-        raise InputError(f"{folder} lacks {len(missing):,} images, such as {missing[0]}. Unpack COCO's images there.")
+        count = console.counted(len(missing), "image")
+        raise InputError(f"{folder} lacks {count}, such as {missing[0]}. Unpack COCO's images there.")
     images = [Captioned(Picture(found[name]), captions[name]) for name in kept]
     held_out = max(1, min(_HELD_OUT, int(_HELD_OUT_SHARE * len(images))))
     return images[held_out:], images[:held_out]

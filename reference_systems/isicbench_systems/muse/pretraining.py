@@ -45,9 +45,10 @@ def read_detection_data(path: Path, images: Path, excluded: Collection[str]) -> 
     kept = [posts[post] for post in shuffled(posts, "pretraining") if post not in excluded]
     console.note(f"Pre-training on {len(kept):,} posts; {len(posts) - len(kept):,} val or test posts are dropped.")
     if len(kept) < 2:
-        raise InputError(f"{path} leaves {len(kept)} posts to pre-train on. Use a larger file.")
+        raise InputError(f"{path} leaves {console.counted(len(kept), 'post')} to pre-train on. Use a larger file.")
     if missing := [post.image.path for post in kept if not post.image.path.exists()]:
-        raise InputError(f"{len(missing):,} images are missing, such as {missing[0]}. Check pretraining_images.")
+        count = console.counted(len(missing), "image")
+        raise InputError(f"Could not find {count}, such as {missing[0]}. Check pretraining_images.")
     return kept
 
 

@@ -128,7 +128,7 @@ def test_the_authors_and_cocos_formats():
     images = [*split.images, "val/0001.png"]
     coco = [{"id": number, "image_id": image, "caption": f"about {image}"} for number, image in enumerate(images)]
     assert read(json.dumps(coco)).texts == {item: f"about {image}" for item, image, _ in split.pairs()}
-    assert "left out 1 images" in cli("validate", "mine.txt").stderr
+    assert "left out 1 image with no item" in cli("validate", "mine.txt").stderr
 
 
 def test_integer_ids_are_read_exactly(real_data):

@@ -158,7 +158,7 @@ def test_pinned_tables_may_change_only_with_the_version(shapes):
         ("test.csv", "issue", "question?", "no header that names the columns image, issue, value"),
         ("test.csv", "color,", 'color,"', "test.csv:2: a quote opens and never closes"),
         ("test.csv", "images/", "../", "test.csv:2: ../test-00.png must be a path below"),
-        ("test.csv", "images/test-00", "images/gone", "1 images have no caption, such as images/gone.png"),
+        ("test.csv", "images/test-00", "images/gone", "no caption for 1 image, such as images/gone.png"),
     ],
 )
 def test_a_bad_task_is_refused_with_its_cause(shapes, file, old, new, cause):

@@ -172,7 +172,7 @@ def test_an_open_quote_is_refused_with_its_line(last):
 @pytest.mark.parametrize("folder", [".", "images"])
 def test_a_namesake_does_not_stand_in_for_a_missing_image(folder):
     draw("old/i0.png", *(f"{folder}/i{number}.png" for number in (1, 2, 3)))
-    assert "1 images were not found, such as i0.png" in own_table(TWO_CELLS)
+    assert "Could not find 1 image, such as i0.png" in own_table(TWO_CELLS)
 
 
 def test_preparing_again_keeps_the_images_that_worked():

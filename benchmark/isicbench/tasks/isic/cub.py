@@ -122,9 +122,8 @@ class CubTask(IsicTask):
                 console.warn(f"{error} Without the captions there is no CIDEr and no training.")
             return
         if lacking := [image for image in listed if image not in captions]:
-            raise InputError(
-                f"{len(lacking):,} images have no captions, such as {lacking[0]}. Use a complete copy of them."
-            )
+            count = console.counted(len(lacking), "image")
+            raise InputError(f"The captions lack {count}, such as {lacking[0]}. Use a complete copy of them.")
         store.save(self.folder / "captions.json", {"captions": captions})
 
     @property

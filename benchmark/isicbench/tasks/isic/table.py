@@ -74,7 +74,8 @@ class TableTask(FolderTask[IsicSplit], LabelledTask):
                 (image, issue, own.get(issue, ())) for image, own in labels for issue in self.language.attributes
             )
             if both := [f"{image}, {issue}" for image, issue, values in answers if len(values) > 1]:
-                console.warn(f"{len(both):,} items are labelled both yes and no, such as {both[0]}. Keep one row.")
+                count = console.counted(len(both), "item")
+                console.warn(f"The labels say both yes and no for {count}, such as {both[0]}. Keep one row.")
             for warning in self.language.warnings():
                 console.warn(warning)
 
@@ -88,10 +89,11 @@ class TableTask(FolderTask[IsicSplit], LabelledTask):
                 elif caption:
                     captions[image][caption] = None
         if unlabelled:
-            console.note(f"Left out {len(unlabelled):,} captions of images that no split has, such as {unlabelled[0]}.")
+            count = console.counted(len(unlabelled), "caption")
+            console.note(f"Left out {count} of images that no split has, such as {unlabelled[0]}.")
         if paths and (lacking := [image for image in images if not captions[image]]):
             raise InputError(
-                f"{paths[0]}: {len(lacking):,} images have no caption, such as {lacking[0]}. "
+                f"{paths[0]}: no caption for {console.counted(len(lacking), 'image')}, such as {lacking[0]}. "
                 "Give each one, or remove `captions` from task.toml."
             )
         return {image: list(own) for image, own in captions.items() if own}

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
-from isicbench import files
+from isicbench import console, files
 from isicbench.errors import InputError
 from isicbench.tasks.isic.answers import Phrases, singular, spelling, words_of
 from isicbench.tasks.isic.language import Claims, join_words
@@ -65,7 +65,8 @@ class TableLanguage:
         claims = ((issue, value) for issue, own in self._values.items() for value in sorted(own))
         if unread := [claim for claim in claims if not self._is_read_back(*claim)]:
             example = f"{unread[0][1]!r} of {unread[0][0]}"
-            yield f"The caption reader cannot tell {len(unread):,} values from others, such as {example}. Rename them."
+            count = console.counted(len(unread), "value")
+            yield f"The caption reader cannot tell {count} from others, such as {example}. Rename them."
 
     def _is_read_back(self, issue: str, value: str) -> bool:
         return self._read(self.describe({issue: [value]})).get(issue) == frozenset([value])

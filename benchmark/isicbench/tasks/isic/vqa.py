@@ -140,5 +140,5 @@ def _partition(answers: Iterable[Answer], settings: Settings) -> tuple[_Labels, 
         raise InputError(f"No question has two answers with {min_cell} images each. Lower it with --set min_cell=N.")
     if left_out:
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in left_out.most_common())
-        console.note(f"Left out {left_out.total():,} rows: {reasons}.")
+        console.note(f"Left out {console.counted(left_out.total(), 'row')}: {reasons}.")
     return dict(labels), dict(cells)
