@@ -99,6 +99,8 @@ def test_an_entrys_page_agrees_with_the_ranks_and_shows_its_extremes(site, open_
     for entry in entries:
         page.goto((site / f"muse/entries/{entry['system']}.html").as_uri())
         assert page.inner_text(".headline").startswith(f"Rank {entry['rank']} of {len(entries)}")
+        tied = sum(other["rank"] == entry["rank"] for other in entries) - 1
+        assert re.findall(r"shared with (\d+) more", page.inner_text(".headline")) == ([str(tied)] if tied else [])
         losers, winners = (re.findall(r"entries/(\w+)", page.inner_html(part)) for part in ("#beats", "#beaten-by"))
         assert len(winners) == entry["rank"] - 1
         beats |= {(entry["system"], loser) for loser in losers}

@@ -70,10 +70,11 @@ function example(position, items, sides, score) {
   const target = at(items.images, position);
   const settings = sides.map(({ track }) => at(items.settings?.[track], position));
   const shared = sides[0].track === sides[1].track;
+  const { digits } = form.elements.score.selectedOptions[0].dataset;
   const answers = sides.map(({ name, texts, readings, scores, credit }, place) => {
     const text = element("p", "said", ...markedWords(at(texts, position), credit[score]?.[position]));
     text.dir = "auto";
-    const figure = element("b", "figure", String(scores[score][position]));
+    const figure = element("b", "figure", scores[score][position].toFixed(digits));
     const reading = at(readings, position);
     return element("div", "", element("small", "", element("bdi", "", name), figure), text,
       ...(reading ? [element("p", "note reading", `Claims read: ${reading}`)] : []),
