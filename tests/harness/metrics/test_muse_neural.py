@@ -92,7 +92,7 @@ def test_blank_texts_score_0_and_long_ones_are_cut_with_a_warning():
     for _ in ("computed", "cached"):
         warnings = cli("score", path, "--partial", "--metrics", "bertscore,sentbert,nli").stderr
         for limit, family in ((512, "bertscore"), (128, "sentbert"), (512, "nli")):
-            assert f"1 texts were cut at {limit} tokens for {family}" in warnings
+            assert f"Cut 1 text at {limit} tokens for {family}" in warnings
 
 
 def test_references_are_embedded_once_and_a_cached_file_loads_no_model(monkeypatch):

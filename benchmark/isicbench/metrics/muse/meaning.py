@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from isicbench.cache import Array, ArrayCache
+from isicbench.console import counted
 from isicbench.data.hub import HubModel
 from isicbench.metrics.base import Floats
 from isicbench.metrics.columns import Score
@@ -94,7 +95,7 @@ class Meaning(MeanMetric):
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
         found = []
         if self._cut:
-            found.append(f"{self._cut:,} texts were cut at {self.transformer.max_tokens} tokens for meaning.")
+            found.append(f"Cut {counted(self._cut, 'text')} at {self.transformer.max_tokens} tokens for meaning.")
         if not all(other for _, other in self._compared.values()):
             found.append("With only one reference, meaning has no chance term, so a vague text can score well.")
         return found
