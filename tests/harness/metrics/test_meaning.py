@@ -104,7 +104,7 @@ def test_a_cut_text_and_a_lone_reference_are_warned_of_and_cached(capsys, monkey
     for _ in ("computed", "cached"):
         score_texts(["very " * 600], REFERENCES[:1], metrics="meaning")
         warnings = capsys.readouterr().err
-        assert "cut at 512 tokens for meaning" in warnings and "no chance term" in warnings
+        assert "Cut 1 text at 512 tokens for meaning" in warnings and "no chance term" in warnings
         monkeypatch.setattr(NliModel, "load", lambda *arguments: pytest.fail("a model was loaded"))
 
 
