@@ -10,7 +10,6 @@ import numpy as np
 
 from isicbench import console
 from isicbench.cache import Array
-from isicbench.console import counted
 from isicbench.data.hub import HubModel, load_pretrained
 from isicbench.devices import full_precision, resolve_device
 from isicbench.metrics.base import Floats
@@ -109,7 +108,7 @@ class NeuralMetric(PairMetric):
         return rows
 
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
-        cut = f"Cut {counted(self._cut, 'text')} at {self.transformer.max_tokens} tokens for {self.family}."
+        cut = f"Cut {console.counted(self._cut, 'text')} at {self.transformer.max_tokens} tokens for {self.family}."
         return [cut] if self._cut else []
 
 
