@@ -1,10 +1,7 @@
-"""What keeps the harness open: it knows no task, kind or score by name, and what moved is still where it was."""
+"""What keeps the harness open: it knows no task, kind or score by name."""
 
 import ast
-import pkgutil
 import re
-
-import pytest
 
 from helpers import ROOT
 from isicbench.metrics import FAMILIES, metric_class
@@ -34,26 +31,3 @@ def test_every_built_in_score_says_what_it_means():
     assert len(scores) > 50
     assert metric_class("nli").names == ("entailment", "contradiction")
     assert not [score.name for score in scores if not score.meaning.endswith(".")]
-
-
-@pytest.mark.parametrize(
-    "place",
-    [
-        "isicbench.board.filings:Filing",
-        "isicbench.board.stored:Stored",
-        "isicbench.data.cub:read_labels",
-        "isicbench.data.more:Post",
-        "isicbench.data.vqa:read_table",
-        "isicbench.running.captioning:own_item",
-        "isicbench.running.prompts:as_question",
-        "isicbench.scoring.items:unit_of",
-        "isicbench.selftest.metrics:CASES",
-        "isicbench.site.study_forms:write_study",
-        "isicbench.study.analysis:fleiss_kappa",
-        "isicbench.submissions.records:Reading",
-        "isicbench_systems.isic.captioner:Captioner",
-        "isicbench_systems.training:Share",
-    ],
-)
-def test_what_moved_can_be_imported_from_where_it_was(place):
-    assert pkgutil.resolve_name(place)

@@ -1,4 +1,4 @@
-"""Write a release's stored formats and public interface as fixtures. All the data is made up.
+"""Write a release's stored formats and documented names as fixtures. All the data is made up.
 
 Run it once per release, with that release installed: python tests/released/freeze.py tests/released/COMMIT
 """
@@ -9,6 +9,7 @@ import inspect
 import json
 import os
 import pkgutil
+import re
 import shutil
 import sys
 import tempfile
@@ -24,27 +25,26 @@ import isicbench
 from isicbench import paths
 from isicbench.cli import main
 
-# What the docs name, and the classes of the objects that those give.
-PUBLIC = {
+ROOT = Path(__file__).resolve().parents[2]
+# What the user docs import, by the path that they show.
+IMPORTED = {
     "isicbench": " ".join(isicbench.__all__),
     "isicbench.hf": "load_dataset MUSE_METRICS",
     "isicbench.workers": "rank count",
-    "isicbench.devices": "resolve_device",
-    "isicbench.data.pictures": "Picture",
-    "isicbench.metrics": "FAMILIES",
-    "isicbench.metrics.base": "Metric",
-    "isicbench.running.system": "StreamingSystem",
-    "isicbench.running.tracing": "Candidate Trace",
-    "isicbench.scoring.comparison": "Difference Gap",
-    "isicbench.scoring.results": "Estimate SubsetResult",
-    "isicbench.submissions.records": "Problem SubmissionError",
-    "isicbench.submissions.submission": "Header Submission",
-    "isicbench.tasks": "Item Split Task",
-    "isicbench.tasks.isic.split": "IsicItem IsicSplit Pool",
-    "isicbench.tasks.isic.task": "IsicTask",
-    "isicbench.tasks.muse.split": "MuseItem MuseSplit",
-    "isicbench.tasks.muse.task": "MuseTask",
+    "isicbench.running.chat": "Chat",
+    "isicbench.tasks.folder": "FolderTask",
+    "isicbench.tasks.isic.language": "Language",
+    "isicbench.tasks.isic.table": "TableTask LabelledData",
+    "isicbench.tasks.muse.table": "ExplanationTable MuseSplit TablePost",
+    "isicbench_systems.isic.rsa_speaker": "RsaSpeaker",
+    "isicbench_systems.isic.speakers": "Settings Speaker",
+    "isicbench_systems.vocabulary": "SpecialTokens",
 }
+# Words of the docs that are also the names of members which the docs do not show.
+NAMESAKES = re.compile(
+    r".*:.*\.(answers|captions|control|controls|data|examples|export|file|folder|gold|images|key|of"
+    r"|picture|pictures|question|shots|table|true_values|usage)"
+)
 TINY = {
     "s0": ("isic-shapes", {"epochs": 2, "width": 8, "word_width": 8, "batch_size": 256}),
     "transformer": ("muse-mini", {"epochs": 4, "width": 8, "layers": 1, "heads": 2}),
@@ -61,17 +61,55 @@ def parameters(function):
     ]
 
 
+def documented_words():
+    """Every word in the code spans and code blocks of the user docs."""
+    pages = [page for page in (ROOT / "docs").glob("*.md") if page.stem not in ("architecture", "development")]
+    text = "".join(page.read_text() for page in [ROOT / "README.md", *pages])
+    code = " ".join(re.findall(r"```.*?```|`[^`\n]+`", text, re.DOTALL))
+    return {*re.findall(r"\w+", code), *re.findall(r"--[\w-]+", code)}
+
+
+def reachable():
+    """What a user imports, and the objects that the API hands out, wherever their classes live."""
+    found = {
+        f"{module}:{name}": pkgutil.resolve_name(f"{module}:{name}")
+        for module, names in IMPORTED.items()
+        for name in names.split()
+    }
+    for name in ("muse-mini", "isic-shapes"):
+        task = isicbench.load_task(name)
+        item = task.split("test").items(task.inputs)[0]
+        found |= {f"{name}:task": task, f"{name}:split": task.split("test"), f"{name}:item": item}
+    submission = isicbench.validate(ROOT / "examples/muse-mini.jsonl")
+    return found | {"item:image": item.image, "item:value": item.value, "validate:submission": submission}
+
+
 def python_interface():
     found = {}
-    for place in (f"{module}:{name}" for module, names in PUBLIC.items() for name in names.split()):
-        value = pkgutil.resolve_name(place)
+    for place, value in reachable().items():
         found[place] = parameters(value) if inspect.isfunction(value) else None
-        for owner in (owner for owner in getattr(value, "__mro__", ()) if owner.__module__.startswith("isicbench")):
-            for name in (name for name in vars(owner) if not name.startswith("_") or name == "__init__"):
-                member = getattr(value, name)
-                callable_ = inspect.isfunction(member) or inspect.ismethod(member)
-                found[f"{place}.{name}"] = parameters(member) if callable_ else None
+        if inspect.isfunction(value) or isinstance(value, str):
+            continue
+        for name in {*dir(value), *getattr(value, "__dataclass_fields__", ())}:
+            member = inspect.getattr_static(value, name, None)
+            found[f"{place}.{name}"] = parameters(member) if inspect.isfunction(member) else None
     return found
+
+
+def documented_interface():
+    """Without the members, flags and settings that the user docs never show."""
+    words = documented_words()
+    python = {name: facts for name, facts in python_interface().items() if re.split("[.:]", name)[-1] in words}
+    python = {name: facts for name, facts in python.items() if not NAMESAKES.fullmatch(name)}
+    flags = {
+        command: {name: facts for name, facts in own.items() if name.isdigit() or name in words}
+        for command, own in commands().items()
+    }
+    shipped = {
+        name: facts | {"settings": [setting for setting in facts["settings"] if setting in words]}
+        for name, facts in systems().items()
+    }
+    return {"python": dict(sorted(python.items())), "commands": flags, "systems": shipped}
 
 
 def commands(command=main, name="isicbench"):
@@ -123,6 +161,44 @@ def write_systems_and_results():
     write("result.json", cli("score", "board/submissions/shapes.jsonl.gz", "--json"))
     cli("leaderboard", "build", "--root", "board")
     shutil.rmtree("board/leaderboard/site")
+
+
+def write_seeds_and_comparison():
+    for seed in (1, 2):
+        isicbench.run("systems/python", "muse-mini", seed=seed, out=f"seeds/submissions/{seed}.jsonl", metrics=None)
+    cli("leaderboard", "build", "--root", "seeds")
+    shutil.rmtree("seeds/leaderboard/site")
+    pair = ["board/submissions/muse.jsonl", ROOT / "examples/muse-mini.jsonl"]
+    write("comparison.json", cli("compare", *pair, "--metrics", "lexical", "--json"))
+
+
+def write_tasks():
+    """The starters' task.toml and tables with their pins. Their images are left out."""
+    digests = {}
+    for kind in ("isic", "explanation"):
+        cli("new-task", f"tasks/{kind}", "--kind", kind)
+        cli("data", "prepare", f"tasks/{kind}", "--pin", "--metrics", "none")
+        task = isicbench.load_task(f"tasks/{kind}")
+        digests[kind] = {split: task.split(split).digest for split in task.spec.splits}
+        shutil.rmtree(f"tasks/{kind}/images")
+    return digests
+
+
+def write_chat_replies(home):
+    """A chat system's cached replies. They are keyed by the server's address, so that is recorded."""
+    sys.path.insert(0, str(ROOT / "tests"))
+    from chat_server import Handler
+    from helpers import listening
+
+    with listening(Handler) as address:
+        settings = {"url": f"{address}/v1", "model": "frozen"}
+        toml = Path("systems/chat/system.toml").read_text()
+        write(home / "chat/system.toml", re.sub(r"uses = .*", 'uses = ["caption"]', toml))
+        out = isicbench.run(home / "chat", "muse-mini", settings=settings, metrics=None, out=home / "chat.jsonl").out
+    for stored in home.glob("*/chat*.sqlite"):
+        (folder := Path("home", stored.parent.name)).mkdir(parents=True, exist_ok=True)
+        shutil.copy(stored, folder)
+    return {"settings": settings, "uses": ["caption"], "texts": isicbench.validate(out).texts}
 
 
 def write_studies():
@@ -216,10 +292,12 @@ if __name__ == "__main__":
     os.chdir(sys.argv[1])
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["ISICBENCH_HOME"] = scratch
-        interface = {"python": python_interface(), "commands": commands(), "systems": systems()}
+        interface = documented_interface()
         write_systems_and_results()
+        write_seeds_and_comparison()
         write_studies()
         expected = {"digests": write_prepared_data(Path(scratch)), "weights": write_weights(Path(scratch))}
+        expected |= {"tasks": write_tasks(), "chat": write_chat_replies(Path(scratch))}
     shutil.copy(paths.shipped("leaderboard/published.toml"), "published.toml")
     write("expected.json", json.dumps(expected, indent=1) + "\n")
     lines = [[part, name, facts] for part, entries in interface.items() for name, facts in entries.items()]

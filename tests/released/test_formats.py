@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 import isicbench
-from helpers import cli
+from helpers import EXAMPLE, cli
 from isicbench import load_task, paths
-from isicbench.board.stored import Stored
+from isicbench.board.state import Board
+from isicbench.board.stored import StoredResult
 from isicbench.running.launch import launch
 from isicbench.scoring import results
 from isicbench.study.key import Key
@@ -57,9 +58,37 @@ def test_results(name):
 def test_a_boards_stored_results():
     for task in ("isic-shapes", "muse-mini"):
         path = Path(f"board/leaderboard/results/{task}/entries/python.json")
-        stored = Stored.load(path)
+        stored = StoredResult.load(path)
         assert holds(stored.result.to_json()["scores"], read(path)["scores"])
         assert {len(values) for values in stored.items.values.values()} == ({1600} if task == "isic-shapes" else set())
+
+
+def test_a_boards_seeds_stay_one_entry():
+    if not Path("seeds").exists():
+        pytest.skip("the release had no seeds")
+    shutil.rmtree("home/data")  # a board checks the prepared data, and this made-up data does not fit the pins
+    (entry,) = Board(Path("seeds")).systems_of("muse-mini")
+    assert [run.source.header.seed for run in entry.runs] == [1, 2]
+    (row,) = isicbench.table(sorted(Path("seeds/submissions").iterdir()), metrics="rougeL").scores.rows
+    assert row.seeds == [1, 2]
+
+
+def test_a_comparison():
+    if not Path("comparison.json").exists():
+        pytest.skip("none was stored with the release")
+    today = isicbench.compare("board/submissions/muse.jsonl", EXAMPLE, metrics="rouge").to_json()
+    released = read("comparison.json")
+    assert today.keys() >= released.keys()
+    assert holds(released["differences"], today["differences"])
+
+
+def test_own_tasks_and_their_pins(expected):
+    if "tasks" not in expected:
+        pytest.skip("the release had no own tasks")
+    for kind, digests in expected["tasks"].items():
+        task = load_task(f"tasks/{kind}")
+        assert {name: task.split(name).digest for name in digests} == digests
+        assert {name: pins.digest for name, pins in task.spec.splits.items()} == digests
 
 
 @pytest.mark.parametrize("kind", ["python", "command"])

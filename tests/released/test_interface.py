@@ -1,4 +1,4 @@
-"""A program that was written against a release keeps working."""
+"""The names that a release's user docs show keep working."""
 
 import json
 from pathlib import Path
