@@ -23,6 +23,7 @@ from isicbench_systems import checkpoints
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE = ROOT / "examples" / "muse-mini.jsonl"
+CASES = ROOT / "tests" / "cases"
 MARKUP = '</script></td>"><img src=x onerror=alert(1)> {{ 7 * 7 }}\u2028.'
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
 REPOSITORY = "https://code.example/owner/isicbench"

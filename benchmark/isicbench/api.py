@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from isicbench import console, files, workers
+from isicbench import console, workers
 from isicbench.errors import InputError
+from isicbench.identity import Identity
 from isicbench.metrics import select
 from isicbench.reports.items import check_items_output, write_items
 from isicbench.scoring.comparison import Comparison, check_pair, compare_submissions
@@ -15,10 +16,9 @@ from isicbench.scoring.results import FORMAT, WHOLE, Result
 from isicbench.scoring.scorer import score_submission
 from isicbench.submissions.fields import Fields
 from isicbench.submissions.loading import Predictions as Predictions
-from isicbench.submissions.loading import load_submission
-from isicbench.submissions.outputs import check_submission_output
+from isicbench.submissions.loading import load_submissions
 from isicbench.submissions.submission import Submission
-from isicbench.tasks import Item, Split, TaskArgument, load_task
+from isicbench.tasks import Item, Split, TaskArgument
 
 if TYPE_CHECKING:
     from isicbench.running.launch import Launched
@@ -50,7 +50,7 @@ def validate(
     order: str | os.PathLike[str] | None = None,
 ) -> Submission:
     """Read predictions and join them to their split. The InputError for a bad file has all its `problems`."""
-    return load_submission(predictions, task, split, partial, Fields(id_field, text_field, order))
+    return load_submissions([predictions], task, split, partial, Fields(id_field, text_field, order))[0]
 
 
 def score(
@@ -69,14 +69,14 @@ def score(
 ) -> Result:
     """Scores with 95% intervals. The task and split come from the file's header or its ids unless given.
 
-    `items` names a file, JSON Lines or CSV, for what `Result.by_item` gives.
+    `items` names a file, JSON Lines, CSV or TSV, for what `Result.by_item` gives.
     """
-    submission = load_submission(predictions, task, split, partial, Fields(id_field, text_field, order))
+    (submission,) = load_submissions([predictions], task, split, partial, Fields(id_field, text_field, order))
     if items:
-        check_items_output(Path(items).expanduser(), predictions, force=force)
+        check_items_output(Path(items).expanduser(), submission, force=force)
     result = score_submission(submission, select(submission.split, metrics, device))
     if items:
-        write_items(Path(items).expanduser(), result.by_item())
+        write_items(Path(items).expanduser(), submission, result.by_item(), force=force)
     return result
 
 
@@ -96,8 +96,7 @@ def compare(
     order: str | os.PathLike[str] | None = None,
 ) -> Comparison:
     """Paired differences, first minus second, and the `gaps` units on which the two differ most."""
-    task, fields = load_task(task) if task else None, Fields(id_field, text_field, order)
-    pair = [load_submission(predictions, task, split, partial, fields) for predictions in (first, second)]
+    pair = load_submissions([first, second], task, split, partial, Fields(id_field, text_field, order))
     check_pair(*pair)
     return compare_submissions(pair[0], pair[1], select(pair[0].split, metrics, device), gaps, subset)
 
@@ -152,16 +151,16 @@ def run(
     start = Path.cwd()  # a system may change it
     launched = launch(Path(system), task, profile, device, seed, settings or {})
     frozen = launched.task.split(split)
-    variant = {"limit": limit} | ({"sample": [sample, sample_seed]} if sample else {})
-    path = Path(out).expanduser() if out else Path(f"{default_stem(launched, frozen, settings or {}, variant)}.jsonl")
-    target = start / path
-    if not workers.rank():
-        check_submission_output(target, frozen, launched.folder.name, force=force, quiet=True)
     items = items_of_run(launched, frozen, limit, sample, sample_seed)
     selection = None if metrics is None or workers.rank() else select(frozen, metrics, device)
 
-    seconds = run_system(launched, frozen, items, target, force=force, resume=resume)
-    path = path if start == Path.cwd() else target
+    def path_of(identity: Identity) -> Path:
+        return Path(out).expanduser() if out else Path(f"{default_stem(launched, frozen, identity.digest())}.jsonl")
+
+    identity, seconds = run_system(
+        launched, frozen, items, lambda one: start / path_of(one), force=force, resume=resume
+    )
+    path = path_of(identity) if start == Path.cwd() else start / path_of(identity)
     if not workers.rank():
         console.note(f"Wrote {console.counted(len(items), 'prediction')} to {path} ({seconds:.1f} s of prediction).")
     result = score_submission(validate(path, launched.task, partial=True), selection) if selection else None
@@ -180,12 +179,6 @@ def items_of_run(
     return choose_items(launched, split, sample, sample_seed)
 
 
-def default_stem(launched: "Launched", split: Split, settings: Mapping[str, Any], more: Mapping[str, Any]) -> Path:
-    """Runs that differ get different names, so that none replaces another's predictions."""
-    context, folder = launched.system.context, launched.folder
-    variant = {**more, "profile": context.profile != "cpu" and context.profile, "seed": context.seed}
-    given = {**({} if folder.is_shipped else folder.manifest.settings), **settings}
-    variant |= {"settings": str(sorted(given.items())) if given else None}
-    variant |= {"split": launched.task.edition(split.digest) and split.digest}
-    suffix = f".{files.digest(variant)[:6]}" if any(variant.values()) else ""
-    return Path("runs", launched.task.name, f"{folder.name}.{split.name}{suffix}")
+def default_stem(launched: "Launched", split: Split, digest: str) -> Path:
+    """The digest is of the run's identity, so that no run replaces another's predictions."""
+    return Path("runs", launched.task.name, f"{launched.folder.name}.{split.name}.{digest[:8]}")

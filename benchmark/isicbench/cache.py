@@ -38,8 +38,8 @@ def bypassed() -> Iterator[None]:
 class ArrayCache:
     """Maps texts to arrays under one signature, which must name all else that the arrays depend on."""
 
-    def __init__(self, name: str, signature: str) -> None:
-        self._path = (_scratch.get() or paths.home() / "cache") / f"{name}.v{FORMAT}.sqlite"
+    def __init__(self, name: str, signature: str, folder: Path | None = None) -> None:
+        self.path = (folder or _scratch.get() or paths.home() / "cache") / f"{name}.v{FORMAT}.sqlite"
         self._signature = signature
 
     def get(self, keys: Iterable[str]) -> dict[str, Array]:
@@ -70,18 +70,27 @@ class ArrayCache:
                 found.update(arrays)
         return [found[key] for key in keys]
 
+    def absorb(self, other: "ArrayCache") -> None:
+        """Move in the arrays of another file, under every signature, and delete that file."""
+        if other.path.exists():
+            with other._database() as source, self._database() as database:
+                database.executemany(
+                    "INSERT OR IGNORE INTO arrays VALUES (?, ?)", source.execute("SELECT * FROM arrays")
+                )
+            other.path.unlink()
+
     def _hash(self, key: str) -> bytes:
         return hashlib.sha256(f"{self._signature}\0{key}".encode()).digest()
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with closing(sqlite3.connect(self._path, timeout=120)) as database, database:
+            with closing(sqlite3.connect(self.path, timeout=120)) as database, database:
                 database.execute("CREATE TABLE IF NOT EXISTS arrays (key BLOB PRIMARY KEY, value BLOB)")
                 yield database
         except sqlite3.DatabaseError as error:
-            raise MissingResource(f"The cache {self._path} cannot be used: {error}. {_remedy(error)}") from error
+            raise MissingResource(f"The cache {self.path} cannot be used: {error}. {_remedy(error)}") from error
 
 
 def _remedy(error: sqlite3.Error) -> str:

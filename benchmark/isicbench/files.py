@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -65,19 +65,6 @@ def check_writable(path: Path) -> None:
         probe.unlink()
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
-
-
-def check_output(
-    path: Path, kind: str, is_earlier: Callable[[Path], bool], *, force: bool, quiet: bool = False
-) -> None:
-    """Without `force`, only an empty file may be replaced, or one that `is_earlier` knows as `kind`."""
-    check_writable(path)
-    if not (path.exists() and path.stat().st_size):
-        return
-    if not (force or is_earlier(path)):
-        raise InputError(f"{path} exists, and is not {kind}. Name another file, or add --force to replace it.")
-    if not quiet:
-        console.note(f"Replacing {path}." if force else f"Replacing {path}, {kind}.")
 
 
 @contextmanager

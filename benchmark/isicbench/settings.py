@@ -5,7 +5,8 @@ import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any, TypeVar, get_origin
+from functools import reduce
+from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
 
 from isicbench.errors import InputError, unknown
 
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
 SettingsT = TypeVar("SettingsT", bound="DataclassInstance")
+
+_KINDS = ((bool, "true or false"), (int, "a number"), (float, "a number"), (list, 'a list, such as ["a", "b"]'))
 
 
 def parse_settings(
@@ -29,6 +32,8 @@ def parse_settings(
     for name in given:
         if name not in names:
             raise unknown("setting", name, names)
+    texts = [field.name for field in fields(kind) if str in (field.type, *get_args(field.type))]
+    given |= {name: json.dumps(given[name]) for name in texts if isinstance(given.get(name), int | float)}
     try:
         return TypeAdapter(kind).validate_python({**(defaults or {}), **given})
     except ValidationError as error:
@@ -40,20 +45,47 @@ def parse_settings(
 
 
 def overridden(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A setting that is a table takes dotted keys, and a table as JSON or TOML text. Both keep its other keys."""
+    """Return the settings with these changes. A text takes the type of the value that it replaces.
+
+    A setting that is a table takes dotted keys, and a table as JSON or TOML text. Both keep its other keys.
+    """
     result = dict(settings)
     for name, value in changes.items():
         head, *path = name.split(".")
         if not isinstance(result.get(head), Mapping) or not (path or isinstance(value, str)):
-            result[name] = value
+            result[name] = _typed(name, value, result.get(name))
             continue
-        change = _literal(value) if isinstance(value, str) else value
+        default = reduce(lambda table, key: table.get(key) if isinstance(table, Mapping) else None, path, result[head])
+        if isinstance(default, Mapping | None) or value == "null":
+            change = _literal(value) if isinstance(value, str) else value
+        else:
+            change = _typed(name, value, default)
         for key in reversed(path):
             change = {key: change}
         if not isinstance(change, Mapping):
             raise InputError(f"The setting {name} is a table. Write --set {name}.KEY=VALUE, or the table as JSON.")
         result[head] = _merged(result[head], change)
     return result
+
+
+def _typed(name: str, value: Any, default: Any) -> Any:
+    """Without a default, only `true`, `false` and a number in its usual spelling stop being text."""
+    if isinstance(default, float) and type(value) is int:
+        return float(value)
+    if not isinstance(value, str) or isinstance(default, str):
+        return value
+    literal = _literal(value)
+    if default is None:
+        is_exact = isinstance(literal, bool) or (isinstance(literal, int | float) and json.dumps(literal) == value)
+        return literal if is_exact else value
+    from pydantic import TypeAdapter, ValidationError
+
+    kind, wording = next((pair for pair in _KINDS if isinstance(default, pair[0])), (type(default), "of its type"))
+    try:
+        adapter: TypeAdapter[Any] = TypeAdapter(int | float if kind is int else kind)  # as for `temperature = 0`
+        return adapter.validate_python(literal if kind is list else value.strip())
+    except ValidationError as error:
+        raise InputError(f"The setting {name} cannot be {value!r}. It must be {wording}, as its default is.") from error
 
 
 def _literal(text: str) -> Any:

@@ -9,8 +9,8 @@ def is_formula(text: str) -> bool:
     return text.lstrip().startswith(("=", "+", "-", "@"))
 
 
-def csv_text(rows: Iterable[Iterable[str | float | None]]) -> str:
+def csv_text(rows: Iterable[Iterable[str | float | None]], delimiter: str = ",") -> str:
     """Text is quoted, so that a spreadsheet which splits on semicolons finds no formula inside it either."""
     output = io.StringIO()
-    csv.writer(output, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    csv.writer(output, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
     return output.getvalue()

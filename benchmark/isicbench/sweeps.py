@@ -10,11 +10,11 @@ from typing import Any
 from isicbench import console, files, workers
 from isicbench.api import default_stem, items_of_run, validate
 from isicbench.errors import InputError
+from isicbench.identity import Identity
 from isicbench.reports import plots
 from isicbench.scoring.results import WHOLE
 from isicbench.scoring.runs import SystemRun
 from isicbench.scoring.tabulating import tabulate
-from isicbench.submissions.outputs import check_submission_output
 from isicbench.tables import Table, columns_for
 from isicbench.tasks import TaskArgument
 
@@ -38,9 +38,9 @@ def sweep(
     force: bool = False,
     resume: bool = False,
 ) -> Table | None:
-    """Run every combination of the values in `grid`, into the folder `out`. A further worker gets None."""
+    """Run every combination of the values in `grid`, into the folder `out`. Ranks other than 0 return None."""
     from isicbench.running.launch import launch
-    from isicbench.running.runner import run_system
+    from isicbench.running.runner import check_output, run_system
 
     start, fixed, points = Path.cwd(), settings or {}, _points(grid)
     if both := fixed.keys() & grid.keys():
@@ -48,20 +48,24 @@ def sweep(
     # All are started first, so that a bad value is reported before any work.
     first = launch(Path(system), task, profile, device, seed, {**fixed, **next(iter(points.values()))})
     runs = [launch(Path(system), first.task, profile, device, seed, {**fixed, **point}) for point in points.values()]
+    if split not in first.task.spec.splits and split == "val":
+        raise InputError(f"A sweep chooses settings on val, which {first.task.name} lacks. Add it, or name a --split.")
     frozen = first.task.split(split)
-    if split == "test" and "val" in first.task.spec.splits:
-        console.warn("Settings that are chosen on test flatter a system. Choose them with --split val.")
-    variant = {"limit": limit, "sample": sample and [sample, sample_seed], "sweep": list(grid)}
-    folder = Path(out).expanduser() if out else default_stem(first, frozen, fixed, variant)
+    items = items_of_run(first, frozen, limit, sample, sample_seed)
+    identities = [run.identity(frozen, items) for run in runs]
+    if len(set(identities)) < len(runs) and not grid.keys() & set(first.system.operational_settings):
+        raise InputError("Two points of the sweep have the same settings. List each value once.")
+    folder = (
+        Path(out).expanduser() if out else default_stem(first, frozen, files.digest([*map(Identity.known, identities)]))
+    )
     if folder.is_file():
         raise InputError(f"A sweep writes several files, and {folder} is a file. Name a folder with --out.")
-    targets = [start / folder / _file_name(name) for name in points]
+    targets = [start / folder / _file_name(point) for point in points.values()]
     picture = Path(plot).expanduser() if plot else folder / "trade-off.png"
     if not workers.rank():
-        plots.check_plot_output(start / picture, force=force, quiet=True)
-        for target in targets:
-            check_submission_output(target, frozen, first.folder.name, force=force, quiet=True)
-    items = items_of_run(first, frozen, limit, sample, sample_seed)
+        plots.check_plot_output(start / picture, force=force)
+    for target, identity in zip(targets, identities, strict=True):
+        check_output(target, identity, force=force)
     selection = None if workers.rank() else columns_for(frozen, metrics, device)
 
     current = None
@@ -75,7 +79,9 @@ def sweep(
     console.note(f"Wrote {counts} to {folder}.")
     written = (SystemRun(validate(target, first.task, partial=True), target) for target in targets)
     scores = tabulate({name: [run] for name, run in zip(points, written, strict=True)}, selection, [WHOLE], None)
-    plots.plot_trade_off(scores, picture if start == Path.cwd() else start / picture, len([*grid.values()][-1]))
+    plots.plot_trade_off(
+        scores, picture if start == Path.cwd() else start / picture, len([*grid.values()][-1]), force=force
+    )
     return Table(scores)
 
 
@@ -84,10 +90,13 @@ def _points(grid: Mapping[str, Sequence[Any]]) -> dict[str, dict[str, Any]]:
     for name, values in grid.items() or [("a setting", ())]:
         if isinstance(values, str) or not values or len(set(map(str, values))) < len(values):
             raise InputError(f"A sweep needs a list of different values for {name}, as in --sweep alpha=1,3,10.")
-    points = (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
-    return {", ".join(f"{name}={value}" for name, value in point.items()): point for point in points}
+    points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    names = [", ".join(f"{name}={value}" for name, value in point.items()) for point in points]
+    return dict(zip(names if len(set(names)) == len(names) else map(str, points), points, strict=True))
 
 
-def _file_name(point: str) -> str:
-    plain = point.replace(", ", "_")
-    return f"{plain if re.fullmatch(r'[a-z0-9_.=+-]{1,120}', plain) else files.digest(point)[:12]}.jsonl"
+def _file_name(point: Mapping[str, Any]) -> str:
+    """A point that cannot be spelt without ambiguity, on any file system, is named by its digest."""
+    pairs = [f"{name}={value}" for name, value in point.items()]
+    is_plain = all(re.fullmatch(r"[a-z0-9_.]+=[a-z0-9_.+-]+", pair) for pair in pairs) and len("_".join(pairs)) <= 120
+    return f"{','.join(pairs) if is_plain else files.digest(pairs)[:12]}.jsonl"

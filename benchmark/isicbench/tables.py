@@ -20,8 +20,8 @@ from isicbench.scoring.results import FORMAT, WHOLE
 from isicbench.scoring.runs import SystemRun, group_runs
 from isicbench.scoring.tabulating import ScoreTable, tabulate
 from isicbench.submissions.fields import Fields
-from isicbench.submissions.loading import Predictions, load_submission
-from isicbench.tasks import Split, TaskArgument, load_task
+from isicbench.submissions.loading import Predictions, load_submissions
+from isicbench.tasks import Split, TaskArgument
 
 # Files, each perhaps as NAME=FILE; or for each system's name, a list of its runs.
 Systems = Sequence[str | os.PathLike[str]] | Mapping[str, Sequence[Predictions]]
@@ -64,7 +64,7 @@ class Table:
         if not self.scores:
             raise InputError("This table describes the data, and has no intervals to draw. Leave out --plot.")
         plots.check_plot_output(Path(path), force=force)
-        plots.plot_intervals(self.scores, Path(path))
+        plots.plot_intervals(self.scores, Path(path), force=force)
 
     def __str__(self) -> str:
         return self.render()
@@ -110,11 +110,12 @@ def table(
             raise InputError("Name some predictions files. Only --paper, without --baseline, needs none.")
         return Table(papers.with_reported(papers.from_stored(layout), layout), layout)
 
-    named, fields = load_task(task) if task else None, Fields(id_field, text_field, order)
-    runs = []
-    for name, predictions in _runs_in(systems, baseline):
-        file = Path(predictions) if isinstance(predictions, str | os.PathLike) else None
-        runs.append(SystemRun(load_submission(predictions, named, split, partial, fields), file, name))
+    given, runs = _runs_in(systems, baseline), []
+    loaded = load_submissions([one for _, one in given], task, split, partial, Fields(id_field, text_field, order))
+    for (name, predictions), submission in zip(given, loaded, strict=True):
+        runs.append(
+            SystemRun(submission, Path(predictions) if isinstance(predictions, str | os.PathLike) else None, name)
+        )
         check_pair(runs[0].submission, runs[-1].submission)
     grouped = group_runs(runs)
     baseline = baseline and _baseline_name(baseline, grouped)

@@ -4,11 +4,11 @@ import random
 import shutil
 from dataclasses import replace
 
-from isicbench import paths
+from isicbench import files, paths
 from isicbench.board.state import Board
 from isicbench.board.stored import ItemScores
 from isicbench.board.submitted import SubmissionFile
-from isicbench.submissions.submission import write_lines
+from isicbench.submissions.submission import json_lines
 from perf.measure import cold_home, command, report
 
 ENTRIES = 200
@@ -31,7 +31,9 @@ def crowd(root, task):
             return {name: mixed([side[name] for side in both]) for name in both[0]}
 
         file, header = f"submissions/team{number}.jsonl", {"isicbench": 1, "uses": pair[0].source.header.uses}
-        write_lines(root / file, [header, *({"id": item, "text": text} for item, text in mixed(texts))])
+        files.write_bytes(
+            root / file, json_lines(root / file, [header, *({"id": item, "text": text} for item, text in mixed(texts))])
+        )
         items = ItemScores(mixed_scores("values"), mixed_scores("weights"), pair[0].stored.items.subsets)
         result = replace(pair[0].result, system=f"team{number}")
         replace(

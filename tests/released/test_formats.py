@@ -1,9 +1,11 @@
 """What users stored with a release opens whole. `freeze.py` wrote each folder here, with that release."""
 
 import json
+import re
 import shutil
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,6 +14,7 @@ from helpers import EXAMPLE, cli
 from isicbench import load_task, paths
 from isicbench.board.state import Board
 from isicbench.board.stored import StoredResult
+from isicbench.running.endpoint import Endpoint
 from isicbench.running.launch import launch
 from isicbench.scoring import results
 from isicbench.study.key import Key
@@ -150,3 +153,21 @@ def test_a_field_with_a_default_may_be_missing_and_an_unknown_one_is_ignored():
     assert isicbench.Result.load("result.json.edited") == isicbench.Result.load("result.json")
     key = Key.load(Path("studies/isic.key.json.edited"))
     assert (key.controls, key.study) == ([], read("studies/isic.key.json")["study"])
+
+
+def test_stored_chat_replies_are_moved_and_used(expected, home, monkeypatch):
+    if "chat" not in expected:
+        pytest.skip("none were stored with the release")
+    manifest, asked = Path("systems/chat/system.toml"), []
+    manifest.write_text(re.sub("uses = .*", f"uses = {json.dumps(expected['chat']['uses'])}", manifest.read_text()))
+
+    def post(self, request):  # the release's server had a port that may be taken now
+        asked.append(request)
+        return SimpleNamespace(status_code=200, content=b'{"choices": [{"message": {"content": "a new reply"}}]}')
+
+    monkeypatch.setattr(Endpoint, "_post", post)
+    for _ in range(2):
+        out = isicbench.run("systems/chat", "muse-mini", settings=expected["chat"]["settings"], metrics=None).out
+        assert isicbench.validate(out).texts == expected["chat"]["texts"]
+        shutil.rmtree(home / "cache", ignore_errors=True)
+    assert len(asked) == 2

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from isicbench.board.state import Board
+from isicbench.identity import differences, system_of
 from isicbench.submissions.records import shorten
 from isicbench.submissions.submission import Header
 
@@ -44,19 +45,26 @@ class Names:
         if not (seen := appearances(name)):
             return f"{file}: the name is blank. Set `system` in its header."
         header = header or Header()
-        run = self._runs[file] = _Run((task, split, name, file.rpartition("/")[0], header.uses), header.seed)
+        run = self._runs[file] = _Run(
+            system_of(header.run, header.uses) | {"folder": file.rpartition("/")[0]}, (task, split, name), header.seed
+        )
         holders = ["a control"] if not seen.isdisjoint(self._tasks[task].spec.controls) else []
         holders += [self._holders.setdefault((task, split, spelling), file) for spelling in sorted(seen)]
-        siblings = {other: one.seed for other, one in self._runs.items() if one.system == run.system}
+        siblings = {other: one.seed for other, one in self._runs.items() if one[:2] == run[:2]}
         are_seeds = None not in siblings.values() and len(set(siblings.values())) == len(siblings)
         if others := [holder for holder in holders if holder != file and not (are_seeds and holder in siblings)]:
+            other = self._runs.get(others[0], run)
+            differing = differences(run.system, other.system) if other.name == run.name else []
             return (
-                f"{file}: the name {shorten(name)} is taken by {others[0]}. Set `system` in its header. Runs of one "
-                'system share a folder and `uses`, and each has its own seed in the header, as "run": {"seed": 1}.'
+                f"{file}: the name {shorten(name)} is taken by {others[0]}"
+                + (f", which differs in its {' and '.join(differing)}" if differing else "")
+                + ". Set `system` in its header. Runs of one system share a folder, and each has its own seed "
+                'in an otherwise equal header, as in "run": {"seed": 1}.'
             )
         return None
 
 
 class _Run(NamedTuple):
-    system: object  # all that the runs of one system have in common
+    system: dict[str, Any]  # all that the runs of one system have in common
+    name: tuple[str, str, str]  # with its task and split
     seed: int | None

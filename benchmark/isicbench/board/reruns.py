@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from isicbench.board.state import Entry
 from isicbench.errors import MissingResource, Regression
 from isicbench.metrics import select
-from isicbench.running.launch import launch
-from isicbench.running.runner import batches, image_fingerprint
+from isicbench.running.launch import image_fingerprint, launch
+from isicbench.running.runner import batches
 from isicbench.scoring.scorer import units_with
 
 _SAME_SHARE = 0.98  # another processor's rounding may tip a close call

@@ -8,13 +8,20 @@ from typing import Any
 
 from isicbench import files
 from isicbench.errors import InputError
-from isicbench.submissions.fields import Fields, read_predictions
+from isicbench.redaction import redacted
+from isicbench.submissions.columns import column
+from isicbench.submissions.fields import Fields, add_records, add_rows
+from isicbench.submissions.ids import Ids
+from isicbench.submissions.loading import splits_for
 from isicbench.submissions.matching import match
 from isicbench.submissions.reading import name_of, read_file
+from isicbench.submissions.records import TEXT_KEYS, ParsedFile, candidate_keys, named_ids
 from isicbench.submissions.submission import DISPLAY_KEYS, Header, Submission
 from isicbench.tasks import Task
 
 FOLDER = "submissions"
+_CONVERT = "Submit what `isicbench validate FILE --out NEW.jsonl` writes."
+_OTHER_NAMES = f"has its ids or predictions under other names than `id` and `text`. {_CONVERT}"
 _NO_ENTRIES = ("readme", "readme.md", "readme.txt", "thumbs.db", "desktop.ini", "__macosx")
 
 
@@ -32,22 +39,38 @@ class SubmissionFile:
         if path.is_symlink() or not path.is_file():
             raise InputError(f"{file} is a link or a special file. Put the predictions file itself there.")
         parsed = read_file(path)
+        _add_records_by_name(parsed, file)
         if parsed.problems:
             match(parsed, name_of(path))  # raises with all of them
         header, records = parsed.header or Header(), [(record.id, record.text) for record in parsed.records]
+        if private := [key for key, value in asdict(header).items() if redacted(value) != value]:
+            raise InputError(
+                f"{file} has a secret or an absolute path in its header's `{private[0]}`, and a board publishes that. "
+                f"{_CONVERT} If a real key was in it, replace that key."
+            )
         declared = {key: value for key, value in asdict(header).items() if key not in DISPLAY_KEYS}
         return cls(root, file, header, dict(records), files.digest([declared, records]))
 
     def submission(self, own_tasks: Sequence[Task[Any]] = ()) -> Submission:
         """Joined to its split, which needs the task's data."""
-        parsed = read_predictions(self.root / self.file, Fields(), own_tasks=own_tasks)
+        parsed = read_file(self.root / self.file)
+        add_records(parsed, Fields(), splits_for(parsed, None, None, own_tasks))
         if not parsed.problems and {record.id: record.text for record in parsed.records} != self.texts:
-            # A board must tell whether a file has changed without any task's data, and so goes by the fields' names.
-            raise InputError(
-                f"{self.file} has its ids or predictions under other names than `id` and `text`. "
-                "Submit what `isicbench validate FILE --out NEW.jsonl` writes."
-            )
+            raise InputError(f"{self.file} {_OTHER_NAMES}")
         return match(parsed, name_of(Path(self.file)), own_tasks=own_tasks)
+
+
+def _add_records_by_name(parsed: ParsedFile, file: str) -> None:
+    """A board must tell whether a file has changed without any task's data, and so goes by the fields' names."""
+    if not parsed.rows:
+        return
+    ids, texts = named_ids(parsed.rows[0].fields), candidate_keys(tuple(parsed.rows[0].fields))[1]
+    if list(parsed.rows[0].fields) == ["1", "2", "3", "4"]:  # ExMore's table
+        ids, texts = ("1",), ("4",)
+    if not (ids and texts):
+        raise InputError(f"{file} {_OTHER_NAMES}")
+    text = min(texts, key=lambda name: [key != name.strip().lower() for key in TEXT_KEYS])
+    add_rows(parsed, Ids(ids[:1], column(parsed.rows, ids[0])), text)
 
 
 def submitted_files(root: Path) -> list[str]:

@@ -103,16 +103,16 @@ def sarcasm(image: Path, text: str, system: str, task: str | None, **chosen: Any
 def _speak(
     launched: "Launched", item: "Item", page: Path | None, force: bool, setting: "Setting | None" = None
 ) -> None:
-    from isicbench.files import check_output
-    from isicbench.site.explanation import is_explanation, write_explanation
+    from isicbench import outputs
+    from isicbench.site.explanation import MADE_BY, write_explanation
 
     if page:
-        check_output(page, "an earlier explanation", is_explanation, force=force)
+        outputs.check(page, MADE_BY, force=force)
     launched.load([item])
     with launched.guarded("predicting"):
         trace = launched.system.trace(item) if page else None
         text = trace.caption if trace else launched.system.predict([item])[0]
     if page and trace:
-        write_explanation(trace, item.id, launched.folder.name, page, setting)
+        write_explanation(trace, item.id, launched.folder.name, page, setting, force=force)
         console.note(f"Wrote {page}.")
     click.echo(console.printable(text))

@@ -13,6 +13,8 @@ from isicbench.cli import options
 if TYPE_CHECKING:
     from isicbench.tasks import Split
 
+_EXPORT = {"command": "data export"}  # it holds no work, so any later export may replace it
+
 
 @click.group()
 def data() -> None:
@@ -74,20 +76,19 @@ def export(task_name: str, split: str, out: Path, force: bool, sealed: bool = Fa
       isicbench data export muse --split test --out inputs.jsonl
       isicbench data export isic-cub50 --sealed --uses image,issue-name --out inputs.jsonl
     """
+    from isicbench import outputs
     from isicbench.errors import InputError, MissingResource
-    from isicbench.submissions.outputs import check_export_output
-    from isicbench.submissions.submission import write_lines
+    from isicbench.submissions.submission import json_lines
     from isicbench.tasks import load_task
 
     task, inputs = load_task(task_name), [name for names in uses for name in names.replace(",", " ").split()]
     if sealed != bool(inputs):
         raise InputError(f"--sealed and --uses go together. The inputs of {task.name} are {', '.join(task.inputs)}.")
     frozen = task.split(split)
-    check_export_output(out, force=force, task=task)
     if sealed:
-        _export_sealed(frozen, task.given(inputs), out)
+        _export_sealed(frozen, task.given(inputs), out, force)
         return
-    write_lines(out, frozen.export())
+    outputs.write(out, json_lines(out, frozen.export()), _EXPORT, force=force)
     console.note(f"Wrote {console.counted(len(frozen.ids), 'item')} to {out}.")
     try:
         task.require_pictures(frozen.pictures(), download=False)
@@ -96,15 +97,17 @@ def export(task_name: str, split: str, out: Path, force: bool, sealed: bool = Fa
         console.warn(str(error))
 
 
-def _export_sealed(split: "Split", uses: list[str], out: Path) -> None:
+def _export_sealed(split: "Split", uses: list[str], out: Path, force: bool) -> None:
+    from isicbench import outputs
     from isicbench.running.runner import available_items
-    from isicbench.submissions.submission import FORMAT, write_lines
+    from isicbench.submissions.submission import FORMAT, json_lines
     from isicbench.tasks.base import pictures_of
     from isicbench.tasks.sealing import export_sealed
 
+    outputs.check(out, _EXPORT, force=force)
     items, folder = available_items(split, uses), f"{out.name.partition('.')[0]}-images"
     split.task.require_pictures(pictures := pictures_of(items))
-    write_lines(out, export_sealed(split, items, out.parent, folder))
+    outputs.write(out, json_lines(out, export_sealed(split, items, out.parent, folder)), _EXPORT, force=force)
     console.note(f"Wrote {len(items):,} sealed items to {out}.")
     if pictures:
         count = console.counted(len(pictures), "image")

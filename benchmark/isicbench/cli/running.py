@@ -11,7 +11,6 @@ from click.core import ParameterSource
 
 from isicbench import console
 from isicbench.cli import options
-from isicbench.cli.scaffolding import new_system as new_system
 from isicbench.cli.scoring import echo_result
 from isicbench.errors import Terminated
 
@@ -50,7 +49,7 @@ def _parse_grid(context: click.Context, option: click.Parameter, lists: tuple[st
 @click.command()
 @options.system
 @options.system_task
-@options.split
+@click.option("--split", default="test", help="train, val or test. Default: test, and for a sweep val.")
 @click.option("--out", type=Path, help="The submission to write, or a sweep's folder. Default: under runs/.")
 @options.force
 @click.option("--resume", is_flag=True, help="Keep the finished items, even if the system was edited since.")
@@ -88,20 +87,22 @@ def run(
     \b
       isicbench run --system s1_c_h
       isicbench run --system s1_c --split val --sample 200 --set alpha=5
-      isicbench run --system s1_c_h --split val --sweep alpha=1,3,10
+      isicbench run --system s1_c_h --sweep alpha=1,3,10
     """
     from isicbench import api, sweeps, workers
     from isicbench.running.registry import find_system
 
     if (plot and not grid) or (grid and no_score):
         raise click.UsageError("--plot needs --sweep, and --sweep cannot go with --no-score.")
+    if grid and not _is_given("split"):
+        arguments["split"] = "val"
     if dry_run:
         arguments["settings"] |= {name: values[0] for name, values in grid.items() if values}
         click.echo(_preview(**arguments))
         return
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, _terminate)  # so that a system's own processes are stopped too
-    is_given = click.get_current_context().get_parameter_source("metrics") != ParameterSource.DEFAULT
+    is_given = _is_given("metrics")
     own = None if is_given else find_system(arguments["system"]).manifest.metrics
     if grid:
         if table := sweeps.sweep(grid=grid, plot=plot, metrics=metrics if is_given else own, **arguments):
@@ -114,6 +115,10 @@ def run(
         echo_result(finished.result, "text", arguments["task"])
     if own and finished.result:
         console.note(f"system.toml asks for the metrics `{own}`. `isicbench score {finished.out}` gives them all.")
+
+
+def _is_given(option: str) -> bool:
+    return click.get_current_context().get_parameter_source(option) != ParameterSource.DEFAULT
 
 
 def _preview(system: str, task: str | None, split: str, **given: Any) -> str:
@@ -158,16 +163,16 @@ def control(
       isicbench control blind_template --task isic-cub50
       isicbench control copy --task muse --out copy.jsonl --no-score
     """
+    from isicbench import outputs
     from isicbench.scoring.controls import control_submission, score_control
-    from isicbench.submissions.outputs import check_submission_output
     from isicbench.tasks import load_task
 
     if no_score and not out:
         raise click.UsageError("With --no-score, name a file to write with --out.")
     submission = control_submission(load_task(task_name).split(split), name)
     if out:
-        check_submission_output(out, submission.split, submission.system, force=force)
-        submission.write(out)
+        made_by = {"command": "control", "name": name, "data": [submission.split.task.name, submission.split.digest]}
+        outputs.write(out, submission.encoded(out), made_by, force=force)
         console.note(f"Wrote {console.counted(len(submission.texts), 'text')} to {out}.")
     if not no_score:
         result = score_control(submission, metrics, device)

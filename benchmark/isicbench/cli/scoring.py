@@ -27,9 +27,8 @@ def validate(out: Path | None, force: bool, **arguments: Any) -> None:
       isicbench validate predictions.jsonl
       isicbench validate batch-output.jsonl --out predictions.jsonl
     """
-    from isicbench import api
+    from isicbench import api, files, outputs
     from isicbench.errors import InputError
-    from isicbench.submissions.outputs import check_submission_output
     from isicbench.submissions.records import SubmissionError
 
     try:
@@ -40,8 +39,8 @@ def validate(out: Path | None, force: bool, **arguments: Any) -> None:
     count = f"{len(submission.texts):,} of {len(split.ids):,} items"
     click.echo(console.printable(f"{arguments['predictions']} is valid: {split.task.name} {split.name}, {count}."))
     if out:
-        check_submission_output(out, split, submission.system, force=force)
-        submission.write(out)
+        made_by = {"command": "validate", "predictions": files.digest(dict(submission.texts))}
+        outputs.write(out, submission.encoded(out), made_by, force=force)
         console.note(f"Wrote {out}.")
 
 
@@ -53,7 +52,7 @@ def validate(out: Path | None, force: bool, **arguments: Any) -> None:
 @options.partial
 @options.fields
 @options.device
-@click.option("--items", type=Path, metavar="FILE", help="Write each item's inputs and scores, as .jsonl or .csv.")
+@click.option("--items", type=Path, metavar="FILE", help="Write each item's scores, as .jsonl, .csv or .tsv.")
 @options.force
 @options.table_format
 @options.as_json

@@ -35,7 +35,7 @@ from isicbench.cli import options
 def table(table_format: str, plot: Path | None, force: bool, **arguments: Any) -> None:
     """Many systems in one table. Runs of a system under several seeds give a mean ± SD.
 
-    Runs belong together by their headers, by names such as mine.seed1.jsonl, or by NAME=FILE.
+    Runs belong together where their headers differ only in the seed, or under one NAME=.
 
     \b
       isicbench table runs/muse/*.jsonl --baseline exmore --format latex
@@ -47,7 +47,7 @@ def table(table_format: str, plot: Path | None, force: bool, **arguments: Any) -
 
     layout = {name: arguments.pop(name) for name in ("digits", "caption", "label", "transpose")}
     if plot:
-        check_plot_output(plot, force=force, quiet=True)
+        check_plot_output(plot, force=force)
     made = tables.table(**arguments)
     click.echo(made.render(table_format, **layout), nl=False)
     if plot:

@@ -199,11 +199,11 @@ def _latex_cell(cell: str, column: Sequence[Cell]) -> str:
     return value + r"\rlap{$^\dagger$}" * cell.is_significant
 
 
-def as_csv(records: Sequence[Mapping[str, str | float | None]]) -> str:
+def as_csv(records: Sequence[Mapping[str, str | float | None]], delimiter: str = ",") -> str:
     def inert(cell: str | float | None) -> str | float | None:
         if not isinstance(cell, str):
             return cell
         text = printable(cell, one_line=True)
         return f"'{text}" if is_formula(text) else text
 
-    return csv_text([records[0], *(map(inert, record.values()) for record in records)])
+    return csv_text([records[0], *(map(inert, record.values()) for record in records)], delimiter)

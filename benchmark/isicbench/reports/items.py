@@ -1,34 +1,41 @@
-"""The file of `score --items`: JSON Lines, or CSV by its name."""
+"""The file of `score --items`: JSON Lines, CSV or TSV, by its name."""
 
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from isicbench import console, files
+from isicbench import console, files, outputs
+from isicbench.errors import InputError
 from isicbench.reports.formats import as_csv
-from isicbench.submissions.submission import write_lines
+from isicbench.submissions.submission import Submission, json_lines
 
-_STARTS = (b'{"id": ', b'\xef\xbb\xbf"id","image",')
-
-
-def check_items_output(path: Path, predictions: object, *, force: bool) -> None:
-    def is_earlier(path: Path) -> bool:
-        with path.open("rb") as file:
-            first = file.readline(1 << 20)
-        is_scored = isinstance(predictions, str | Path) and Path(predictions).exists() and path.samefile(predictions)
-        return first.startswith(_STARTS) and b'"references"' in first and b'"prediction"' in first and not is_scored
-
-    files.check_output(path, "an earlier file of items' scores", is_earlier, force=force)
+_DELIMITERS = {".csv": ",", ".tsv": "\t"}
+_UNWRITTEN = (".xlsx", ".xls", ".ods", ".parquet", ".pkl", ".html", ".md", ".tex")
 
 
-def write_items(path: Path, records: Sequence[Mapping[str, Any]]) -> None:
-    if path.suffix.lower() == ".csv":
+def check_items_output(path: Path, submission: Submission, *, force: bool) -> None:
+    if path.suffix.lower() in _UNWRITTEN:
+        raise InputError(
+            f"Items' scores cannot be written as {path.suffix}. End the name in .csv, .tsv, .json or .jsonl."
+        )
+    outputs.check(path, _made_by(submission), force=force)
+
+
+def write_items(path: Path, submission: Submission, records: Sequence[Mapping[str, Any]], *, force: bool) -> None:
+    if delimiter := _DELIMITERS.get(path.suffix.lower()):
         flat = [{name: _cell(value) for name, value in record.items()} for record in records]
-        files.write_bytes(path, as_csv(flat).encode("utf-8-sig"))  # with a BOM, so that a spreadsheet reads UTF-8
+        content = as_csv(flat, delimiter).encode("utf-8-sig")  # with a BOM, so that a spreadsheet reads UTF-8
     else:
-        write_lines(path, records)
+        content = (
+            json.dumps(records, indent=1).encode() if path.suffix.lower() == ".json" else json_lines(path, records)
+        )
+    outputs.write(path, content, _made_by(submission), force=force)
     console.note(f"Wrote {console.counted(len(records), 'item')} to {path}.")
+
+
+def _made_by(submission: Submission) -> dict[str, str]:
+    return {"command": "score", "predictions": files.digest(dict(submission.texts))}
 
 
 def _cell(value: Any) -> Any:

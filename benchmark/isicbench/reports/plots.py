@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from isicbench import console, files
+from isicbench import console, outputs
 from isicbench.errors import InputError
 from isicbench.reports.table import row_label
 from isicbench.scoring.results import WHOLE
@@ -14,6 +14,7 @@ from isicbench.scoring.tabulating import Figure, ScoreTable
 from isicbench.submissions.records import short_name
 
 _MAKER = "isicbench plot"
+_MADE_BY = {"command": "table"}  # a plot is drawn again in a moment, so any later one may replace it
 _METADATA = {
     ".png": {"Software": _MAKER},
     ".pdf": {"Creator": _MAKER, "CreationDate": None},
@@ -31,20 +32,18 @@ _BLUE, _GREY = "#1f5fa8", "#777777"
 _PANELS_PER_ROW = 4
 
 
-def check_plot_output(path: Path, *, force: bool, quiet: bool = False) -> None:
+def check_plot_output(path: Path, *, force: bool) -> None:
     if path.suffix.lower() not in _METADATA:
         raise InputError(f"{path} does not say which kind of picture to write. End its name in .pdf, .png or .svg.")
-    files.check_output(
-        path, "an earlier plot", lambda path: _MAKER.encode() in path.read_bytes(), force=force, quiet=quiet
-    )
+    outputs.check(path, _MADE_BY, force=force)
 
 
-def plot_intervals(table: ScoreTable, path: Path) -> None:
+def plot_intervals(table: ScoreTable, path: Path, *, force: bool) -> None:
     """A panel for each score and subset. A tick is a run, and a hollow mark a reported figure."""
     panels = [(subset, score) for subset in table.items for score in table.columns.values()]
     across = min(len(panels), _PANELS_PER_ROW)
     down = -(-len(panels) // across)
-    with _drawing(path, 1.2 + 1.9 * across, 0.3 + down * (0.7 + 0.26 * len(table.rows))) as picture:
+    with _drawing(path, force, 1.2 + 1.9 * across, 0.3 + down * (0.7 + 0.26 * len(table.rows))) as picture:
         grid = list(picture.subplots(down, across, sharey=True, squeeze=False).flat)
         for axes, (subset, score) in zip(grid, panels, strict=False):
             for place, row in enumerate(table.rows):
@@ -76,11 +75,11 @@ def _draw_interval(axes: Any, place: int, figure: Figure, colour: str) -> None:
     axes.plot(figure.value, place, "o", color=colour, markersize=5)
 
 
-def plot_trade_off(table: ScoreTable, path: Path, per_line: int) -> None:
+def plot_trade_off(table: ScoreTable, path: Path, per_line: int, *, force: bool) -> None:
     """The first score against the last. Each `per_line` rows, which differ in one setting, are joined."""
     scores = list(table.columns.values())
     up, along = scores[0], scores[-1]
-    with _drawing(path, 5.6, 4.0) as picture:
+    with _drawing(path, force, 5.6, 4.0) as picture:
         axes = picture.subplots()
         for start in range(0, len(table.rows), per_line):
             rows = table.rows[start : start + per_line]
@@ -100,7 +99,7 @@ def _label(name: str) -> str:
 
 
 @contextmanager
-def _drawing(path: Path, width: float, height: float) -> Iterator[Any]:
+def _drawing(path: Path, force: bool, width: float, height: float) -> Iterator[Any]:
     """Without pyplot, so that it needs no display and leaves a caller's own figures alone."""
     import matplotlib
     from matplotlib.figure import Figure as Picture
@@ -109,5 +108,5 @@ def _drawing(path: Path, width: float, height: float) -> Iterator[Any]:
         yield (picture := Picture((width, height), layout="constrained"))
         content, suffix = io.BytesIO(), path.suffix.lower()
         picture.savefig(content, format=suffix[1:], dpi=200, metadata=_METADATA[suffix])
-    files.write_bytes(path, content.getvalue())
+    outputs.write(path, content.getvalue(), _MADE_BY, force=force)
     console.note(f"Wrote the plot to {path}.")

@@ -13,6 +13,7 @@ from unittest import mock
 from isicbench import files
 from isicbench.errors import InputError
 from isicbench.running import sources
+from isicbench.running.imports import Imports
 from isicbench.running.registry import SystemFolder
 from isicbench.running.system import System
 
@@ -20,10 +21,12 @@ _packages: dict[Path, str] = {}  # by folder, the package that its system was la
 _added_to_path: list[Path] = []  # the one system folder that we have put on sys.path, if any
 
 
-def entry_class(folder: SystemFolder) -> type[System[Any]]:
+def entry_class(folder: SystemFolder, imports: Imports) -> type[System[Any]]:
     """From the system's own folder, or else from what is installed."""
     name, place = folder.manifest.entry or "", folder.place
     invalidate_caches()
+    if imports.forget_if_edited():  # its own modules refer to the old ones
+        _packages[place] = ""
     if PathFinder.find_spec(re.split("[.:]", name)[0], [str(place)]):
         name = f"{_package_for(folder)}.{name}"
     try:
@@ -37,6 +40,7 @@ def entry_class(folder: SystemFolder) -> type[System[Any]]:
         ) from error
     if not (isinstance(entry, type) and issubclass(entry, System)):
         raise InputError(f"{folder.path / 'system.toml'}: the entry must be a subclass of isicbench.System.")
+    imports.add([entry.__module__])
     return entry
 
 
@@ -45,9 +49,11 @@ def _package_for(folder: SystemFolder) -> str:
     place = folder.place
     code = {name: digest for name, digest in sources.fingerprints(folder).items() if name.endswith(".py")}
     package = f"_isicbench_system_{files.digest([str(place), code])[:12]}"
-    sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(place)]
     if _packages.get(place, package) != package:
         _forget_modules_in(place)
+        for name in [name for name in sys.modules if name.startswith(package)]:
+            del sys.modules[name]
+    sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(place)]
     _packages[place] = package
     if _added_to_path and place not in _added_to_path:  # or `import utils` would give the last system's module
         earlier = _added_to_path.pop()

@@ -8,42 +8,52 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-FORMAT = 2
+from isicbench.running.sources import fingerprint
+
+FORMAT = 3
 
 
 @dataclass(frozen=True)
 class Finished:
     text: str
     seconds: float  # its share of its batch's time
-    edited: tuple[str, ...]  # the parts of the system that have changed since
+    edited: tuple[str, ...]  # the system's files that have changed since
 
 
 class Journal:
     """A folder with a JSON Lines file for each process that has worked on the run.
 
-    A file's first line has the fingerprints of the system's parts, as that process found them.
+    A line has some texts, and the fingerprints of the system's files that no earlier line has.
     """
 
-    def __init__(self, folder: Path, fingerprints: Mapping[str, str]) -> None:
-        self.folder, self._fingerprints = folder, fingerprints
+    def __init__(self, folder: Path, sources: Mapping[str, str]) -> None:
+        self.folder, self._sources = folder, sources
         self._own = folder / f"{uuid.uuid4().hex}.jsonl"
+        self._written: set[str] = set()
 
-    def add(self, texts: Mapping[str, str], seconds: float) -> None:
+    def add(self, texts: Mapping[str, str], seconds: float, imports: Mapping[str, str]) -> None:
+        line = {
+            "texts": dict(texts),
+            "seconds": seconds / max(1, len(texts)),
+            "sources": {} if self._own.exists() else dict(self._sources),
+            "imports": {file: found for file, found in imports.items() if file not in self._written},
+        }
         self.folder.mkdir(parents=True, exist_ok=True)
         with self._own.open("a", encoding="ascii") as file:
-            if not file.tell():
-                file.write(json.dumps(dict(self._fingerprints)) + "\n")
-            file.write(json.dumps({"texts": dict(texts), "seconds": seconds / max(1, len(texts))}) + "\n")
+            file.write(json.dumps(line) + "\n")
+        self._written.update(imports)
 
     def read(self) -> list[tuple[str, Finished]]:
         finished = []
         for path in sorted(self.folder.glob("*.jsonl")):
+            edited: tuple[str, ...] = ()
             with suppress(ValueError), path.open("rb") as lines:  # a kill truncated this line, so its items are redone
-                then = json.loads(lines.readline())
-                edited = tuple(part for part in then if then[part] != self._fingerprints.get(part))
-                for record in map(json.loads, lines):
-                    texts = record["texts"].items()
-                    finished += [(item, Finished(text, record["seconds"], edited)) for item, text in texts]
+                for line in map(json.loads, lines):
+                    edited += tuple(name for name, then in line["sources"].items() if then != self._sources.get(name))
+                    edited += tuple(file for file, then in line["imports"].items() if then != fingerprint(Path(file)))
+                    finished += [
+                        (item, Finished(text, line["seconds"], edited)) for item, text in line["texts"].items()
+                    ]
         return finished
 
     def remove(self) -> None:

@@ -1,5 +1,6 @@
 """Starting a system on a task, and training it if it needs that."""
 
+import datetime
 import errno
 import json
 import os
@@ -8,7 +9,7 @@ import sys
 import traceback
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
@@ -26,14 +27,17 @@ from isicbench.errors import (
     is_out_of_memory,
     unknown,
 )
+from isicbench.identity import Identity, short_digest, without_seed
 from isicbench.running import sources
 from isicbench.running.command import CommandSystem
 from isicbench.running.entries import entry_class
 from isicbench.running.examples import draw_examples
+from isicbench.running.imports import Imports
 from isicbench.running.registry import SystemFolder, find_system
 from isicbench.running.system import PROFILES, Context, PromptedSystem, System
 from isicbench.settings import overridden
 from isicbench.tasks import Item, Split, Task, TaskArgument, all_tasks, load_task
+from isicbench.tasks.base import pictures_of
 from isicbench.tasks.sealing import seal_items
 
 _TYPO_SIMILARITY = 0.85  # top_k is no typo for top_p
@@ -45,7 +49,8 @@ class Launched:
     folder: SystemFolder
     task: Task[Any]
     system: System[Any]
-    fingerprints: Mapping[str, str] = field(default_factory=dict)  # of its files and settings, as it was started
+    fingerprints: Mapping[str, str]  # of its files, as it was started
+    imports: Imports
     is_loaded: bool = False
 
     @cached_property
@@ -61,8 +66,40 @@ class Launched:
 
     @contextmanager
     def guarded(self, doing: str) -> Iterator[None]:
-        with _guarded(self.folder.name, doing):
+        with _guarded(self.folder.name, doing), self.imports.watching():
             yield
+
+    def identity(self, split: Split, items: Sequence[Item]) -> Identity:
+        """Return as much of a run's identity as is known before the system is loaded."""
+        context, manifest = self.system.context, self.folder.manifest
+        trains = type(self.system).train is not System.train
+        started = [self.folder.name, manifest.entry, manifest.command, manifest.sealed, self.uses, context.profile]
+        learns_from = self.task.checkpoint_name if trains else None
+        settings = json.loads(json.dumps(self._affecting_texts(context.settings), default=repr))
+        return Identity(
+            code=short_digest(dict(self.fingerprints)),
+            settings=short_digest([started, settings]),
+            data=short_digest([self.task.name, split.signature, image_fingerprint(items), learns_from]),
+            items=short_digest([item.id for item in items]),
+            seed=context.seed,
+            trains=trains,
+        )
+
+    def with_model(self, identity: Identity, configuration: Any) -> Identity:
+        kept = self._affecting_texts(configuration) if isinstance(configuration, Mapping) else configuration
+        return replace(identity, model=short_digest(without_seed(kept)))
+
+    def with_imports(self, identity: Identity) -> Identity:
+        found = {one for part in workers.gather(self.imports.fingerprints()) for one in part.values()}
+        return replace(identity, imports=short_digest(sorted(found)))
+
+    def configuration(self) -> Any:
+        with self.guarded("loading"):
+            return _as_json(self.system.configuration())
+
+    def _affecting_texts(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        operational = self.system.operational_settings
+        return {name: value for name, value in settings.items() if name.partition(".")[0] not in operational}
 
     def train(self) -> None:
         with self.guarded("training"):
@@ -146,17 +183,33 @@ def launch(
     given = overridden(manifest.settings, settings)
     context = Context(chosen.name, profile, device, seed, given, checkpoints, task_facts=chosen.facts)
     started: System[Any]
+    imports = Imports(folder.place)
     if manifest.command:
         started = CommandSystem(context, manifest.command, folder.path, manifest.timeout)
     else:
-        with _guarded(folder.name, "starting"):
-            started = entry_class(folder)(context)
+        with _guarded(folder.name, "starting"), imports.watching():
+            started = entry_class(folder, imports)(context)
     _check_set(folder, given.keys() - context._parsed - manifest.settings.keys())
-    tracked = {
-        name: repr(value) for name, value in context.settings.items() if name not in started.operational_settings
-    }
-    parts = sources.fingerprints(folder, context.settings.values())
-    return Launched(folder, chosen, started, {"its settings": files.digest(tracked), **parts})
+    named = [value for name, value in given.items() if name not in started.operational_settings]
+    return Launched(folder, chosen, started, sources.fingerprints(folder, named), imports)
+
+
+def image_fingerprint(items: Sequence[Item]) -> str | None:
+    pictures = pictures_of(items)
+    return files.digest(sorted(picture.digest for picture in pictures)) if pictures else None
+
+
+def _as_json(settings: Any) -> Any:
+    def as_text(value: Any) -> str:
+        """TOML has dates and Python has paths, but JSON has neither."""
+        if isinstance(value, datetime.date | datetime.time | os.PathLike):
+            return str(value)
+        raise InputError(
+            f"A setting, or a value of `configuration()`, is a {type(value).__name__}, which cannot be recorded. "
+            "Use texts, numbers, lists and dicts."
+        )
+
+    return json.loads(json.dumps(settings, default=as_text))
 
 
 def _check_set(folder: SystemFolder, undeclared: Collection[str]) -> None:

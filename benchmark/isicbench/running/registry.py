@@ -25,7 +25,7 @@ class Manifest(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    format: int = 1
+    format: int = FORMAT
     description: str = ""
     entry: str | None = Field(None, pattern=r"^[\w.]+:\w+$")
     command: list[str] | None = Field(None, min_length=1)
@@ -47,11 +47,6 @@ class Manifest(BaseModel):
     @classmethod
     def _split_words(cls, command: Any) -> Any:
         return shlex.split(command) if isinstance(command, str) else command
-
-    @property
-    def needs_images(self) -> bool:
-        """For the built-in tasks; a task knows this of its own inputs."""
-        return not set(self.uses) <= {"caption", "issue-name"}
 
     @property
     def sealed(self) -> bool:

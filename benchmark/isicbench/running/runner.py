@@ -1,26 +1,24 @@
 """Predicting a split in batches, each saved as it ends, and writing the submission."""
 
-import datetime
-import json
-import os
 import platform
 import signal
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from isicbench import console, files, paths, workers
+from isicbench import console, files, model_output, outputs, paths, workers
 from isicbench.devices import describe_hardware
 from isicbench.errors import InputError, MissingResource, SystemFailure
+from isicbench.identity import Identity
+from isicbench.redaction import masked, redacted, secrets_in, secrets_in_environment
 from isicbench.running import journal
-from isicbench.running.launch import Launched
+from isicbench.running.launch import Launched, image_fingerprint
 from isicbench.running.system import PromptedSystem, System
-from isicbench.submissions.outputs import check_submission_output
 from isicbench.submissions.submission import DISPLAY_KEYS, Header, Submission
 from isicbench.tasks import Item, Split
 from isicbench.tasks.base import pictures_of
@@ -55,73 +53,88 @@ def available_items(split: Split, uses: Sequence[str]) -> Sequence[Item]:
     return items
 
 
+def check_output(path: Path, identity: Identity, *, force: bool) -> None:
+    if not workers.rank():
+        outputs.check(path, {"command": "run", **identity.known()}, force=force)
+
+
 def run_system(
-    launched: Launched, split: Split, items: Sequence[Item], out: Path, *, force: bool = False, resume: bool = False
-) -> float:
-    """Write the submission to `out`, and give the seconds spent on prediction alone."""
-    system, context, name = launched.system, launched.system.context, launched.folder.name
+    launched: Launched,
+    split: Split,
+    items: Sequence[Item],
+    out: Path | Callable[[Identity], Path],
+    *,
+    force: bool = False,
+    resume: bool = False,
+) -> tuple[Identity, float]:
+    """Write the submission to `out`, or to the path that it gives. Return the identity and prediction's seconds."""
+    path_of = out if callable(out) else lambda _: out
+    identity, name = launched.identity(split, items), launched.folder.name
+    check_output(path_of(identity), identity, force=force)
     inputs = launched.inputs(split, items)
-    work = batches(list(inputs.values()), system.batch_items)
+    work = batches(list(inputs.values()), launched.system.batch_items)
     share = work[workers.rank() :: workers.count()]
     launched.load([item for batch in share or work[:1] for item in batch])
-    with launched.guarded("loading"):
-        configuration = json.loads(json.dumps(system.configuration(), default=_as_text))
-    record: dict[str, Any] = {
-        "entry": launched.folder.manifest.entry,
-        "profile": context.profile,
-        "seed": context.seed,
-        "configuration": configuration,
-        "split_digest": split.digest,
-        "image_fingerprint": image_fingerprint(items),
-        "packages": {"python": platform.python_version()} | {p: version(p) for p in _RECORDED_PACKAGES},
-    }
-    if launched.folder.manifest.sealed:
-        record["sealed"] = True
-    ids = [item.id for item in inputs.values()]
-    key = files.digest([journal.FORMAT, name, record, launched.uses, ids])
+    record = _record_of(launched, split, items)
+    identity = launched.with_model(identity, record["configuration"])
+    check_output(path_of(identity), identity, force=force)
+
+    key = files.digest([journal.FORMAT, identity.without_code(), record["packages"]])
     if len(set(workers.gather(key))) > 1:
         raise InputError("The workers differ in their weights, images or packages. Give every machine the same.")
     place = None if launched.folder.is_shipped else str(launched.folder.place)
     log = journal.Journal(paths.home() / "runs" / files.digest([key, place])[:24], launched.fingerprints)
     with workers.locked(log.folder):
-        done = _resume(log, name, len(ids), resume)
+        done = _resume(log, name, len(items), resume)
         _predict(launched, [left for batch in share if (left := [item for item in batch if item.id not in done])], log)
         done |= {item: one for item, one in _finished(log).items() if not one.edited}
-        if missing := [item for item in ids if item not in done]:
+        if missing := [item.id for item in inputs.values() if item.id not in done]:
             count = console.counted(len(missing), "item")
             raise SystemFailure(f"{name} gave no text for {count}, such as {missing[0]}. Run it again.")
-        seconds = sum(done[item].seconds for item in ids)
-        record |= {"device": describe_hardware(context.device), "seconds": round(seconds, 3)}
-        if isinstance(system, PromptedSystem) and not workers.rank():
-            record["usage"] = system.usage(list(inputs.values()))
-        if earlier := sum(bool(done[item].edited) for item in ids):
+        finished = {item.id: done[inputs[item.id].id] for item in items}
+        identity, seconds = launched.with_imports(identity), sum(one.seconds for one in finished.values())
+        record |= {"identity": identity.known(), "seconds": round(seconds, 3)}
+        record["device"] = describe_hardware(launched.system.context.device)
+        if isinstance(launched.system, PromptedSystem):
+            record["usage"] = launched.system.usage(list(inputs.values()))
+        if earlier := sum(bool(one.edited) for one in finished.values()):
             record["items_from_before_an_edit"] = earlier
-        declared = launched.folder.manifest.model_dump(mode="json", include={"description", "url", *DISPLAY_KEYS})
-        header = Header(uses=launched.uses, run=record, **declared)
-        submission = Submission(split, name, header, {item.id: done[inputs[item.id].id].text for item in items})
 
         def write() -> None:
-            check_submission_output(out, split, name, force=force)  # again, since hours may have passed
-            submission.write(out)
+            content = _submission(launched, split, record, finished).encoded(path := path_of(identity))
+            outputs.write(path, content, {"command": "run", **identity.known()}, force=force)
 
         workers.from_first(write)
         log.remove()
-    return seconds
+    return identity, seconds
 
 
-def _as_text(value: Any) -> str:
-    """TOML has dates and Python has paths, but JSON has neither."""
-    if isinstance(value, datetime.date | datetime.time | os.PathLike):
-        return str(value)
-    raise InputError(
-        f"A setting, or a value of `configuration()`, is a {type(value).__name__}, which cannot be recorded. "
-        "Use texts, numbers, lists and dicts."
-    )
+def _record_of(launched: Launched, split: Split, items: Sequence[Item]) -> dict[str, Any]:
+    """Return what the header's `run` says of a loaded system."""
+    context, manifest = launched.system.context, launched.folder.manifest
+    return {
+        "entry": manifest.entry,
+        "profile": context.profile,
+        "seed": context.seed,
+        "configuration": launched.configuration(),
+        "split_digest": split.digest,
+        "image_fingerprint": image_fingerprint(items),
+        "packages": {"python": platform.python_version()} | {p: version(p) for p in _RECORDED_PACKAGES},
+        **({"sealed": True} if manifest.sealed else {}),
+    }
 
 
-def image_fingerprint(items: Sequence[Item]) -> str | None:
-    pictures = pictures_of(items)
-    return files.digest(sorted(picture.digest for picture in pictures)) if pictures else None
+def _submission(
+    launched: Launched, split: Split, record: dict[str, Any], finished: Mapping[str, journal.Finished]
+) -> Submission:
+    name, manifest = launched.folder.name, launched.folder.manifest
+    secrets = {*secrets_in([manifest.command, launched.system.context.settings]), *secrets_in_environment()}
+    answers = {item: model_output.answer_in(one.text) for item, one in finished.items()}
+    changed = sum(answers[item] != one.text for item, one in finished.items())
+    model_output.note_changes(name, changed, len(answers))
+    declared = manifest.model_dump(mode="json", include={"description", "url", *DISPLAY_KEYS})
+    header = Header(**redacted({"uses": launched.uses, "run": record, **declared}, secrets))
+    return Submission(split, name, header, {item: masked(text, secrets) for item, text in answers.items()})
 
 
 def batches(items: Sequence[Item], size: int = System.batch_items) -> list[list[Item]]:
@@ -165,7 +178,9 @@ def _predict(launched: Launched, work: Sequence[Sequence[Item]], log: journal.Jo
         return
     with launched.guarded("predicting"):
         stream = iter(launched.system.stream(work))
-    with console.progress("Predicting", sum(map(len, work))) as advance:
+    with console.progress("Predicting", sum(map(len, work))) as advance, ExitStack() as cleanup:
+        if isinstance(stream, Generator):  # it may have work under way to wait for, or a process to stop
+            cleanup.callback(stream.close)
         while True:
             start = time.perf_counter()
             with launched.guarded("predicting"), _time_limit(launched):
@@ -174,7 +189,7 @@ def _predict(launched: Launched, work: Sequence[Sequence[Item]], log: journal.Jo
                 return
             if not (isinstance(texts, Mapping) and all(isinstance(text, str) for text in texts.values())):
                 raise SystemFailure(f"The `stream` of {launched.folder.name} must yield mappings from id to string.")
-            log.add(texts, time.perf_counter() - start)
+            log.add(texts, time.perf_counter() - start, launched.imports.fingerprints())
             advance(len(texts))
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from isicbench import files
+from isicbench import files, outputs
 from isicbench.running.registry import SystemFolder
 
 # Files and folders that a run or an editor leaves behind, and installed libraries.
@@ -25,7 +25,8 @@ _LARGEST_READ = 1 << 18
 def source_files(folder: SystemFolder, settings: Iterable[Any] = ()) -> dict[str, Path]:
     """By name: those in its folder, those that its command or a setting names, and an installed entry's code."""
     place, manifest = folder.place, folder.manifest
-    found = {path.relative_to(place).as_posix(): path for path in islice(_below(place), _MOST_FILES)}
+    inside = (path for path in _below(place) if not outputs.is_ours(path))  # --out may name a file in the folder
+    found = {path.relative_to(place).as_posix(): path for path in islice(inside, _MOST_FILES)}
     found.pop("system.toml", None)  # its contents are compared one by one, so that `timeout` may change
     for word in (*(manifest.command or ()), *(value for value in settings if isinstance(value, str | Path))):
         found |= {os.path.relpath(path, place): path for path in _named(str(word), place)}
@@ -39,14 +40,18 @@ def source_files(folder: SystemFolder, settings: Iterable[Any] = ()) -> dict[str
 
 
 def fingerprints(folder: SystemFolder, settings: Iterable[Any] = ()) -> dict[str, str]:
-    """A digest for each source file; for a large one, its size and time."""
-    found = {}
-    for name, path in source_files(folder, settings).items():
-        status = path.stat()
-        large = status.st_size > _LARGEST_READ
-        found[name] = f"{status.st_size},{status.st_mtime_ns}" if large else files.file_digest(path)[:16]
+    found = {name: fingerprint(path) for name, path in source_files(folder, settings).items()}
     # A new file does not count as an edit, unless it holds weights: the system may load the newest.
     return {"its weights": files.digest(sorted(name for name in found if name.endswith(_WEIGHTS))), **found}
+
+
+def fingerprint(path: Path) -> str:
+    """Return a file's digest; for a large one, its size and time; and for a missing one, nothing."""
+    if not path.is_file():
+        return ""
+    status = path.stat()
+    large = status.st_size > _LARGEST_READ
+    return f"{status.st_size},{status.st_mtime_ns}" if large else files.file_digest(path)[:16]
 
 
 def mentions(folder: SystemFolder, word: str) -> bool:

@@ -125,4 +125,4 @@ class PromptedSystem(StreamingSystem[ItemT]):
 
     @abstractmethod
     def usage(self, items: Sequence[ItemT]) -> dict[str, Any]:
-        """After the last prediction: what the run used, such as tokens, as JSON for the header."""
+        """After the last prediction, on every worker: what the run used, such as tokens, as JSON for the header."""

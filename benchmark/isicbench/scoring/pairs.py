@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
+from isicbench import console, model_output
 from isicbench.errors import InputError
 from isicbench.metrics import select, words_of
 from isicbench.metrics.base import Floats
@@ -33,7 +34,11 @@ def score_texts(
     `sources` are what the texts explain, such as the sarcastic captions. Metrics with a chance term take it from the
     references given, so they equal the board's only on a whole split.
     """
-    texts = {str(number): text for number, text in enumerate(_strings("predictions", predictions))}
+    raw = _strings("predictions", predictions)
+    texts = {str(number): model_output.answer_in(text) for number, text in enumerate(raw)}
+    model_output.note_changes("predictions", sum(map(str.__ne__, raw, texts.values())), len(raw))
+    for warning in model_output.leftovers(texts.values()):
+        console.warn(f"predictions: {warning}")
     lists = [
         _strings(f"references[{number}]", own)
         if isinstance(own, list | tuple)

@@ -4,25 +4,22 @@ import math
 from pathlib import Path
 from typing import Any
 
-from isicbench import files
+from isicbench import outputs
 from isicbench.running.tracing import Reasoning, Trace
 from isicbench.site.rendering import STATIC, templates
 from isicbench.tasks.base import Setting
 
-
-def is_explanation(path: Path) -> bool:
-    with path.open("rb") as file:
-        return "· isicbench explain</title>".encode() in file.read(4096)
+MADE_BY = {"command": "explain"}  # a page is made again in a moment, so any later one may replace it
 
 
 def write_explanation(
-    trace: Trace | Reasoning, title: str, system: str, out: Path, setting: Setting | None = None
+    trace: Trace | Reasoning, title: str, system: str, out: Path, setting: Setting | None = None, *, force: bool = False
 ) -> None:
     steps = _steps(trace) if isinstance(trace, Trace) else None
     page = templates().get_template("reasoning.html" if steps is None else "word_by_word.html")
     style = (STATIC / "site.css").read_text(encoding="utf-8")
     html = page.render(trace=trace, title=title, system=system, setting=setting, steps=steps, style=style)
-    files.write_bytes(out, html.encode())
+    outputs.write(out, html.encode(), MADE_BY, force=force)
 
 
 def _steps(trace: Trace) -> list[dict[str, Any]]:

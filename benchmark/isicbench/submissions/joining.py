@@ -21,6 +21,7 @@ class Join:
     unknown: list[Record] = field(default_factory=list)
     outside: set[str] = field(default_factory=set)  # the data set's images that this split lacks
     sealed: bool = False  # whether every record has a sealed id
+    rivals: Sequence["Join"] = ()  # the task's other splits that hold all the ids too
 
     @property
     def missing(self) -> list[str]:
@@ -50,7 +51,10 @@ def best_join(records: Sequence[Record], tasks: Sequence[Task[Any]], split: str 
             task.split(split)  # raises, naming the splits
         # Test comes first, and so wins where nothing fits.
         joins += [_join(records, task, name, sealed) for name in ([split] if split else [*task.spec.splits][::-1])]
-    return max(joins, key=lambda join: join.fit, default=None)
+    if best := max(joins, key=lambda join: join.fit, default=None):
+        fitting = (join for join in joins if join.task is best.task and join.found and not join.unknown)
+        best.rivals = [join for join in fitting if join is not best and not (join.outside and join.missing)]
+    return best
 
 
 def _join(records: Sequence[Record], task: Task[Any], split: str, sealed: Mapping[str, str]) -> Join:

@@ -1,43 +1,77 @@
-"""From whatever a caller has, a file or texts in memory, to a submission."""
+"""From whatever a caller has, files or texts in memory, to submissions."""
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from isicbench.errors import InputError
-from isicbench.submissions.fields import Fields, read_predictions
+from isicbench.submissions.columns import columns_of, has_column
+from isicbench.submissions.fields import Fields, add_records
+from isicbench.submissions.ids import Splits, find_ids
 from isicbench.submissions.matching import match
-from isicbench.submissions.reading import name_of
+from isicbench.submissions.reading import name_of, read_file
 from isicbench.submissions.records import ParsedFile
-from isicbench.submissions.submission import Submission
-from isicbench.tasks import TaskArgument, load_task
+from isicbench.submissions.submission import Header, Submission
+from isicbench.tasks import Task, TaskArgument, load_task, named_task
 
 # A file in any accepted format, texts by id, or a list of texts in the split's order.
 Predictions = str | os.PathLike[str] | Mapping[str, str] | Sequence[str]
 
 
-def load_submission(
-    predictions: Predictions, task: TaskArgument | None, split: str | None, partial: bool, fields: Fields
-) -> Submission:
+def load_submissions(
+    given: Sequence[Predictions], task: TaskArgument | None, split: str | None, partial: bool, fields: Fields
+) -> list[Submission]:
+    """Each option in `fields` applies to the files that need it, or to all if none does, which reports it."""
     named = load_task(task) if task else None
-    if isinstance(predictions, str | os.PathLike):
-        path = Path(predictions)
-        return match(read_predictions(path, fields, named), name_of(path), named, split, partial=partial)
-    if isinstance(predictions, list | tuple):
-        if not named:
+    files = {place: read_file(Path(one)) for place, one in enumerate(given) if isinstance(one, str | os.PathLike)}
+    options: dict[int, dict[str, Any]] = {place: {} for place in files}
+    for option, value in vars(fields).items():
+        needing = [place for place in files if value and len(files) > 1 and _needs(files[place], option, fields, named)]
+        for place in needing or files:
+            options[place][option] = value
+    submissions = []
+    for place, one in enumerate(given):
+        if parsed := files.get(place):
+            add_records(parsed, Fields(**options[place]), splits_for(parsed, named, split))
+            submissions.append(match(parsed, name_of(Path(parsed.label)), named, split, partial=partial))
+        else:
+            own_split = split or "test" if isinstance(one, list | tuple) else split
+            submissions.append(
+                match(_in_memory(one, named, own_split), "predictions", named, own_split, partial=partial)
+            )
+    return submissions
+
+
+def splits_for(parsed: ParsedFile, task: Task[Any] | None, split: str | None, own: Sequence[Task[Any]] = ()) -> Splits:
+    header = parsed.header or Header()
+    with suppress(InputError):  # `match` reports an unknown task
+        task = task or (named_task(header.task, own) if header.task else None)
+    return Splits(task, split or header.split, own)
+
+
+def _needs(parsed: ParsedFile, option: str, fields: Fields, task: Task[Any] | None) -> bool:
+    if option == "text" or not fields.order:
+        is_ours = parsed.header and has_column(parsed, "id") and has_column(parsed, "text")
+        return not is_ours and has_column(parsed, getattr(fields, option))
+    ids = find_ids(parsed, columns_of(parsed), None, splits_for(parsed, task, None))
+    return bool(parsed.rows) and not (ids and ids.join)
+
+
+def _in_memory(texts: object, task: Task[Any] | None, split: str | None) -> ParsedFile:
+    if isinstance(texts, list | tuple):
+        if not task:
             raise InputError("A list of texts holds no ids, so name its task, and its split if that is not test.")
-        ids = named.split(split := split or "test").ids
-        if len(predictions) != len(ids):
+        if len(texts) != len(ids := task.split(split or "test").ids):
             raise InputError(
-                f"The list has {len(predictions):,} texts, and {named.name} {split} has {len(ids):,} items. "
+                f"The list has {len(texts):,} texts, and {task.name} {split} has {len(ids):,} items. "
                 "Give one for each of `split.ids`, in that order, or a mapping from id to text."
             )
-        predictions = dict(zip(ids, predictions, strict=True))
-    if not isinstance(predictions, Mapping):
-        raise InputError(
-            f"Predictions are a path, a mapping from id to text or a list, not {type(predictions).__name__}."
-        )
+        texts = dict(zip(ids, texts, strict=True))
+    if not isinstance(texts, Mapping):
+        raise InputError(f"Predictions are a path, a mapping from id to text or a list, not {type(texts).__name__}.")
     parsed = ParsedFile("predictions")
-    for number, (item, text) in enumerate(predictions.items(), 1):
+    for number, (item, text) in enumerate(texts.items(), 1):
         parsed.add(number, item, text)
-    return match(parsed, "predictions", named, split, partial=partial)
+    return parsed

@@ -4,10 +4,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from isicbench import console
+from isicbench import console, model_output
 from isicbench.errors import InputError, MissingResource
-from isicbench.released import renamed
-from isicbench.submissions.artefacts import artefact_warnings
 from isicbench.submissions.joining import Join, best_join, likely_tasks
 from isicbench.submissions.records import ROUNDING_HINT, ParsedFile, Problem, Record, SubmissionError, shorten
 from isicbench.submissions.submission import Header, Submission
@@ -17,7 +15,6 @@ from isicbench.tasks.sealing import sealed_id
 _FLOAT_DIGITS = 15  # what a double, and so a spreadsheet, keeps of an integer
 
 
-@renamed(reading="parsed")
 def match(
     parsed: ParsedFile,
     name: str,
@@ -52,6 +49,9 @@ def match(
     summary, details = _id_problems(join, parsed.records, partial, bool(parsed.problems))
     if problems := [*summary, *sorted([*parsed.problems, *details], key=lambda problem: problem.line or 0)]:
         raise SubmissionError(parsed.label, problems)
+    if rivals := [other.split for other in join.rivals if partial or not other.missing]:
+        splits = " and ".join([join.split, *rivals])
+        raise parsed.refusal(None, f"its ids fit {splits} of {join.task.name}. Say which it is for, with --split.")
 
     texts = {item: join.found[item].text for item in join.ids if item in join.found}
     if join.sealed:
@@ -61,6 +61,7 @@ def match(
         place = f"{join.task.name} {join.split}"
         outside = console.counted(len(join.outside), "image")
         console.note(f"{parsed.label}: left out {outside} with no item in {place}.")
+    model_output.note_changes(parsed.label, parsed.unwrapped, len(parsed.records))
     for warning in _warnings(submission):
         console.warn(f"{parsed.label}: {warning}")
     return submission
@@ -127,5 +128,5 @@ def _warnings(submission: Submission) -> Iterator[str]:
         yield f"`uses` names {shorten(', '.join(strange))}; the task's inputs are {', '.join(split.task.inputs)}."
     if (submission.header.run or {}).get("split_digest", split.digest) != split.digest:
         yield f"it was made on another copy of {split.task.name} than the prepared one, digest {split.digest[:12]}."
-    yield from artefact_warnings(submission.texts)
+    yield from model_output.leftovers(submission.texts.values())
     yield from split.suspicions(submission.texts)

@@ -1,4 +1,4 @@
-"""From a path to records: size limits, compression, encodings, and telling the formats apart."""
+"""From a path to rows: size limits, compression, encodings, and telling the formats apart."""
 
 import gzip
 import io
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from isicbench.data.text import decode
 from isicbench.submissions.json_formats import read_json
-from isicbench.submissions.records import ParsedFile
+from isicbench.submissions.records import ParsedFile, named_ids
 from isicbench.submissions.tables import read_table
 
 MAX_BYTES = 256 << 20
@@ -24,9 +24,8 @@ _NOT_TEXT = {
 }
 
 
-def read_file(path: Path, *, by_name: bool = True) -> ParsedFile:
-    """Unless `by_name`, the file's objects are left in `rows`, for `fields.read_predictions` to choose their fields."""
-    parsed = ParsedFile(str(path), rows=None if by_name else [])
+def read_file(path: Path) -> ParsedFile:
+    parsed = ParsedFile(str(path))
     content = _content(path, parsed)
     for signature, cause in _NOT_TEXT.items():
         if content.startswith(signature):
@@ -41,6 +40,11 @@ def read_file(path: Path, *, by_name: bool = True) -> ParsedFile:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise parsed.refusal(line, "a NUL byte, so the file is damaged or is not text. Write it again.")
     (read_json if _JSON_START.match(text) else read_table)(text, parsed)
+    # A header may leave out the key `isicbench`, but other tools put `task` into every record.
+    bare = [row for row in parsed.rows if "task" in row.fields and not named_ids(row.fields)]
+    for row in bare[:2] if len(bare) < max(2, len(parsed.rows)) else ():
+        parsed.rows.remove(row)
+        parsed.add_header(*row)
     return parsed
 
 

@@ -1,13 +1,14 @@
 """What every file format is read into: records with line numbers, a header, and the problems found."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from isicbench.errors import InputError
 from isicbench.formats import version_fault
+from isicbench.model_output import answer_in
 from isicbench.submissions.submission import DISPLAY_KEYS, FORMAT, Header
 
 MAX_TEXT_CHARACTERS = 10_000
@@ -17,8 +18,7 @@ MAX_PROBLEMS = 1_000
 ROUNDING_HINT = "Spreadsheets and floats round long ids; keep the id column as text and export it again."
 
 ID_KEYS = ("id", "pid", "image_id")
-# An exported input file has the second group too, so the first wins.
-TEXT_KEYS = (("text", "prediction", "output"), ("explanation", "caption"))
+TEXT_KEYS = ("prediction", "text", "output", "explanation", "caption")  # they mark a table's header, or a record
 
 _FLOAT = re.compile(r"\d+([.,]\d+)?[eE]\+?\d+|\d+\.\d*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -63,7 +63,8 @@ class ParsedFile:
     header: Header | None = None
     records: list[Record] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    rows: list[Row] | None = None  # where this is a list, objects wait in it until their fields are chosen
+    rows: list[Row] = field(default_factory=list)  # they become records once their fields are chosen
+    unwrapped: int = 0  # the texts that held more than their answer
 
     def problem(self, line: int | None, cause: str) -> None:
         self.problems.append(Problem(line, cause))
@@ -75,7 +76,9 @@ class ParsedFile:
         return SubmissionError(self.label, [*self.problems, Problem(line, cause)])
 
     def add(self, line: int, item: Any, text: Any, *, by_image: bool = False) -> None:
-        self._check_count(line)
+        self._check_count(line, self.records)
+        if isinstance(text, str) and len(text) <= MAX_RECORD_CHARACTERS and (answer := answer_in(text)) != text:
+            text, self.unwrapped = answer, self.unwrapped + 1
         if fault := _text_fault(text):
             self.problem(line, fault)
             text = ""  # the id still counts, so that it is not reported as missing too
@@ -88,31 +91,20 @@ class ParsedFile:
         else:
             self.records.append(Record(line, str(item).strip(), text, by_image))
 
-    def add_object(self, line: int, fields: Mapping[str, Any]) -> None:
-        """A record or the header, from a JSON object or a table's row."""
-        if "isicbench" in fields or (self.rows is None and is_bare_header(fields)):
-            self._add_header(line, fields)
-            return
-        if self.rows is not None:
-            self._check_count(line)
+    def add_row(self, line: int, fields: Any) -> None:
+        if not isinstance(fields, dict):
+            self.problem(line, 'expected an object, such as {"id": "...", "text": "..."}.')
+        elif "isicbench" in fields:
+            self.add_header(line, fields)
+        else:
+            self._check_count(line, self.rows)
             self.rows.append(Row(line, fields))
-            return
-        ids, texts = named_ids(fields), candidate_keys(tuple(fields))[1]
-        choices = (("id", ids, ID_KEYS), ("text", texts, (*TEXT_KEYS[0], *TEXT_KEYS[1])))
-        for what, keys, accepted in choices:
-            if not keys:
-                has = shorten(", ".join(fields), 120) or "no keys"
-                self.problem(line, f"no {what}: expected one of {', '.join(accepted)}, but found {has}.")
-            elif any(fields[key] != fields[keys[0]] for key in keys[1:]):
-                self.problem(line, f"the {what} could be {' or '.join(keys)}. Keep only the one that is meant.")
-        if ids:
-            self.add(line, fields[ids[0]], fields[texts[0]] if texts else "")
 
-    def _check_count(self, line: int) -> None:
-        if len(self.records) + len(self.rows or ()) >= MAX_RECORDS:
+    def _check_count(self, line: int, found: Sized) -> None:
+        if len(found) >= MAX_RECORDS:
             raise self.refusal(line, f"over {MAX_RECORDS:,} records, more than any task has items.")
 
-    def _add_header(self, line: int, fields: Mapping[str, Any]) -> None:
+    def add_header(self, line: int, fields: Mapping[str, Any]) -> None:
         if fault := version_fault(fields.get("isicbench", FORMAT), FORMAT):
             raise self.refusal(line, fault)
         if self.header:
@@ -138,11 +130,6 @@ class ParsedFile:
         self.header = Header(**accepted)
 
 
-def is_bare_header(fields: Mapping[str, Any]) -> bool:
-    """A header may leave out the key `isicbench`."""
-    return "task" in fields and not candidate_keys(tuple(fields))[0]
-
-
 def named_ids(fields: Mapping[str, Any]) -> tuple[str, ...]:
     """The keys that hold the id, going by their names."""
     ids = candidate_keys(tuple(fields))[0]
@@ -159,7 +146,7 @@ def candidate_keys(keys: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, .
     def among(accepted: Iterable[str]) -> tuple[str, ...]:
         return tuple(key for key in keys if re.sub("[ -]", "_", key.strip().lower()) in accepted)
 
-    return among(ID_KEYS), among(TEXT_KEYS[0]) or among(TEXT_KEYS[1])
+    return among(ID_KEYS), among(TEXT_KEYS)
 
 
 def shorten(text: str, most: int = 100) -> str:
@@ -188,6 +175,3 @@ def _text_fault(text: Any) -> str | None:
 def _kind(value: Any) -> str:
     kinds = {type(None): "null", bool: "true or false", int: "a number", float: "a number", list: "a list"}
     return kinds.get(type(value), "an object")
-
-
-Reading = ParsedFile  # its released name

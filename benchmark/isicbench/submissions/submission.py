@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from isicbench import files
+from isicbench.redaction import redacted, secrets_in_environment
 from isicbench.tasks import Split
 
 FORMAT = 1
@@ -52,14 +53,18 @@ class Submission:
         """Whether the system had opaque ids and paths, going by the header or by the file's ids."""
         return (self.header.run or {}).get("sealed") is True
 
-    def write(self, path: Path) -> None:
+    def write(self, path: str | Path) -> None:
+        files.write_bytes(Path(path), self.encoded(Path(path)))
+
+    def encoded(self, path: Path) -> bytes:
+        """Return the file's content. Its header holds no secret and no absolute path."""
         header = asdict(self.header) | {"task": self.split.task.name, "split": self.split.name}
-        header["system"] = self.system
+        header = redacted(header | {"system": self.system}, secrets_in_environment())
         first = {"isicbench": FORMAT, **{key: value for key, value in header.items() if value is not None}}
-        write_lines(path, [first, *({"id": item, "text": text} for item, text in self.texts.items())])
+        return json_lines(path, [first, *({"id": item, "text": text} for item, text in self.texts.items())])
 
 
-def write_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
-    """JSON Lines, compressed if the name ends in `.gz`."""
+def json_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> bytes:
+    """Return JSON Lines, compressed if the file's name ends in `.gz`."""
     content = "".join(json.dumps(record) + "\n" for record in records).encode()
-    files.write_bytes(path, gzip.compress(content, mtime=0) if path.suffix == ".gz" else content)
+    return gzip.compress(content, mtime=0) if path.suffix == ".gz" else content

@@ -265,10 +265,6 @@ class Task(ABC, Generic[SplitT]):
         """Whether a file with these ids may be for this task."""
         return bool(self.spec.id_pattern) and any(map(re.compile(self.spec.id_pattern).match, ids))
 
-    def is_export(self, record: Mapping[str, Any]) -> bool:
-        """Whether a record is like those of `Split.export`, and so holds no prediction."""
-        return False
-
     def statistics(self) -> dict[str, dict[str, float]]:
         """Figures that describe the data, by split and by name."""
         return {name: {"items": len(self.split(name).ids)} for name in self.spec.splits}

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -29,11 +29,6 @@ def parse_sealed(text: str) -> tuple[str, str] | None:
     """The task and the id, if the text is a sealed id or the path of a sealed image."""
     found = _SEALED.fullmatch(text)
     return (found["task"], found["unit"] + (found["item"] or "")) if found else None
-
-
-def is_sealed_export(record: Mapping[str, Any]) -> bool:
-    inputs = {"id", "image", "caption", "issue", "mention", "value"}
-    return bool(parse_sealed(str(record.get("id")))) and record.keys() <= inputs
 
 
 def seal_items(split: Split, items: Sequence[Item]) -> dict[str, Item]:

@@ -35,7 +35,6 @@ def one_load(monkeypatch):
         ('It says "I just love waiting two hours for a bus." Not so.', "It says Not so."),
         ("It says 'I just love waiting two hours for a bus.'. They don't.", "It says . They don't."),
         ("It says ‘love waiting two hours’ but they don't.", "It says but they don't."),
-        ("<think>Maybe they love it. No.</think> They hate it.", "They hate it."),
         ("> I just love waiting two hours\n\nThey hate it.", "They hate it."),
         ("They hate it. So much! they hate it.\nThey hate it", "They hate it. So much!"),
         ('The word "love" is ironic.', 'The word "love" is ironic.'),

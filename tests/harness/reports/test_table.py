@@ -109,15 +109,15 @@ def test_the_latex_compiles(nine):
 @pytest.mark.parametrize(
     ("names", "arguments", "systems"),
     [
-        (["a.seed1", "a.seed2", "b_seed_1"], None, {"a": 2, "b": 1}),
-        (["a/seed1", "a/seed2", "b/seed1"], None, {"a": 2, "b": 1}),
+        (["a.seed1", "a.seed2", "b_seed_1"], None, {"a.seed1": 1, "a.seed2": 1, "b_seed_1": 1}),
+        (["a/seed1", "a/seed2", "b/seed1"], None, {"a/seed1": 1, "a/seed2": 1, "b/seed1": 1}),
         (["a/out", "b/out"], None, {"a": 1, "b": 1}),
         (["gpt-4", "gpt-5"], None, {"gpt-4": 1, "gpt-5": 1}),
         (["x1", "x2", "y"], ["Ours=x*.jsonl", "Theirs=y.jsonl"], {"Ours": 2, "Theirs": 1}),
         (["a=1", "y"], ["α=1=a=1.jsonl", "α=2=y.jsonl"], {"α=1": 1, "α=2": 1}),
     ],
 )
-def test_files_without_headers_are_grouped_by_their_names(names, arguments, systems):
+def test_files_without_headers_are_grouped_only_under_a_given_name(names, arguments, systems):
     for name in names:
         Path(name).parent.mkdir(exist_ok=True)
         write_jsonl(f"{name}.jsonl", control_texts("muse-mini", "rules"))
@@ -125,15 +125,14 @@ def test_files_without_headers_are_grouped_by_their_names(names, arguments, syst
     assert {row["system"]: len(row["seeds"]) for row in rows} == systems
 
 
-def test_a_grouping_is_said_and_a_doubtful_one_warned_of():
+def test_a_doubtful_grouping_is_warned_of():
     texts = control_texts("muse-mini", "rules")
     for seed, prompt in enumerate(("a", "a", "b")):
         write_jsonl(f"{seed}.jsonl", texts, system="mine", run={"seed": seed, "configuration": {"prompt": prompt}})
     told = cli("table", "0.jsonl", "1.jsonl", "--metrics", "rougeL").stderr
-    assert "2 runs of mine: 0.jsonl, 1.jsonl" in told
     assert "the same texts" in told
     assert "more than their seeds" not in told
-    assert "more than their seeds: prompt" in cli("table", "X=*.jsonl", "--metrics", "rougeL").stderr
+    assert "more than their seeds: in their settings" in cli("table", "X=*.jsonl", "--metrics", "rougeL").stderr
 
 
 def test_bad_calls_name_their_cause(nine):

@@ -1,5 +1,6 @@
 import base64
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -22,7 +23,17 @@ USAGE = {"prompt_tokens": 7, "completion_tokens": 2}
 
 def run(*options, status=0, task="muse-mini"):
     return cli(
-        "run", "--system", "mine", "--task", task, "--out", "out.jsonl", "--no-score", *options, status=status
+        "run",
+        "--system",
+        "mine",
+        "--task",
+        task,
+        "--out",
+        "out.jsonl",
+        "--force",
+        "--no-score",
+        *options,
+        status=status,
     ).stderr
 
 
@@ -54,7 +65,7 @@ class Endpoint:
     def __init__(self):
         self.script, self.requests, self.times, self.busy, self.most_busy = [], [], [], 0, 0
         self.lock, self.error = threading.Lock(), f"bad {KEY}"
-        self.together = threading.Barrier(1)  # no request is answered until so many wait
+        self.together = threading.Barrier(1)  # after the fourth, no request is answered until so many wait
 
     def handler(endpoint):
         class Handler(QuietHandler):
@@ -62,11 +73,13 @@ class Endpoint:
                 body = self.rfile.read(int(self.headers["Content-Length"])).decode()
                 with endpoint.lock:
                     endpoint.requests.append((self.path, self.headers["Authorization"], body))
+                    endpoint.headers = self.headers
                     endpoint.times.append(time.monotonic())
                     endpoint.busy += 1
                     endpoint.most_busy = max(endpoint.most_busy, endpoint.busy)
                     step = endpoint.script.pop(0) if endpoint.script else (200, {})
-                endpoint.together.wait(timeout=20)
+                if len(endpoint.requests) > 4:
+                    endpoint.together.wait(timeout=20)
                 time.sleep(step if isinstance(step, float) else 0.02)
                 with endpoint.lock:
                     endpoint.busy -= 1
@@ -95,11 +108,12 @@ def endpoint(monkeypatch):
 
 
 def test_chat_sends_images_without_names_stores_no_key_and_bounds_its_requests(endpoint, home):
-    endpoint.together = threading.Barrier(3)
-    run("--set", "concurrency=3", "--set", "retries=0")
+    run("--limit", 3, "--set", "concurrency=1")
+    endpoint.together = threading.Barrier(4)  # for the eight that follow the first
+    run("--set", "concurrency=4", "--set", "retries=0")
     posts = load_task("muse-mini").split().posts.values()
     assert all(post.caption in text for post, text in zip(posts, written(), strict=True))
-    assert endpoint.most_busy == 3
+    assert endpoint.most_busy == 4
     for path, authorisation, body in endpoint.requests:
         assert (path, authorisation) == ("/v1/chat/completions", f"Bearer {KEY}")
         address = json.loads(body)["messages"][0]["content"][0]["image_url"]["url"]
@@ -119,7 +133,7 @@ def test_chat_retries_after_429_500_and_a_time_out_and_waits_as_asked(endpoint):
 @pytest.mark.parametrize(
     ("failures", "cause"),
     [
-        ([(500, {"Retry-After": "0.01"})] * 3, "on the last of 3 tries"),
+        ([(429, {"Retry-After": "0.01"})] * 3, "on the last of 3 tries"),
         ([(401, {})], 'answered 401: {"error": "bad ***"}'),
         ([(307, {"Location": "/elsewhere"})], "answered 307"),
         ([(429, {"Retry-After": formatdate(time.time() + 86400, usegmt=True)})], "asks for a pause"),
@@ -132,10 +146,30 @@ def test_chat_gives_up_clearly_and_pays_for_no_reply_twice(endpoint, failures, c
     assert (len(written()), len(endpoint.requests)) == (12, 12 + len(failures))
 
 
-def test_chat_goes_on_past_a_content_filter(endpoint):
-    endpoint.script, endpoint.error = [(400, {})], "content_filter"
-    assert "1 of 12 replies were refused or filtered" in run("--set", "concurrency=1")
-    assert sorted(bool(text) for text in written()) == [False] + [True] * 11
+@pytest.mark.parametrize("status", [400, 403, 413, 500])
+def test_an_error_among_successes_is_its_items_and_is_asked_again(endpoint, status):
+    endpoint.script = [(status, {})]
+    assert "1 of 12 requests got no answer" in run("--set", "concurrency=1", "--set", "retries=0")
+    assert (written().count(""), recorded()["usage"]["unanswered"]) == (1, 1)
+    sent = len(endpoint.requests)
+    run()
+    assert (written().count(""), len(endpoint.requests)) == (0, sent + 1)
+
+
+def test_only_a_share_of_the_items_may_stay_empty(endpoint):
+    options, script = ("--set", "concurrency=1", "--set", "cache=false"), [(200, {}), (400, {})] * 3
+    endpoint.script = list(script)
+    assert "at most 1 may stay empty" in run(*options, status=1)
+    endpoint.script = list(script)
+    run(*options, "--seed", 1, "--set", "skip_rejected=true")
+    assert written().count("") == 3
+    endpoint.script = script[:2]
+    assert "at most 0" in run(*options, "--seed", 2, "--set", "skip_rejected=false", status=1)
+
+
+def test_a_server_that_fails_from_the_last_item_on_fails_the_run(endpoint):
+    endpoint.script = [(200, {})] * 11 + [(400, {})] * 2
+    assert "answers no request" in run("--set", "concurrency=1", status=1)
 
 
 def test_chat_needs_its_key_before_any_request(endpoint, monkeypatch):
@@ -144,24 +178,23 @@ def test_chat_needs_its_key_before_any_request(endpoint, monkeypatch):
     assert not endpoint.requests
 
 
-def test_a_repeated_run_costs_nothing_and_keeps_its_token_counts(endpoint, monkeypatch):
+def test_a_repeated_run_costs_one_request_and_keeps_its_token_counts(endpoint, home):
     run()
     usage = recorded()["usage"]
     assert (usage["served_models"], usage["prompt_tokens"], usage["completion_tokens"]) == (["served-1"], 84, 24)
-    monkeypatch.delenv("MY_KEY")
-    assert "Of 12 replies, 0 are new" in run()
-    assert (recorded()["usage"], len(endpoint.requests)) == (usage, 12)
-    monkeypatch.setenv("MY_KEY", KEY)
+    shutil.rmtree(home / "cache")
+    assert "Of 12 answers, 1 are new" in run()
+    assert (recorded()["usage"], len(endpoint.requests)) == (usage, 13)
     for more, change in enumerate(["--seed=1", "--set=cache=false", "--set=image_side=32", "--set=body.top_p=0.5"], 1):
-        run("--limit", 1, change)
-        assert len(endpoint.requests) == 12 + more
+        run("--limit", 2, change)
+        assert len(endpoint.requests) == 13 + 2 * more
 
 
 def test_the_log_has_each_request_and_reply_but_no_key(endpoint, home):
     endpoint.script = [(200, {}), (401, {})]
     run("--set", "concurrency=1", status=1)
     (log,) = (home / "logs").iterdir()
-    first, second = map(json.loads, log.read_text().splitlines())
+    first, second, *_ = map(json.loads, log.read_text().splitlines())
     assert (
         first["request"]["messages"][0]["content"][-1]["text"]
         in json.loads(first["reply"])["choices"][0]["message"]["content"]
@@ -173,6 +206,22 @@ def test_a_key_in_the_environment_goes_to_no_server_unasked(endpoint, monkeypatc
     monkeypatch.setenv("OPENAI_API_KEY", "sk-another")
     run("--set", "key_variable=", "--limit", 1)
     assert endpoint.requests[0][1] is None
+
+
+def test_only_the_headers_that_the_settings_name_are_sent(endpoint, monkeypatch):
+    Path("netrc").write_text("machine 127.0.0.1 login me password private-1")
+    variables = {"NETRC": "netrc", "OPENAI_CUSTOM_HEADERS": "X-Private: private-2", "OPENAI_ORG_ID": "private-3"}
+    for name, value in (variables | {"GATEWAY": "gateway-4"}).items():
+        monkeypatch.setenv(name, value)
+    run("--limit", 1, "--set", "key_variable=", "--set", "header_variables.X-Gateway=GATEWAY")
+    assert (endpoint.headers["X-Gateway"], endpoint.headers["Authorization"]) == ("gateway-4", None)
+    assert "private" not in str(endpoint.headers)
+
+
+def test_hidden_reasoning_counts_among_the_tokens(endpoint, monkeypatch):
+    monkeypatch.setitem(USAGE, "total_tokens", 107)
+    run("--limit", 1)
+    assert recorded()["usage"]["completion_tokens"] == 100
 
 
 def test_a_dry_run_shows_the_request_that_a_run_sends_with_examples_from_train(endpoint):
@@ -215,9 +264,9 @@ def test_a_partition_is_shown_with_one_instruction(endpoint, shapes_drawn):
     [
         ("body = { max_tokens = 5 }", [], {"temperature": 0, "max_tokens": 5}),
         ("body = { max_tokens = 5 }", ["body.temperature=0.7"], {"temperature": 0.7, "max_tokens": 5}),
-        ('body = { temperature = "null" }', ["body.a.b=high"], {"max_tokens": 100, "a": {"b": "high"}}),
+        ('body = { temperature = "null" }', ["body.a.b=high"], {"max_tokens": 4096, "a": {"b": "high"}}),
         ("", ['body={"max_completion_tokens": 9}'], {"temperature": 0, "max_completion_tokens": 9}),
-        ("", ["body={top_k = 3}", "body.temperature=null"], {"max_tokens": 100, "top_k": 3}),
+        ("", ["body={top_k = 3}", "body.temperature=null"], {"max_tokens": 4096, "top_k": 3}),
     ],
 )
 def test_the_body_is_merged_with_its_defaults(endpoint, in_manifest, given, body):
@@ -243,22 +292,17 @@ def quirks():
 
 
 @pytest.mark.parametrize(
-    ("model", "answers", "counts", "told"),
+    ("model", "unanswered"),
     [
-        ("think", 12, (0, 0), ""),
-        ("tagged", 12, (0, 0), ""),
-        ("chunks", 12, (0, 0), ""),
-        ("new-parameters", 12, (0, 0), "max_completion_tokens"),
-        ("answer-cut", 0, (12, 0), "12 of 12 replies were cut"),
-        *((model, 11, (0, 1), "1 of 12 replies were refused") for model in ("filter", "filter-proxy", "filter-output")),
+        *((model, 0) for model in ("think", "tagged", "chunks", "new-parameters")),
+        *((model, 1) for model in ("filter", "filter-proxy", "filter-output", "too-long")),
     ],
 )
-def test_replies_as_real_services_send_them(quirks, model, answers, counts, told):
-    assert told in run("--set", f"model={model}")
-    assert written().count(chat_server.ANSWER) == answers
-    assert written().count("") == counts[1]
+def test_replies_as_real_services_send_them(quirks, model, unanswered):
+    run("--set", f"model={model}")
+    assert (written().count(chat_server.ANSWER), written().count("")) == (12 - unanswered, unanswered)
     usage = recorded()["usage"]
-    assert (usage["cut"], usage["filtered"]) == counts
+    assert usage["unanswered"] == unanswered
     assert usage.get("body_sent") == ({"max_completion_tokens": 4096} if model == "new-parameters" else None)
 
 
@@ -267,16 +311,9 @@ def test_an_error_with_status_200_is_no_prediction(quirks, model, cause):
     assert cause in run("--set", f"model={model}", status=1)
 
 
-def test_one_rejected_request_need_not_block_a_run(quirks):
-    assert "skip_rejected=true" in run("--set", "model=too-long", status=1)
-    assert "1 requests were rejected" in run("--set", "model=too-long", "--set", "skip_rejected=true")
-    assert (written().count(""), written().count(chat_server.ANSWER), recorded()["usage"]["rejected"]) == (1, 11, 1)
-    assert "maximum context length" in run("--set", "model=too-long", status=1)  # it is asked again
-
-
-@pytest.mark.parametrize("model", ["think-cut", "budget"])
-def test_unfinished_reasoning_is_a_failure_that_names_the_token_limit(quirks, model):
-    assert "token limit (100)" in run("--set", f"model={model}", status=1)
+@pytest.mark.parametrize("model", ["think-cut", "budget", "answer-cut"])
+def test_a_cut_reply_is_a_failure_that_names_the_token_limit(quirks, model):
+    assert "token limit (4096)" in run("--set", f"model={model}", status=1)
     assert not Path("out.jsonl").exists()
 
 
@@ -313,10 +350,10 @@ def is_up(address):
 def test_a_real_server_with_a_vision_model_answers_on_real_posts(mirror, vision_server):
     cli("data", "prepare", "muse", "--from", mirror, "--metrics", "none")
     new_chat(vision_server)
-    settings = "model=smolvlm", "body.max_tokens=12", "concurrency=1", "timeout=600"
+    settings = "model=smolvlm", "prompt=Answer in a few words. What is in the picture?", "concurrency=1", "timeout=600"
     run("--split", "val", "--sample", 3, *(f"--set={one}" for one in settings), task="muse")
     assert len(set(filter(None, written()))) == 3
     usage = recorded()["usage"]
     assert "smolvlm" in usage["served_models"][0]
     assert usage["prompt_tokens"] > 3 * 64  # an image alone takes 64
-    assert 3 < usage["completion_tokens"] <= 36
+    assert usage["completion_tokens"] > 3

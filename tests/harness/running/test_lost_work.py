@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import isicbench
-from helpers import cli, example_texts, write_jsonl
+from helpers import CASES, EXAMPLE, cli, example_texts, write_jsonl
 
 SYSTEM = """
 import isicbench, os, sys
@@ -29,7 +30,9 @@ CRASH = "assert not os.environ.get('CRASH')"
 def write_system(folder="mine", text="'old'", trouble=CRASH, manifest=""):
     Path(folder).mkdir(parents=True, exist_ok=True)
     Path(folder, "system.py").write_text(SYSTEM.format(text=text, trouble=trouble))
-    Path(folder, "system.toml").write_text(f'entry = "system:System"\ntasks = ["muse-mini"]\nuses = []\n{manifest}')
+    Path(folder, "system.toml").write_text(
+        f'format = 1\nentry = "system:System"\ntasks = ["muse-mini"]\nuses = []\n{manifest}'
+    )
 
 
 def run(*options, system="mine", out="out.jsonl", status=0):
@@ -58,7 +61,7 @@ def test_two_systems_of_one_name_share_no_work(crash):
     crash(system="v1/model")
     assert "Resuming" not in run(system="v2/model")
     assert written() == ["newer"] * 12
-    assert "Resuming: 8 of 12" in run(system="v1/model")
+    assert "Resuming: 8 of 12" in run("--force", system="v1/model")
 
 
 @pytest.mark.parametrize(
@@ -122,7 +125,7 @@ def test_a_sweep_from_the_systems_own_folder_runs_each_edit(monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", False)
     for word in "abc":
         Path("mine/swept.py").write_text(f"WORD = {word!r}")
-        run()
+        run("--force")
         assert written() == [word] * 12
 
 
@@ -131,12 +134,13 @@ def test_a_long_text_in_a_setting_is_no_path():
     assert "nothing to resume" in run("--resume")
 
 
-def test_other_settings_start_afresh_even_where_the_configuration_leaves_them_out(crash):
+@pytest.mark.parametrize("options", [[], ["--resume"]])
+def test_other_settings_start_afresh_even_where_the_configuration_leaves_them_out(crash, options):
     write_system(text="self.context.settings['word']", manifest="settings.word = 'old'")
     with Path("mine/system.py").open("a") as file:
         file.write("System.configuration = lambda self: {}\n")
     crash()
-    assert "its settings" in run("--set", "word=newer")
+    assert "Resuming" not in run("--set", "word=newer", *options)
     assert written() == ["newer"] * 12
 
 
@@ -188,7 +192,7 @@ def test_a_setting_that_an_own_system_does_not_know_is_named(kind):
     assert "names the setting mood" in run("--set", "mood=b")
     with Path("mine/system.py").open("a") as file:
         file.write("\n# It reads 'openings' and 'mood'.\n")
-    assert "warning" not in run("--set", "mood=b", "--set", "openings=b")
+    assert "warning" not in run("--set", "mood=b", "--set", "openings=b", "--force")
 
 
 def test_a_read_only_cache_is_named_also_inside_a_system(home):
@@ -224,11 +228,89 @@ def test_only_an_empty_file_or_an_earlier_output_is_replaced(command, shapes_dra
     assert b"chapter" not in Path("thesis.tex").read_bytes()
 
 
-def test_a_default_file_is_replaced_with_a_note():
+@pytest.mark.parametrize("command", WRITERS.values(), ids=WRITERS)
+def test_an_output_that_was_edited_since_is_kept(command, shapes_drawn):
     write_system()
-    run(out=None)
-    write_system(text="'newer'")
-    assert "mine.test.jsonl, an earlier output of mine" in run(out=None)
+    cli(*command, "--out", "ours")
+    with Path("ours").open("a") as file:
+        file.write("my notes")
+    assert "has changed since" in cli(*command, "--out", "ours", status=2).stderr
+    assert Path("ours").read_text().endswith("my notes")
+
+
+@pytest.mark.parametrize(
+    ("options", "system", "part"),
+    [
+        (["--limit", 2], "v1/model", "items"),
+        (["--seed", 1], "v1/model", "seed"),
+        (["--set", "negate=false"], "v1/model", "settings"),
+        (["--split", "val"], "v1/model", "data"),
+        ([], "v2/model", "code"),
+    ],
+)
+def test_another_run_replaces_no_file_and_has_another_default_name(options, system, part):
+    shutil.copytree(CASES / "systems", ".", dirs_exist_ok=True)
+    for out in ("out.jsonl", None) * 2:
+        run("--task", "muse-mini", system="v1/model", out=out)
+    (first,), before = Path("runs/muse-mini").iterdir(), Path("out.jsonl").read_bytes()
+    assert f"differs in its {part}" in run("--task", "muse-mini", *options, system=system, status=2)
+    assert Path("out.jsonl").read_bytes() == before
+    assert first.name not in run("--task", "muse-mini", *options, system=system, out=None)
+    assert len(list(Path("runs/muse-mini").iterdir())) == 2
+
+
+def test_scores_and_conversions_destroy_no_file():
+    shutil.copytree(CASES / "outputs", ".", dirs_exist_ok=True)
+    score = "score", EXAMPLE, "--metrics", "rougeL", "--items"
+    cli(*score, "noted.csv")
+    cli(*score, "others.csv")
+    Path("noted.csv").write_bytes(Path("noted.csv").read_bytes().replace(b"\n", b',"seen"\n'))
+    other = write_jsonl("other.jsonl", dict.fromkeys(example_texts(), "no"))
+    for *command, file in (
+        (*score, "theirs.jsonl"),
+        (*score, "noted.csv"),
+        ("score", other, *score[2:], "others.csv"),
+        ("validate", "rich.jsonl", "--out", "rich.jsonl"),
+    ):
+        before = Path(file).read_bytes()
+        assert "--force" in cli(*command, file, status=2).stderr
+        assert Path(file).read_bytes() == before
+
+
+@pytest.mark.parametrize("lazily", [False, True])
+@pytest.mark.parametrize("own_process", [False, True])
+def test_code_from_outside_the_folder_counts_as_the_systems(lazily, own_process, monkeypatch):
+    shutil.copytree(CASES / "systems", ".", dirs_exist_ok=True)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.delitem(sys.modules, "mylib", raising=False)
+    if lazily:
+        code = Path("res/system.py").read_text().replace("import mylib\n", "")
+        Path("res/system.py").write_text(code.replace("        return [", "        import mylib\n        return ["))
+
+    def run_res(status):
+        arguments = ["run", "--system", "res", "--task", "muse-mini", "--out", "out.jsonl", "--no-score"]
+        if own_process:
+            assert subprocess.run([sys.executable, "-B", "-m", "isicbench", *arguments]).returncode == status
+        else:
+            cli(*arguments, status=status)
+
+    run_res(1)
+    Path("shared/mylib.py").write_text("def say(caption, batch): return 'NEW'")
+    run_res(0)
+    run_res(0)  # the same run may replace its file
+    assert written() == ["NEW"] * 12
+    Path("shared/mylib.py").write_text("def say(caption, batch): return 'NEWER'")
+    run_res(2)
+    assert written() == ["NEW"] * 12
+
+
+def test_a_run_resumes_across_an_operational_setting(crash):
+    write_system(manifest="settings.retries = 1")
+    with Path("mine/system.py").open("a") as file:
+        file.write("System.operational_settings = ('retries',)\n")
+    crash()
+    assert "Resuming: 8 of 12" in run("--set", "retries=5")
 
 
 def test_a_file_that_appears_during_the_run_is_kept_and_so_is_the_work():

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 import isicbench
-from helpers import cli
+from helpers import CASES, cli
 from isicbench import load_task
+from isicbench.settings import overridden
 
 
 @pytest.fixture
@@ -58,7 +59,6 @@ def test_a_sweep_loads_once_and_gives_what_single_runs_give(mine):
         "--json",
     )
     assert swept.stderr.count("Loading the model") == 1
-    assert "chosen on test" not in swept.stderr
     rows = json.loads(swept.stdout)["rows"]
     assert [row["system"] for row in rows] == ["opening=no", "opening=it is false that"]
     for row in rows:
@@ -73,7 +73,46 @@ def test_a_sweep_loads_again_for_a_setting_that_load_may_read(mine):
     swept = run("--sweep", "size=1,2", "--sweep", 'opening=["a, b", "c"]', "--metrics", "rougeL")
     assert swept.stderr.count("Loading the model") == 2
     assert "size=2, opening=a, b" in swept.stdout
-    assert "chosen on test" in swept.stderr
+    assert "muse-mini val" in swept.stdout
+
+
+def test_each_point_gets_its_own_file_and_its_defaults_type():
+    flag = "run", "--system", CASES / "systems/flag", "--task", "muse-mini", "--json"
+    for grid in ("negate=true,false", 'opening=["no, never","no_never"]'):
+        rows = json.loads(cli(*flag, "--sweep", grid).stdout)["rows"]
+        first, second = (isicbench.validate(row["files"][0]) for row in rows)
+        assert (first.split.name, second.split.name) == ("val", "val")
+        assert first.texts != second.texts
+    assert "same settings" in cli(*flag, "--sweep", "negate=true,True", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("default", "given", "value"),
+    [
+        (True, "false", False),
+        (True, "False", False),
+        (1, "3", 3),
+        (0, "0.7", 0.7),
+        (0.5, "1", 1.0),
+        (0.5, "1e-4", 1e-4),
+        ("a", "false", "false"),
+        ("a", "007", "007"),
+        (["a"], '["b", "c"]', ["b", "c"]),
+        (None, "false", False),
+        (None, "12", 12),
+        (None, "007", "007"),
+    ],
+)
+def test_a_value_takes_the_type_of_its_default(default, given, value):
+    settings = {} if default is None else {"x": default}
+    assert repr(overridden(settings, {"x": given})["x"]) == repr(value)
+    assert repr(overridden({"table": settings}, {"table.x": given})["table"]["x"]) == repr(value)
+
+
+@pytest.mark.parametrize(("default", "given"), [(True, "maybe"), (1, "many"), (["a"], "b")])
+def test_a_value_that_cannot_have_that_type_is_refused(default, given):
+    with pytest.raises(isicbench.InputError, match="as its default is"):
+        overridden({"x": default}, {"x": given})
 
 
 def test_a_speakers_sweep_equals_its_single_runs(shapes_drawn):

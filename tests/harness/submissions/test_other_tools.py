@@ -21,7 +21,7 @@ def texts(path, **options):
 @pytest.mark.parametrize(
     "name",
     [
-        *("more-plus-generated.tsv", "more-plus-quoted.tsv", "more-plus-prediction.tsv", "predicted-explanation.tsv"),
+        *("more-plus-prediction.tsv", "predicted-explanation.tsv"),
         *("export-plus-response.jsonl", "llava.jsonl", "vlmevalkit.tsv", "image-name-ids.jsonl", "batch.jsonl"),
         *("lm-eval-samples.jsonl", "pandas-columns.json", "coco-res-dict.json"),
     ],
@@ -30,7 +30,17 @@ def test_the_fields_are_found_by_what_they_hold(name):
     assert texts(FILES / name) == CLEAN
 
 
-def test_the_fields_names_do_not_matter():
+@pytest.mark.parametrize("name", ["more-plus-generated.tsv", "more-plus-quoted.tsv"])
+def test_a_usual_name_is_a_rival_unless_it_holds_the_gold(name):
+    assert "--text-field generated_explanation" in cli("validate", FILES / name, status=2).stderr
+    content = (FILES / name).read_text()
+    for number, post in enumerate(load_task("muse-mini").split().posts.values()):
+        content = content.replace(f"made-up gold sentence number {number}.", post.explanation)
+    Path(name).write_text(content)
+    assert texts(name) == CLEAN
+
+
+def test_the_ids_name_does_not_matter():
     posts = load_task("muse-mini").split().posts
     with Path("odd.csv").open("w", newline="") as file:
         rows = [
@@ -38,7 +48,7 @@ def test_the_fields_names_do_not_matter():
             for n, (item, text) in enumerate(CLEAN.items())
         ]
         csv.writer(file).writerows([["id", "text", "c", "d", "e"], *rows])
-    assert texts("odd.csv") == CLEAN
+    assert texts("odd.csv", text_field="c") == CLEAN
 
 
 def _turn(role, content):
@@ -69,13 +79,6 @@ def test_neither_a_prompt_nor_the_gold_nor_reasoning_is_taken_for_the_prediction
 
 def test_the_predictions_column_may_lack_a_name():
     assert texts(write_rows(lambda post, text: {"": text})) == CLEAN
-
-
-def test_a_usual_name_wins_with_a_warning_about_its_rival():
-    path = write_rows(lambda post, text: {"text": text, "response": f"Sure! {text}"})
-    assert texts(path) == CLEAN
-    assert "--text-field response" in cli("validate", path).stderr
-    assert not cli("validate", path, "--text-field", "text").stderr.count("--text-field")
 
 
 @pytest.mark.parametrize("orient", ["columns", "index", "records", "split", "table"])
@@ -118,7 +121,7 @@ def test_texts_without_ids_are_joined_to_a_file_that_has_them_but_never_unasked(
     assert texts(FILES / name, order=FILES / "more-plus-prediction.tsv") == CLEAN
     lines = (FILES / "clean.jsonl").read_text().splitlines()
     Path("reversed.jsonl").write_text("\n".join(lines[::-1]))
-    assert list(texts(FILES / name, order="reversed.jsonl").values()) == list(CLEAN.values())[::-1]
+    assert list(texts(FILES / "lines.txt", order="reversed.jsonl").values()) == list(CLEAN.values())[::-1]
     Path("short.jsonl").write_text("\n".join(lines[1:]))
     with pytest.raises(InputError, match=r"12 texts, but short\.jsonl has 11 ids"):
         texts(FILES / name, order="short.jsonl")
@@ -129,20 +132,15 @@ def test_an_open_quote_loses_no_row():
     assert (len(found), found["mini-test-02"]) == (12, '"the forecast got it wrong again')
 
 
-@pytest.mark.parametrize(
-    ("name", "warning"),
-    [
-        ("think", "12 of 12 texts hold a model's reasoning"),
-        ("special-tokens", "12 of 12 texts hold special tokens"),
-        ("echoed-prompt", "12 of 12 texts repeat the prompt"),
-        ("api-failure", "6 of 12 texts are an API's error message"),
-    ],
-)
-def test_raw_output_is_scored_as_written_with_a_warning(name, warning):
-    path = FILES / f"{name}.jsonl"
-    assert warning in cli("validate", path).stderr
-    assert list(texts(path).values()) == [json.loads(line)["text"] for line in path.read_text().splitlines()]
+@pytest.mark.parametrize("name", ["think", "special-tokens", "echoed-prompt"])
+def test_the_answer_is_taken_out_of_raw_output(name):
+    assert texts(FILES / f"{name}.jsonl") == CLEAN
+    assert "took the answer out of 12 of 12 texts" in cli("validate", FILES / f"{name}.jsonl").stderr
     assert not cli("validate", FILES / "clean.jsonl").stderr
+
+
+def test_an_apis_error_messages_are_counted():
+    assert "6 of 12 texts are an API's error message" in cli("validate", FILES / "api-failure.jsonl").stderr
 
 
 def test_a_board_asks_for_our_own_format_where_names_would_mislead():

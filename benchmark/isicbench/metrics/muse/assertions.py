@@ -9,7 +9,6 @@ _MARKDOWN = re.compile(r"^[ \t]*+(?:#++ |[-*•+>] |\d++[.)] )++|[*`|]++|(?<!\w)
 _QUOTATION = re.compile(
     r'"[^"\n]++"|“[^“”\n]++”|^[ \t]*+>.++' r"|(?<!\w)['‘](?:[^'‘’\n]++|(?<=\w)['’](?=\w))++['’](?!\w)", re.MULTILINE
 )
-_REASONING = re.compile(r"\A.*</think>", re.DOTALL)
 _SHORTEST_QUOTATION = 4  # words; a shorter one is a part of the sentence around it
 # What precedes a quotation that is reported. Any other is a part of the sentence: he does not "love the cold soup".
 _REPORTING = re.compile(
@@ -47,7 +46,7 @@ _MOST_READINGS = 4
 
 def own_words(text: str, caption: str) -> str:
     """One line of the sentences that a text asserts: no Markdown, repeats, quoted caption or literal reading."""
-    unquoted = _without_quotations(_REASONING.sub("", _normalised(text)), _normalised(caption))
+    unquoted = _without_quotations(_normalised(text), _normalised(caption))
     lines = (" ".join(line.split()) for line in _MARKDOWN.sub("", _TABLE_LABEL.sub(r"\1:", unquoted)).splitlines())
     lines_with_words = [line for line in lines if _WORD.search(line)]
     ended = [f"{line}." if line[-1].isalnum() or line[-1] == ")" else line for line in lines_with_words[:-1]]

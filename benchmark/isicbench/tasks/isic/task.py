@@ -4,7 +4,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from isicbench.errors import InputError
 from isicbench.tasks.base import Paper, Task
@@ -114,12 +114,6 @@ class IsicTask(Task[IsicSplit]):
         image, _, issue = item.rpartition("#")
         by_number = self._cached("issues", lambda: {str(number): issue for number, issue in enumerate(self.values)})
         return f"{image}#{by_number[issue]}" if image and issue in by_number else item
-
-    def is_export(self, record: Mapping[str, Any]) -> bool:
-        match record:
-            case {"id": str(item), "image": str(image), "issue": str(), **others}:
-                return item.startswith(f"{image}#") and others.keys() <= {"mention", "value"}
-        return False
 
     def own_item(self, target: Path, cell: Path, others: Path, uses: Collection[str]) -> IsicItem:
         if "issue-name" in uses:

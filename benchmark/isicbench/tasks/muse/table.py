@@ -1,10 +1,9 @@
 """An explanation task from a user's tables, or from lists of texts."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from isicbench.data.catalogue import TaskSpec, task_specs
 from isicbench.data.columns import read_records
@@ -37,10 +36,6 @@ class ExplanationTable(FolderTask[MuseSplit], MuseTask):
     def defaults(cls, spec: TaskSpec) -> Defaults:
         controls = [name for name in cls.controls if name != "nearest_neighbour" or "train" in spec.splits]
         return Defaults(task_specs()[_MODEL].metrics, controls, "meaning")
-
-    def is_export(self, record: Mapping[str, Any]) -> bool:
-        posts = (self._posts(split).get(str(record.get("id"))) for split in self.spec.splits)
-        return any(post and record == {"id": post.id, "caption": post.caption, "image": post.image} for post in posts)
 
     def _posts(self, split: str) -> dict[str, TablePost]:
         return self._cached(f"posts {split}", lambda: _read_posts(self.table(split)))

@@ -1,15 +1,15 @@
 """What the explanation tasks share."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError
 from isicbench.tasks.base import Paper, Task
 from isicbench.tasks.muse.controls import CONTROLS
-from isicbench.tasks.muse.split import MuseItem, MuseSplit, image_name
+from isicbench.tasks.muse.split import MuseItem, MuseSplit
 
 _IMAGE_FILE = re.compile(r"(?:.*[/\\])?([^/\\]+)\.(?:jpe?g|png|webp)", re.IGNORECASE)
 
@@ -64,6 +64,3 @@ class MuseTask(Task[MuseSplit]):
         picture.open()
         # Bytes that are not UTF-8 reach us as lone surrogates, which crash the tokenisers.
         return MuseItem.of("post", picture, caption.encode(errors="replace").decode(), uses)
-
-    def is_export(self, record: Mapping[str, Any]) -> bool:
-        return record.keys() == {"id", "caption", "image"} and record["image"] == image_name(record["id"])

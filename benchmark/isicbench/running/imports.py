@@ -1,0 +1,73 @@
+"""The code that a system imports from outside its folder and outside installed packages. It counts as its own."""
+
+import site
+import sys
+import sysconfig
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from types import FunctionType, ModuleType
+
+from isicbench.running.sources import fingerprint
+
+# By a system's folder: each module's file, with its fingerprint when it was imported. Python imports a module once, so
+# this lasts as long as the process.
+_imported: dict[Path, dict[str, tuple[Path, str]]] = defaultdict(dict)
+
+
+class Imports:
+    def __init__(self, place: Path) -> None:
+        self._place, self._modules = place, _imported[place]
+        self._seen: set[str] = set()
+
+    def fingerprints(self) -> dict[str, str]:
+        """Return them by each file's absolute path."""
+        return {str(file): found for file, found in self._modules.values()}
+
+    def forget_if_edited(self) -> bool:
+        """After an edit of any of the modules, have them all imported again."""
+        if is_edited := any(fingerprint(file) != found for file, found in self._modules.values()):
+            for name in self._modules:
+                sys.modules.pop(name, None)
+            self._modules.clear()
+        return is_edited
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        if len(sys.modules) != len(self._seen):
+            self._seen = set(sys.modules)
+        try:
+            yield
+        finally:
+            if len(sys.modules) != len(self._seen):
+                self.add(sys.modules.keys() - self._seen)
+
+    def add(self, names: Iterable[str]) -> None:
+        """Add these modules, and those that they refer to, which the caller may have imported earlier."""
+        waiting, seen = list(names), set()
+        for name in waiting:
+            if name in seen or not (file := _own_file(name)):
+                continue
+            seen.add(name)
+            if not file.is_relative_to(self._place):
+                self._modules.setdefault(name, (file, fingerprint(file)))
+            for value in list(vars(sys.modules[name]).values()):
+                if issubclass(type(value), ModuleType | type | FunctionType):
+                    waiting.append(value.__name__ if isinstance(value, ModuleType) else str(value.__module__))
+
+
+def _own_file(name: str) -> Path | None:
+    """Return a module's file, unless it is isicbench's or installed."""
+    file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+    if not isinstance(file, str) or name.partition(".")[0] in ("isicbench", "isicbench_systems", "__main__"):
+        return None
+    is_installed = file.startswith(_installed_folders()) or "site-packages" in file or "dist-packages" in file
+    is_generated = name.startswith(("_remote_module", "torch."))  # torch writes these to a temporary folder
+    return None if is_installed or is_generated or not Path(file).is_file() else Path(file).resolve()
+
+
+@cache
+def _installed_folders() -> tuple[str, ...]:
+    return sysconfig.get_path("stdlib"), *site.getsitepackages()
