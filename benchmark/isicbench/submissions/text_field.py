@@ -115,7 +115,7 @@ def _holds_inputs_or_gold(path: str, values: Sequence[Any], known: Mapping[int, 
     for row, own in known.items():
         text = plain(values[row])
         may_hold = own.gold if _has(path, _WRITTEN) else own.gold | own.inputs  # a model may copy its input
-        around.update({text.replace(one, "") for one in quotes(text, may_hold)})
+        around.update({text.replace(one, "") for one in may_hold if one in text})
     return _has(path, _INPUT_OR_GOLD) or max(around.values(), default=0) > _NEARLY_ALL * len(known)
 
 
