@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from isicbench import workers
@@ -54,16 +54,25 @@ def full_precision() -> Iterator[None]:
     with ExitStack() as undo:
         for operation in operations:
             undo.callback(_restore_precision, operation, operation.fp32_precision)
-        # torch checks its older setting against the newer ones. Reading it raises if the caller has set those alone.
-        with suppress(RuntimeError):
-            undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
-            torch.set_float32_matmul_precision("highest")
-        for operation in operations:
             operation.fp32_precision = "ieee"
+        # torch raises on reading an older flag that disagrees with the newer ones, so the older ones follow.
+        undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+        undo.callback(setattr, cudnn, "allow_tf32", _older_cudnn_flag(cudnn))
+        torch.set_float32_matmul_precision("highest")
+        cudnn.allow_tf32 = False
+        cudnn.conv.fp32_precision = cudnn.rnn.fp32_precision = "ieee"  # the older flag has reset them
         for device in ("cpu", "cuda", "mps"):
             undo.callback(torch.set_autocast_enabled, device, torch.is_autocast_enabled(device))
             torch.set_autocast_enabled(device, False)
         yield
+
+
+def _older_cudnn_flag(cudnn: Any) -> bool:
+    """`allow_tf32`, while the newer flags are off. Reading it then raises exactly where it is on."""
+    try:
+        return bool(cudnn.allow_tf32)
+    except RuntimeError:
+        return True
 
 
 def _restore_precision(operation: Any, before: str) -> None:

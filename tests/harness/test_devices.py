@@ -12,21 +12,42 @@ from isicbench.devices import full_precision
 
 backends = torch.backends
 parts = [backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn, backends.mkldnn.matmul]
+older = ["backends.cudnn.allow_tf32", "backends.cuda.matmul.allow_tf32", "torch.get_float32_matmul_precision()"]
+
+
+def read(flag):
+    try:
+        return eval(flag)
+    except RuntimeError:
+        return "inconsistent"
+
+
+def flags():
+    return [part.fp32_precision for part in parts] + list(map(read, older))
+
+
 for setting in (
+    "pass",
     "backends.cuda.matmul.allow_tf32 = True",
+    "backends.mkldnn.matmul.fp32_precision = 'bf16'",
     "torch.set_float32_matmul_precision('medium')",
     "torch.set_float32_matmul_precision('highest')",
+    "backends.cudnn.allow_tf32 = False",
+    "backends.cudnn.allow_tf32 = True",
+    "backends.cudnn.conv.fp32_precision = 'ieee'",
     "backends.cuda.matmul.fp32_precision = 'tf32'",
     "backends.fp32_precision = 'tf32'",  # what Trainer(tf32=True) does
 ):
     exec(setting)
-    before = [part.fp32_precision for part in parts]
+    before = flags()
     with torch.autocast("cpu"):
         with full_precision():
-            assert [part.fp32_precision for part in parts] == ["ieee"] * 4, setting
+            with full_precision():
+                pass
+            assert flags() == ["ieee"] * 4 + [False, False, "highest"], (setting, flags())
             assert (torch.ones(2, 2) @ torch.ones(2, 2)).dtype == torch.float32
         assert torch.is_autocast_enabled("cpu")
-    assert [part.fp32_precision for part in parts] == before, setting
+    assert flags() == before, (setting, before, flags())
 """
 
 
