@@ -18,7 +18,14 @@ from isicbench.devices import full_precision
 
 _IMAGES_AT_ONCE = 8
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-DINOV2 = HubModel("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056")
+DINOV2 = HubModel(
+    "facebook/dinov2-small",
+    "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    {
+        "config.json": "1809f83e3bdb1609a501a610ad4a742f4fd8ae44d72ca4aa0df52d1f2ac8628d",
+        "model.safetensors": "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    },
+)
 VGG19 = HubModel("timm/vgg19.tv_in1k", "main")  # not pinned: it has never been loaded for a result of ours
 
 Network = Callable[[Tensor], Tensor]  # normalised pixels (B, 3, side, side) to features (B, ...)

@@ -13,7 +13,15 @@ from isicbench.data.hub import HubModel, load_pretrained
 from isicbench.devices import full_precision
 from isicbench_systems.encoders import Encoder, Network
 
-SIGLIP = HubModel("google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed", ("tokenizer.json",))
+SIGLIP = HubModel(
+    "google/siglip-base-patch16-224",
+    "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    {
+        "config.json": "cd85b3d28829722820bcb89a2cfbb4160e55fd359249a3044da724166a8d9688",
+        "model.safetensors": "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
+        "tokenizer.json": "c6e405cb7c670d56636a9402c81023a55bc6c3c53d89cf02b92f5c5005bfe920",
+    },
+)
 _TEXTS_AT_ONCE = 32
 _TEXT_TOKENS = 64  # it was trained on texts padded to this length, and reads its embedding from the last position
 

@@ -1,13 +1,17 @@
 """Families of vision-language models that each need something of their own, tiny and with random weights."""
 
 import importlib.util
+import json
+from pathlib import Path
 
 import pytest
 import torch
 import transformers as hf
 from PIL import Image
 
+import isicbench
 from helpers import cli
+from hub_server import serving_hub
 from isicbench import load_task
 from isicbench.data.pictures import Picture
 from isicbench.running.launch import launch
@@ -145,6 +149,53 @@ def test_a_large_image_is_not_cut_into_tiles(model, family, tmp_path):
     inputs = loaded.inputs([Picture(tmp_path / "large.png")], ["what"])
     assert inputs["pixel_values"].numel() == 3 * 32 * 32 * (2 if family == "llava_next" else 1)  # and its overview
     assert len(loaded.generate(inputs, 1, 2)[0]) == 2
+
+
+@pytest.mark.parametrize("family", runnable("qwen2_5_vl", "qwen3_vl", "paligemma"))
+def test_a_photo_is_shrunk_before_the_processor_sees_it(model, tmp_path):
+    photo = Image.effect_noise((1536, 1024), 60).convert("RGB")
+    photo.save(tmp_path / "photo.bmp")
+    photo.resize((768, 512)).save(tmp_path / "shrunk.bmp")
+    loaded = ImageToText(model, "", torch.device("cpu"), "float32", cache=True)
+    large, shrunk = (loaded.inputs([Picture(tmp_path / name)], ["what"]) for name in ("photo.bmp", "shrunk.bmp"))
+    assert torch.equal(large["pixel_values"], shrunk["pixel_values"])
+
+
+@pytest.mark.parametrize("family", runnable("paligemma", "qwen2_5_vl"))
+def test_a_speaker_reads_the_models_own_probabilities_whatever_its_generation_config(model, shapes_drawn):
+    items = load_task("isic-shapes").split().items(["image", "value-partition"])[:1]
+
+    def spoken():
+        speaker = launch("vlm_s1_c_h", "isic-shapes", "cpu", "cpu", 0, {"model": model, "max_tokens": 4}).system
+        speaker.load(items)
+        return speaker.trace(items[0]), speaker.configuration()["model"]
+
+    own, signature = spoken()
+    config = hf.GenerationConfig.from_pretrained(model)
+    penalties = {"repetition_penalty": 5.0, "no_repeat_ngram_size": 1, "suppress_tokens": list(range(3, 200))}
+    Path(model, "generation_config.json").write_text(json.dumps(config.to_diff_dict() | penalties))
+    trace, other_signature = spoken()
+    assert trace == own
+    assert other_signature != signature
+
+
+@pytest.mark.parametrize("family", ["paligemma"])
+def test_a_run_records_the_commit_that_a_branch_names(model, monkeypatch, tmp_path):
+    files = {path.name: path.read_bytes() for path in Path(model).iterdir()}
+
+    def recorded(**settings):
+        settings |= {"model": "some/model", "max_tokens": 1}
+        out = isicbench.run("vlm_prompted", "muse-mini", limit=1, settings=settings, metrics=None, force=True).out
+        return isicbench.validate(out, partial=True).header.run["configuration"]["model"]
+
+    with serving_hub(files, tmp_path / "hub", monkeypatch) as hub:
+        assert recorded() == f"some/model@{hub.commit[:8]}"
+        hub.commit = "b" * 40
+        assert recorded() == recorded(revision="release") == "some/model@bbbbbbbb"
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert recorded() == "some/model@bbbbbbbb"
+    with pytest.raises(isicbench.MissingResource, match="some/model cannot be loaded"):
+        recorded(revision="never-fetched")
 
 
 @pytest.mark.skipif(HAS_TORCHVISION, reason="needs a machine without the vlm extra")

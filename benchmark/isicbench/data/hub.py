@@ -1,7 +1,7 @@
 """Pretrained models from the Hugging Face hub, at pinned revisions and as safetensors only."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from isicbench.errors import MissingResource
 class HubModel:
     repository: str
     revision: str
-    files: tuple[str, ...] = ()  # beside the configuration and the weights
+    sha256: Mapping[str, str] = field(default_factory=dict)  # of each file that is read, by its name
 
     @property
     def signature(self) -> str:
@@ -22,19 +22,25 @@ class HubModel:
 
     def folder(self) -> Path:
         """The model's folder in the hub's cache. The network is touched only for a file that is not there."""
-        return [self._file(name) for name in ("config.json", *self.files, "model.safetensors")][-1].parent
+        return [self._file(name) for name in self._names][-1].parent
 
     def verified_folder(self) -> Path:
-        """`folder`, for loading. Damaged weights would load without an error, and their results would be cached."""
+        """`folder`, for reading. A damaged file may load without an error, and its results would be cached."""
         folder = self.folder()
-        weights = (folder / "model.safetensors").resolve()
-        # The hub's cache names a large file by its SHA-256, wherever it can make links.
-        if re.fullmatch("[0-9a-f]{64}", weights.name) and not _has_its_checksum(weights, weights.stat().st_mtime_ns):
-            raise MissingResource(
-                f"The weights of {self.repository} are damaged: they do not have their checksum. "
-                f"Delete {weights}; it is downloaded again when needed."
-            )
+        for name, pinned in self.sha256.items():
+            # The cache may reach a file through several links, and would link a damaged one again.
+            stored = (folder / name).resolve()
+            status = stored.stat()
+            if not _has_checksum(stored, pinned, (status.st_size, status.st_mtime_ns, status.st_ctime_ns)):
+                raise MissingResource(
+                    f"{name} of {self.repository} is damaged: it does not have its checksum. "
+                    f"Delete {stored}; it is downloaded again when needed."
+                )
         return folder
+
+    @property
+    def _names(self) -> list[str]:
+        return sorted({"config.json", "model.safetensors", *self.sha256})
 
     def _file(self, name: str) -> Path:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -47,16 +53,16 @@ class HubModel:
         except Exception as error:  # the hub's HTTP library, and so its errors, differ by version
             raise MissingResource(
                 f"The model {self.repository} is not on this machine and could not be downloaded "
-                f"({type(error).__name__}). With a connection, run `hf download {self.repository} --revision "
-                f"{self.revision}`, or set HF_HOME to a cache that has it."
+                f"({type(error).__name__}). With a connection, run `hf download {self.repository} "
+                f"{' '.join(self._names)} --revision {self.revision}`, or set HF_HOME to a cache that has it."
             ) from error
 
 
 @cache
-def _has_its_checksum(path: Path, modified: int) -> bool:
-    """Cached, keyed on the file's modification time: hashing a gigabyte takes seconds."""
-    passed = paths.home() / "verified" / files.digest([str(path), modified])
-    if not passed.exists() and files.file_digest(path) == path.name:
+def _has_checksum(path: Path, sha256: str, state: tuple[int, ...]) -> bool:
+    """Whether the file has that digest. A match is kept until its `state` changes: a gigabyte takes seconds."""
+    passed = paths.home() / "verified" / files.digest([str(path), sha256, state])
+    if not passed.exists() and files.file_digest(path) == sha256:
         files.write_bytes(passed, b"")
     return passed.exists()
 

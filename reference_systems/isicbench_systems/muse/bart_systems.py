@@ -19,7 +19,15 @@ from isicbench_systems.muse.explainer import FEW_POSTS, Explainer, RecipeVersion
 from isicbench_systems.muse.pretraining import pretrain, read_detection_data
 from isicbench_systems.trained import file_signature
 
-BART = HubModel("facebook/bart-base", "aadd2ab0ae0c8268c7c9693540e9904811f36177", ("tokenizer.json",))
+BART = HubModel(
+    "facebook/bart-base",
+    "aadd2ab0ae0c8268c7c9693540e9904811f36177",
+    {
+        "config.json": "c4022c931216afcb778991477332e5312aca8be478027ee3a8bf34b7004c44e2",
+        "model.safetensors": "1bd3ac8e5b3ac71c77cf18fbcd8b113e0bfceced94c5cfbbb9a2b4bb4781190b",
+        "tokenizer.json": "847bbeab6174d66a88898f729d52fa8d355fafe1bea101cf960dd404581df70e",
+    },
+)
 MODELS = {"bart_text": BartText, "exmore": ExMore, "exmore_ocr": ExMoreOcr}
 
 

@@ -9,26 +9,49 @@ from typing import Any
 
 import torch
 import transformers
+from huggingface_hub import resolve_revision
+from huggingface_hub.errors import RevisionResolutionError
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map
 
 from isicbench import MissingResource, files
-from isicbench.data.hub import load_pretrained
+from isicbench.data.hub import HubModel, load_pretrained
 from isicbench.data.pictures import Picture
 from isicbench.devices import full_precision
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
-_DEFAULT_REVISION = "d039ab0d4b9311b617e8ffec1d06c8464364aeb3"
+IMAGE_SIDE = 768
+SMOLVLM = HubModel(
+    DEFAULT_MODEL,
+    "d039ab0d4b9311b617e8ffec1d06c8464364aeb3",
+    {
+        "added_tokens.json": "74135b8664b56088c0006f1c8e848d79a8eba003411f72ebf1dc2ee96227be3a",
+        "chat_template.json": "12462caec000542ca1bb73cd0ba25aaf320d90335fc46731fa6a8355ea34bd26",
+        "config.json": "b70fb4bfde88df9eeebc9d8ff523733b8bf70d6c9b06c610325960e06ae9db52",
+        "generation_config.json": "067a2a54e5f87162ecac6e0e911cc4665fc8f7f3324794ecbac0f76badb56636",
+        "merges.txt": "0b54e8aa4e53d5383e2e4bc635a56b43f9647f7b13832d5d9ecd8f82dac4f510",
+        "model.safetensors": "74dea5904032e5ae99a2e0eef5179e6ac0f1dedc3ab0c7c2a5d4d387c843203e",
+        "preprocessor_config.json": "6cb6e36d6fcb88ca1502c4a26750715dc3e7dedddc9a8f17b27d8d167d1457e7",
+        "processor_config.json": "e7bff42da73ae9eec9042ef20e066e11f1ee20f025358ff79131e3c0fb549b46",
+        "special_tokens_map.json": "aa0ff906077086dfa9734a7f97f68c825877a48f9468807be65504495cdeef09",
+        "tokenizer.json": "5ece781dc8d2b2f3e2f289ca0ae50b17cfc27dd27bfe7971bb8241e0b964331a",
+        "tokenizer_config.json": "8a68fb58021bc3df79d70f3d5fa79d2e709083872be1f6965cc9bcd12f3ba66a",
+        "vocab.json": "82b84012e3add4d01d12ba14442026e49b8cbbaead1f79ecf3d919784f82dc79",
+    },
+)
 _CACHE_BYTES = 1 << 30
+_MODEL_SUFFIXES = (".safetensors", ".json", ".jinja", ".model", ".txt")  # weights, configurations and the tokenizer
+_TOKEN_IDS = ("bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id")
 
 
 class ImageToText:
-    def __init__(self, name: str, revision: str, device: torch.device, dtype: str, cache: bool) -> None:
+    def __init__(
+        self, name: str, revision: str, device: torch.device, dtype: str, cache: bool, image_side: int = IMAGE_SIDE
+    ) -> None:
         """`name` is on the hub, or a folder. Only safetensors are loaded, and none of a model's own code."""
-        folder = Path(name).expanduser()
-        source = str(folder) if folder.is_dir() else name
-        options: dict[str, Any] = {"revision": revision or (_DEFAULT_REVISION if name == DEFAULT_MODEL else "main")}
         try:
+            source, commit, self.signature = _locate(name, revision)
+            options: dict[str, Any] = {"revision": commit}
             self.model: Any = load_pretrained(transformers.AutoModelForImageTextToText, source, dtype=dtype, **options)
             options["trust_remote_code"] = False
             self.processor: Any = transformers.AutoProcessor.from_pretrained(source, **options)
@@ -36,11 +59,12 @@ class ImageToText:
             if not hasattr(self.processor, "image_processor"):  # an encoder and a decoder, each with its own
                 self.processor = transformers.AutoImageProcessor.from_pretrained(source, **options)
                 self.tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
-        except (OSError, ValueError, ImportError) as error:
+        except (OSError, ValueError, ImportError, RevisionResolutionError) as error:
             raise MissingResource(f"The model {name} cannot be loaded: {_advice(error)}") from error
         self.model.to(device).eval()
         self.tokenizer.padding_side = "left"
         self._image_options = _turn_off_tiling(self.processor, self.model.config)
+        self._image_side = image_side
 
         self._cache = cache
         encoder = self.model.get_encoder(modality="image")
@@ -49,15 +73,16 @@ class ImageToText:
         if cache and encoder is not self.model:
             encoder.forward = CachedEncoder(encoder.forward)
 
-        if folder.is_dir():
-            digest = files.digest([files.file_digest(path) for path in sorted(folder.glob("*.safetensors"))])
-            self.signature = f"{folder.resolve().name}@{digest[:8]}"
-        else:
-            self.signature = f"{name}@{(getattr(self.model.config, '_commit_hash', None) or options['revision'])[:8]}"
+    def drop_generation_settings(self) -> None:
+        """Decode from the model's own probabilities, without the checkpoint's penalties, bans and forced tokens."""
+        token_ids = {name: getattr(self.model.generation_config, name) for name in _TOKEN_IDS}
+        self.model.generation_config = transformers.GenerationConfig(**token_ids)
 
     def inputs(self, pictures: Sequence[Picture], prompts: Sequence[str]) -> Any:
         """A model without a chat template takes no prompt, and just captions."""
         images = [picture.open() for picture in pictures]
+        for image in images:  # Qwen-VL would make thousands of tokens of a phone's photo
+            image.thumbnail((self._image_side, self._image_side))
         if self.takes_prompts:
             texts = [self._prompt_text(self._plain(prompt)) for prompt in prompts]
             started = bool(self.tokenizer.bos_token) and texts[0].startswith(self.tokenizer.bos_token)
@@ -109,6 +134,18 @@ class ImageToText:
         for token in self.tokenizer.all_special_tokens:
             prompt = prompt.replace(token, " ".join(token))
         return prompt
+
+
+def _locate(name: str, revision: str) -> tuple[str, str | None, str]:
+    """What to load, at which commit, and a signature that changes whenever the model does."""
+    if (folder := Path(name).expanduser()).is_dir():
+        parts = sorted(path for path in folder.iterdir() if path.suffix in _MODEL_SUFFIXES)
+        digest = files.digest([files.file_digest(path) for path in parts])
+        return str(folder), None, f"{folder.resolve().name}@{digest[:8]}"
+    if name == DEFAULT_MODEL and revision in ("", SMOLVLM.revision):
+        return str(SMOLVLM.verified_folder()), None, SMOLVLM.signature
+    commit = resolve_revision(name, revision=revision or None).resolved
+    return name, commit, f"{name}@{commit[:8]}"
 
 
 def _advice(error: Exception) -> str:

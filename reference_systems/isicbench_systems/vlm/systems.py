@@ -25,7 +25,7 @@ from isicbench_systems.isic.decoding import Rationality
 from isicbench_systems.isic.rsa import speaker_log_p
 from isicbench_systems.isic.scenes import Sides, pool_of, sides_of
 from isicbench_systems.isic.tracing import build_trace
-from isicbench_systems.vlm.model import DEFAULT_MODEL, ImageToText
+from isicbench_systems.vlm.model import DEFAULT_MODEL, IMAGE_SIDE, ImageToText
 
 _ROWS_AT_ONCE = 32
 
@@ -35,6 +35,7 @@ class Settings:
     model: str = DEFAULT_MODEL
     revision: str = ""
     dtype: Literal["float32", "bfloat16", "float16"] = "float32"  # α magnifies the rounding of the shorter ones
+    image_side: PositiveInt = IMAGE_SIDE  # a larger image is shrunk to this
     prompt: str = ""
     beams: PositiveInt = 1
     max_tokens: PositiveInt = 32
@@ -61,7 +62,9 @@ class _ModelSystem(StreamingSystem[ItemT], Generic[ItemT, SettingsT]):
             raise InputError("This system reads the image. Add image to `uses` in its system.toml.")
         settings, device = self.settings, resolve_device(self.context.device)
         self.template = settings.prompt or default_template(items[0])
-        self.model = ImageToText(settings.model, settings.revision, device, settings.dtype, settings.cache)
+        self.model = ImageToText(
+            settings.model, settings.revision, device, settings.dtype, settings.cache, settings.image_side
+        )
 
     def configuration(self) -> dict[str, Any]:
         return asdict(self.settings) | {"model": self.model.signature, "prompt": self.template}
@@ -88,6 +91,10 @@ class Speaker(_ModelSystem[IsicItem, SpeakerSettings]):
         super().__init__(context)
         paper = {"beams": 5, "pool_size": 40} if context.profile == "paper" else {}
         self.settings = context.parse_settings(SpeakerSettings, paper)
+
+    def load(self, items: Sequence[IsicItem]) -> None:
+        super().load(items)
+        self.model.drop_generation_settings()
 
     def stream(self, work: Sequence[Sequence[IsicItem]]) -> Iterator[Mapping[str, str]]:
         for batch in work:

@@ -1,5 +1,3 @@
-import hashlib
-import os
 import shutil
 
 import numpy as np
@@ -85,15 +83,3 @@ def test_a_score_is_cached_under_its_resources_checksum(bare_machine):
     (folder / ".sha256").unlink()
     (folder / "adv.exc").write_text("other words\n" * 7)
     assert not metric.cache("scores").get(["pair"])
-
-
-def test_damaged_weights_in_the_hubs_cache_are_refused(tmp_path, monkeypatch):
-    blob = tmp_path / hashlib.sha256(b"weights").hexdigest()
-    (tmp_path / "model.safetensors").symlink_to(blob)
-    monkeypatch.setattr(HubModel, "folder", lambda self: tmp_path)
-    blob.write_bytes(b"weig\0\0\0")
-    with pytest.raises(isicbench.MissingResource, match=f"Delete {blob}"):
-        HubModel("some/model", "0" * 40).verified_folder()
-    blob.write_bytes(b"weights")
-    os.utime(blob, (0, 0))
-    assert HubModel("some/model", "0" * 40).verified_folder() == tmp_path

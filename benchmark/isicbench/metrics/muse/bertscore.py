@@ -29,7 +29,15 @@ class BertScore(EmbeddingMetric):
         PAPER,
     )
     transformer = Transformer(
-        HubModel("FacebookAI/roberta-large", "722cf37b1afa9454edce342e7895e588b6ff1d59", ("tokenizer.json",)),
+        HubModel(
+            "FacebookAI/roberta-large",
+            "722cf37b1afa9454edce342e7895e588b6ff1d59",
+            {
+                "config.json": "82ba49810e6441735e696033ac2512ee09da555507b2917ac3865b202d592cc3",
+                "model.safetensors": "047c85f0b96269cd62e6f732644f067004eebd95af5b5d35965ae2528f13bf38",
+                "tokenizer.json": "847bbeab6174d66a88898f729d52fa8d355fafe1bea101cf960dd404581df70e",
+            },
+        ),
         max_tokens=512,
         options={"num_hidden_layers": _LAYER, "add_pooling_layer": False},
     )

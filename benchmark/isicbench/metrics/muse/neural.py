@@ -39,7 +39,7 @@ class Transformer:
         """By the model's own tokenizer.json, so that no version of transformers can change the ids."""
         from tokenizers import Tokenizer
 
-        tokenizer = Tokenizer.from_file(str(self.weights.folder() / "tokenizer.json"))
+        tokenizer = Tokenizer.from_file(str(self.weights.verified_folder() / "tokenizer.json"))
         tokenizer.no_padding()
         tokenizer.enable_truncation(self.max_tokens)
         return [tokenizer.encode(one) if isinstance(one, str) else tokenizer.encode(*one) for one in inputs]

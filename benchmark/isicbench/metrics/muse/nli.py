@@ -58,7 +58,15 @@ class Inference(NeuralMetric):
         ),
     )
     transformer: ClassVar[NliModel] = NliModel(
-        HubModel("cross-encoder/nli-deberta-v3-small", "fa2804872c3b4bd748f38c0185cc85775361e735", ("tokenizer.json",))
+        HubModel(
+            "cross-encoder/nli-deberta-v3-small",
+            "fa2804872c3b4bd748f38c0185cc85775361e735",
+            {
+                "config.json": "885d0dceae8fa5c136da9209121ec9eb11160488e840de3bc1f29353674e5712",
+                "model.safetensors": "ebc79588dd73ccfb6a3f6078519cfbf512c5305384c5ea1845bc71cd32216e86",
+                "tokenizer.json": "5124ef2ead1a10a717703bc436de7f353da76d6340e4587719b42b1693707964",
+            },
+        )
     )
 
     def combine(self, rows: Floats) -> Floats:

@@ -21,7 +21,11 @@ class SentBert(EmbeddingMetric):
         HubModel(
             "sentence-transformers/bert-base-nli-mean-tokens",
             "c3e299ba7c4eb184f359a2a20a563fb820dd108c",
-            ("tokenizer.json",),
+            {
+                "config.json": "fe62cd914d3adba796d775d9da5346b4494b9208c155d3a29cccdd40714a161b",
+                "model.safetensors": "9510000ec322a40d6cbf5dcfcc81de3630e8fc31a3bab27736b0464a17f10980",
+                "tokenizer.json": "5fd1c882abbd30517dced455a2c9768945ec726b96727927e4959348d9de550b",
+            },
         ),
         max_tokens=128,
         options={"add_pooling_layer": False},
