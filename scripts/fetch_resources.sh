@@ -22,11 +22,9 @@ unpack_wordnet() {
 }
 
 unpack_spacy_model() {
-  local conda packages
-  conda=$(command -v micromamba || command -v mamba || command -v conda) &&
-    packages=$("$environment/bin/python" -c "import sysconfig; print(sysconfig.get_path('purelib'))") &&
-    "$conda" create --quiet --yes --prefix "$scratch/conda" --override-channels --channel conda-forge \
-      --no-deps spacy-model-en_core_web_sm=3.8.0 &&
+  local packages
+  packages=$("$environment/bin/python" -c "import sysconfig; print(sysconfig.get_path('purelib'))") &&
+    "$environment/bin/python" "$(dirname "$0")/conda_forge.py" "$scratch/conda" spacy-model-en_core_web_sm=3.8.0 &&
     cp -RL "$(find "$scratch/conda" -type d -name en_core_web_sm | head -n 1)" "$packages/"
 }
 

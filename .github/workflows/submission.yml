@@ -18,14 +18,15 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           ref: ${{ github.event.pull_request.base.sha }}
           fetch-depth: 0
       - run: git fetch --no-tags origin "pull/$NUMBER/head"
         env:
           NUMBER: ${{ github.event.pull_request.number }}
-      - run: git config --local --unset-all "http.$GITHUB_SERVER_URL/.extraheader" || true
+      # From v6 on, checkout keeps its token elsewhere, and this step fails.
+      - run: git config --local --unset-all "http.$GITHUB_SERVER_URL/.extraheader"
       - uses: ./.github/actions/setup
       - name: Score the predictions
         env:

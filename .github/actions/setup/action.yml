@@ -9,11 +9,11 @@ inputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-python@v5
+    - uses: actions/setup-python@v6
       with:
         python-version: "3.11"
     - id: cache
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: |
           ~/.cache/huggingface
@@ -24,7 +24,8 @@ runs:
     - shell: bash
       run: |
         python -m venv .venv
-        pipx run uv pip install --python .venv/bin/python --torch-backend cpu --constraint requirements.lock torch
+        .venv/bin/pip install --constraint requirements.lock uv
+        .venv/bin/uv pip install --python .venv/bin/python --torch-backend cpu --constraint requirements.lock torch
         make resources
     # Where CUB's captions cannot be downloaded, this warns, and only CIDEr is left out.
     - if: steps.cache.outputs.cache-hit != 'true'
@@ -33,7 +34,7 @@ runs:
         .venv/bin/isicbench data prepare muse --no-images
         .venv/bin/isicbench data prepare isic-cub --no-images
     - if: steps.cache.outputs.cache-hit != 'true' && inputs.save-cache == 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: |
           ~/.cache/huggingface
