@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import huggingface_hub.constants  # noqa: F401 (it reads its variables now, so this process can always download)
 import pytest
 from filelock import FileLock
 from hypothesis import settings
@@ -29,6 +30,15 @@ def new_home(folder):
     RESOURCES.mkdir(parents=True, exist_ok=True)
     (folder / "resources").symlink_to(RESOURCES)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def library_defaults(request, monkeypatch):
+    """What a test starts runs without the machine's settings. A slow one may download, and keeps the hub's."""
+    downloads = any(map(request.node.get_closest_marker, ("slow", "full")))
+    for name in list(os.environ):
+        if name in ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE") or (name.startswith("HF_HUB_") and not downloads):
+            monkeypatch.delenv(name)
 
 
 @pytest.fixture(autouse=True)

@@ -35,7 +35,7 @@ def load(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         raise _damaged(path, "it does not have its checksum")
     # The shipped weights have theirs in a file beside them, since the board's entries record their exact bytes.
     beside = path.with_suffix(".sha256")
-    if beside.exists() and beside.read_text().strip() != files.file_digest(path):
+    if beside.exists() and beside.read_bytes().strip() != files.file_digest(path).encode():
         raise _damaged(path, "it does not have its checksum")
     return tensors, record
 
