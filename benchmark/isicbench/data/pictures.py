@@ -1,7 +1,6 @@
 """Image files: opening them as upright RGB, and copying a data set's into the cache."""
 
 import base64
-import filecmp
 import io
 import shutil
 from collections.abc import Mapping
@@ -12,14 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from isicbench import console, files, paths
+from isicbench.data import levels
+from isicbench.data.bare_images import without_metadata
 from isicbench.data.finder import Tree
 from isicbench.errors import InputError, MissingResource
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-# What Pillow reports of a file's encoding. Any other key is metadata: some of CUB's comments name the species.
-_ENCODING_KEYS = ("jfif", "adobe", "progress", "dpi", "icc_profile", "gamma", "srgb", "transparency", "interlace")
+_ORIENTATION = 0x0112  # Exif's tag
 
 
 @dataclass(frozen=True)
@@ -50,38 +50,44 @@ class Picture:
 
     def bare_copy(self, stem: Path) -> "Picture":
         """The same pixels without metadata, in a file named `stem` and a suffix."""
-        suffix = self._suffix_if_bare()
-        target = stem.with_name(stem.name + (suffix or ".png"))
-        with files.atomic(target) as scratch:
-            if suffix:
-                shutil.copyfile(self.path, scratch)
-            else:
-                image = self.open()
-                image.info.clear()
-                image.save(scratch, "PNG", compress_level=1)
-        return Picture(target)
+        content, suffix = self._stripped(self.path.read_bytes()) or (self._png(), ".png")
+        return _written(stem.with_name(stem.name + suffix), content)
 
     def bare_link(self, stem: Path) -> "Picture":
         """As `bare_copy`, for a cache: `stem` must change with the file, and a hard link serves where it can."""
-        suffix = self._suffix_if_bare()
-        target = stem.with_name(stem.name + (suffix or ".png"))
-        if target.exists() and (not suffix or filecmp.cmp(self.path, target)):
-            return Picture(target)
-        if suffix:
+        original = self.path.read_bytes()
+        content, suffix = self._stripped(original) or (None, ".png")
+        target = stem.with_name(stem.name + suffix)
+        if content == original and not target.exists():
             with suppress(OSError), files.atomic(target) as scratch:
                 scratch.hardlink_to(self.path.resolve())
-            if target.exists() and target.samefile(self.path):
-                return Picture(target)
-        return self.bare_copy(stem)
+        if target.exists() and content in (None, target.read_bytes()):
+            return Picture(target)
+        return _written(target, content or self._png())
 
-    def _suffix_if_bare(self) -> str | None:
-        """The suffix of the file's format, unless the file holds metadata."""
+    def _stripped(self, content: bytes) -> tuple[bytes, str] | None:
+        """The file without its metadata, and its suffix. None where the pixels must be encoded anew."""
         from PIL import Image
 
-        with suppress(*_decoding_errors()), Image.open(self.path) as image:  # `open` reports a corrupt one
-            if all(str(key).startswith(_ENCODING_KEYS) for key in image.info):
-                return {"JPEG": ".jpg", "PNG": ".png"}.get(image.format or "")
+        with suppress(*_decoding_errors()), Image.open(io.BytesIO(content)) as image:  # `open` reports a corrupt one
+            if levels.declared_bits(image):
+                self.open()  # so that a refusal names this file, and not its copy
+            bare = without_metadata(content)
+            if bare and (bare[0] == content or image.getexif().get(_ORIENTATION, 1) == 1):
+                return bare
         return None
+
+    def _png(self) -> bytes:
+        image, buffer = self.open(), io.BytesIO()
+        image.info.clear()
+        image.save(buffer, "PNG", compress_level=1)
+        return buffer.getvalue()
+
+
+def _written(path: Path, content: bytes) -> Picture:
+    with files.atomic(path) as scratch:
+        scratch.write_bytes(content)
+    return Picture(path)
 
 
 def _decoding_errors() -> tuple[type[Exception], ...]:
@@ -95,9 +101,13 @@ def _decode(path: Path, label: str) -> "Image":
 
     try:
         with Image.open(path) as stored:
+            bits = levels.declared_bits(stored)
             image = ImageOps.exif_transpose(stored)
     except FileNotFoundError as error:
         raise MissingResource(f"The image {label} is missing. Run `isicbench data prepare` again.") from error
+    except Image.DecompressionBombError as error:
+        most = f"{2 * (Image.MAX_IMAGE_PIXELS or 0) / 1e6:.0f} megapixels"
+        raise InputError(f"The image {label} is too large to open: it has over {most}. Scale it down.") from error
     except _decoding_errors() as error:
         in_cache = label == str(path) and path.is_relative_to(paths.home())
         cause, remedy = f"is corrupt ({type(error).__name__})", "Replace it with a good copy."
@@ -106,8 +116,7 @@ def _decode(path: Path, label: str) -> "Image":
         elif isinstance(error, UnidentifiedImageError):
             cause, remedy = "is corrupt, or in a format that cannot be read, such as HEIC", "Save it as JPEG or PNG."
         raise InputError(f"The image {label} {cause}. {remedy}") from error
-    if image.mode.startswith("I"):  # 16-bit grey, which a plain conversion would clip to white
-        image = image.convert("I").point(lambda level: level / 257)
+    image = levels.scaled(image, bits, label)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
@@ -118,8 +127,7 @@ def save_drawing(image: "Image", path: Path, kind: str, **options: Any) -> None:
     buffer = io.BytesIO()
     image.save(buffer, kind, **options)
     if not (path.is_file() and path.read_bytes() == buffer.getvalue()):
-        with files.atomic(path) as scratch:
-            scratch.write_bytes(buffer.getvalue())
+        _written(path, buffer.getvalue())
 
 
 def copy_pictures(tree: Tree, targets: Mapping[str, Path], *, one_root: bool = False) -> set[str]:

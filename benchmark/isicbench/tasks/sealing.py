@@ -33,7 +33,7 @@ def parse_sealed(text: str) -> tuple[str, str] | None:
 
 def seal_items(split: Split, items: Sequence[Item]) -> dict[str, Item]:
     """The sealed items by their plain ids, with their images in the cache."""
-    folder = paths.home() / "cache" / "sealed"
+    folder = paths.home() / "cache" / "sealed.v2"
     return _sealed(split, items, lambda picture, name: picture.bare_link(folder / f"{name}.{picture.digest[:8]}"))
 
 
