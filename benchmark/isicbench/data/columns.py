@@ -92,17 +92,19 @@ def _are_unquoted_rows(lines: Sequence[str], layout: Layout) -> bool:
 def read_records(path: Path, required: Sequence[Sequence[str]]) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line, and its cells by column in lower case.
 
-    A required column is given as its accepted names, and is keyed by the first of them. A repeated name gets a number.
+    A required column is given as its accepted names, and is keyed by the first of them. The others count only where
+    the header lacks that one. A repeated name gets a number.
     """
     yield from parse_records(read_text(path), path, required)
 
 
 def parse_records(text: str, path: Path, required: Sequence[Sequence[str]]) -> Iterator[tuple[int, dict[str, str]]]:
     """`read_records`, for a file that has been read."""
-    usual = {name: names[0] for names in required for name in names}
 
     def keys(header: Sequence[str]) -> list[str]:
-        return [usual.get(name, name) for name in (cell.strip().lower() for cell in header)]
+        found = [cell.strip().lower() for cell in header]
+        usual = {name: names[0] for names in required if names[0] not in found for name in names}
+        return [usual.get(name, name) for name in found]
 
     def refuse(line: int, cause: str) -> None:
         raise InputError(f"{path}:{line}: {cause}")

@@ -1,13 +1,17 @@
 """What the tasks in a user's folder share. Their tables and images are read in place."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from isicbench import console, files
+import numpy as np
+
+from isicbench import console, files, paths
+from isicbench.cache import Array, ArrayCache
+from isicbench.data.pictures import Picture
 from isicbench.errors import InputError
-from isicbench.tasks.base import SplitT, Task, TaskFacts
+from isicbench.tasks.base import Split, SplitT, Task, TaskFacts
 
 
 class FolderTask(Task[SplitT]):
@@ -42,11 +46,24 @@ class FolderTask(Task[SplitT]):
 
     @cached_property
     def checkpoint_name(self) -> str:
-        """It changes with the training data, which may be edited without a new version."""
+        """The folder's name changes with the training data, which may be edited without a new version."""
         splits = [self.split(name) for name in self.spec.splits if name != "test"]
+        pictures = [one for split in splits for one in split.pictures() if one.path.exists()]
+        gold = [[split.digest, *map(split.answer_key, split.ids)] for split in splits]
+        name = f"{super().checkpoint_name}.{files.digest([gold, _digest_of(pictures)])[:12]}"
+        self._point_to_weights_by_sizes(splits, pictures, name)
+        return name
+
+    def _point_to_weights_by_sizes(self, splits: Sequence[Split], pictures: Sequence[Picture], name: str) -> None:
+        """Name the folder that went by the images' sizes alone. Only its owner knows what it was trained on."""
         gold = [[split.digest, *map(split.references, split.listing())] for split in splits]
-        sizes = [one.path.stat().st_size for split in splits for one in split.pictures() if one.path.exists()]
-        return f"{super().checkpoint_name}.{files.digest([gold, sizes])[:8]}"
+        by_sizes = files.digest([gold, [one.path.stat().st_size for one in pictures]])[:8]
+        earlier = paths.home() / "checkpoints" / f"{super().checkpoint_name}.{by_sizes}"
+        if earlier.is_dir() and not earlier.with_name(name).exists():
+            console.note(
+                f"An earlier release kept weights in {earlier}, with no record of their images. "
+                f"If the images of {self.name} are unchanged, rename that folder to {name} to use them."
+            )
 
     @property
     def advice_on_images(self) -> str:
@@ -70,6 +87,17 @@ class FolderTask(Task[SplitT]):
                 for picture in sorted(pictures, key=lambda picture: picture.path):
                     picture.open()
                     advance(1)
+
+
+def _digest_of(pictures: Sequence[Picture]) -> str:
+    """One digest of their files. They are read again only when the file system shows a change."""
+    found = ((str(one.path), one.path.stat()) for one in pictures)
+    state = files.digest([(path, own.st_size, own.st_mtime_ns, own.st_ctime_ns, own.st_ino) for path, own in found])
+
+    def compute(_: list[str]) -> Iterator[dict[str, Array]]:
+        yield {state: np.array(files.digest([files.file_digest(one.path) for one in pictures]))}
+
+    return str(ArrayCache("images", "sha256").get_or_compute([state], compute)[0])
 
 
 def image_name(cell: str, place: str) -> str:

@@ -174,11 +174,8 @@ def test_an_edit_of_the_training_data_trains_again(shapes):
 
 def test_values_that_the_reader_would_get_wrong_are_warned_of(shapes):
     assert cli("data", "prepare", shapes).stderr == "Read as yes/no issues: striped.\n"
-    edit(shapes / "train.csv", "striped,no", "striped,unknown")
-    edit(shapes / "train.csv", ",red\n", ",red.\n")
-    warnings = cli("data", "prepare", shapes).stderr
-    assert "striped is not read as a yes/no issue, because it also has the value unknown" in warnings
-    assert "cannot tell 2 values from others, such as 'red' of color" in warnings
+    edit(shapes / "train.csv", ",red\n", ",(red)\n")
+    assert "cannot tell 2 values from others, such as '(red)' of color" in cli("data", "prepare", shapes).stderr
 
 
 def test_a_missing_image_is_named_and_scoring_needs_none(shapes):

@@ -26,6 +26,7 @@ class Label(NamedTuple):
     image: str
     issue: str
     value: str
+    place: str  # the file and the line
 
 
 class Spellings(dict[str, str]):
@@ -35,14 +36,15 @@ class Spellings(dict[str, str]):
         return self.setdefault(spelling(text), " ".join(unicodedata.normalize("NFC", text).split()))
 
 
-def read_labels(path: Path, issues: Spellings) -> Iterator[Label]:
+def read_labels(path: Path, issues: Spellings, *, blank_values: bool = False) -> Iterator[Label]:
     """From CSV or TSV with the columns image, issue and value."""
     for line, (image, issue, value) in read_columns(path, _COLUMNS):
-        if not (image and issue and value):
-            raise InputError(f"{path}:{line}: the image, the issue or the value is empty. Fill or remove that row.")
+        place = f"{path}:{line}"
+        if not (image and issue and (value or blank_values)):
+            raise InputError(f"{place}: the image, the issue or the value is empty. Fill or remove that row.")
         if "\n" in issue + value:
-            raise InputError(f"{path}:{line}: the issue or the value runs over several lines. Is a quote left open?")
-        yield Label(image_name(image, f"{path}:{line}"), issue_name(issues.first(issue)), value)
+            raise InputError(f"{place}: the issue or the value runs over several lines. Is a quote left open?")
+        yield Label(image_name(image, place), issue_name(issues.first(issue)), value, place)
 
 
 def issue_name(question: str) -> str:

@@ -1,20 +1,21 @@
 """An ISIC task from a user's tables."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from isicbench import console
 from isicbench.data.catalogue import TaskSpec
+from isicbench.data.cells import texts_in
 from isicbench.data.columns import read_columns
 from isicbench.errors import InputError
 from isicbench.tasks.base import Defaults
 from isicbench.tasks.folder import FolderTask, image_name
 from isicbench.tasks.isic.answers import spelling
-from isicbench.tasks.isic.labelled import LabelledData, LabelledTask, Spellings, read_labels
+from isicbench.tasks.isic.labelled import LabelledData, LabelledTask
 from isicbench.tasks.isic.language import Language
 from isicbench.tasks.isic.questions import Question
-from isicbench.tasks.isic.split import IsicSplit, Labels
+from isicbench.tasks.isic.split import IsicSplit
+from isicbench.tasks.isic.table_labels import read_tables
 from isicbench.tasks.isic.table_language import TableLanguage
 from isicbench.tasks.isic.yes_no import Attribute
 
@@ -50,18 +51,9 @@ class TableTask(FolderTask[IsicSplit], LabelledTask):
         return [[word.strip(".,;!?") for word in spelling(caption).split()] for caption in captions]
 
     def read(self) -> LabelledData:
-        issues = Spellings()
-        values: dict[str, Spellings] = defaultdict(Spellings)
-        splits: dict[str, Labels] = {}
-        for split in reversed(list(self.spec.splits)):  # test first, so that no edit of train changes its spellings
-            found: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-            for image, issue, value in read_labels(self.table(split), issues):
-                found[image][issue].add(values[issue].first(value))
-            if not found:
-                raise InputError(f"{self.table(split)} has no rows. Add some below the header.")
-            splits[split] = {
-                image: {issue: sorted(own[issue]) for issue in sorted(own)} for image, own in found.items()
-            }
+        # Test comes first, so that no edit of train changes its spellings.
+        tables = {split: self.table(split) for split in reversed(list(self.spec.splits))}
+        splits = read_tables(tables, self.spec.options["words"])
         return LabelledData(splits, captions=self._read_captions([image for one in splits.values() for image in one]))
 
     def _prepare(self, origin: Path | None, images: bool) -> None:
@@ -69,13 +61,6 @@ class TableTask(FolderTask[IsicSplit], LabelledTask):
         if isinstance(self.language, TableLanguage):  # a subclass may have its own
             if self.language.attributes:
                 console.note(f"Read as yes/no issues: {', '.join(self.language.attributes)}.")
-            labels = ((image, own) for split in self.data.splits.values() for image, own in split.items())
-            answers = (
-                (image, issue, own.get(issue, ())) for image, own in labels for issue in self.language.attributes
-            )
-            if both := [f"{image}, {issue}" for image, issue, values in answers if len(values) > 1]:
-                count = console.counted(len(both), "item")
-                console.warn(f"The labels say both yes and no for {count}, such as {both[0]}. Keep one row.")
             for warning in self.language.warnings():
                 console.warn(warning)
 
@@ -86,8 +71,8 @@ class TableTask(FolderTask[IsicSplit], LabelledTask):
             for line, (cell, caption) in read_columns(path, (("image",), ("caption", "text"))):
                 if (image := image_name(cell, f"{path}:{line}")) not in captions:
                     unlabelled.append(image)
-                elif caption:
-                    captions[image][caption] = None
+                else:
+                    captions[image] |= dict.fromkeys(texts_in(caption, f"{path}:{line}"))
         if unlabelled:
             count = console.counted(len(unlabelled), "caption")
             console.note(f"Left out {count} of images that no split has, such as {unlabelled[0]}.")

@@ -58,10 +58,7 @@ class TableLanguage:
         return "; ".join(sentences) or "this is a picture"
 
     def warnings(self) -> Iterator[str]:
-        """About issues and values that captions cannot claim as their author would expect."""
-        for issue, own in self._values.items():
-            if others := Attribute.spoilers(own):
-                yield f"{issue} is not read as a yes/no issue, because it also has the value {others[0]}. Remove that."
+        """About values that captions cannot claim as their author would expect."""
         claims = ((issue, value) for issue, own in self._values.items() for value in sorted(own))
         if unread := [claim for claim in claims if not self._is_read_back(*claim)]:
             example = f"{unread[0][1]!r} of {unread[0][0]}"

@@ -62,4 +62,4 @@ def _records(path: Path, key: str | None, *fields: str) -> list[Any]:
 
 
 def read_table(path: Path) -> Iterator[Answer]:
-    return (Answer(image, issue, value, value) for image, issue, value in read_labels(path, Spellings()))
+    return (Answer(image, issue, value, value) for image, issue, value, _ in read_labels(path, Spellings()))

@@ -1,12 +1,12 @@
 """Yes/no issues, such as `has_wings` or "Is it striped?". A caption answers one by naming or denying its attribute."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from isicbench.tasks.isic.answers import spelling
 
-_YES_AND_NO = (("yes", "no"), ("true", "false"), ("y", "n"), ("1", "0"), ("1", "-1"), ("1.0", "0.0"))
+YES_AND_NO = (("yes", "no"), ("true", "false"), ("y", "n"), ("1", "0"), ("1", "-1"), ("1.0", "0.0"))
 _COUNTING = re.compile(r"(?<![a-z])(?:many|number|num|count)(?![a-z])")
 _ATTRIBUTE = re.compile(
     r"(?:(?P<verb>is|are|does|do|can) (?:it |s?he |they |(?:the|this) (?P<subject>\S+) (?=\S))?)?"
@@ -27,20 +27,13 @@ class Attribute:
     def of(cls, issue: str, values: Sequence[str]) -> "Attribute | None":
         """None for an issue that is not answered by yes or no."""
         spelt, asked = {spelling(value): value for value in values}, spelling(issue.replace("_", " ")).strip("? ")
-        for yes, no in _YES_AND_NO:
+        for yes, no in YES_AND_NO:
             is_count = yes[0] == "1" and (len(spelt) < 2 or _COUNTING.search(asked))
             if spelt.keys() <= {yes, no} and not is_count and (parts := _ATTRIBUTE.fullmatch(asked)):
                 name, yes, no = parts["name"], spelt.get(yes, yes), spelt.get(no, no)
                 is_thing = not parts["verb"] and (" " in name or name.endswith("s") or parts["without"])
                 return cls(yes, no, name, parts["subject"], bool(parts["having"] or is_thing), bool(parts["without"]))
         return None
-
-    @staticmethod
-    def spoilers(values: Collection[str]) -> list[str]:
-        """The values beside a yes and a no, such as "unknown"."""
-        spelt = {spelling(value): value for value in sorted(values)}
-        pairs = (pair for pair in _YES_AND_NO[:2] if spelt.keys() > set(pair))
-        return next(([value for key, value in spelt.items() if key not in pair] for pair in pairs), [])
 
     def wordings(self, *, with_subject: bool) -> Iterator[tuple[str, str]]:
         """Phrases, each with the value that it claims."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from isicbench.data.catalogue import TaskSpec, task_specs
+from isicbench.data.cells import texts_in
 from isicbench.data.columns import read_records
 from isicbench.errors import InputError
 from isicbench.tasks.base import Defaults
@@ -15,7 +16,9 @@ from isicbench.tasks.muse.more_files import Post
 from isicbench.tasks.muse.split import MuseSplit
 from isicbench.tasks.muse.task import MuseTask
 
-_REFERENCE = re.compile(r"(?:reference|explanation)s?[ _-]?\d*")
+_REFERENCE = re.compile(r"references?[ _-]?\d*")
+_FIRST_REFERENCE = re.compile(r"references?[ _-]?0?[01]?")
+_REFERENCE_OR_EXPLANATION = re.compile(r"(?:reference|explanation)s?[ _-]?\d*")
 _MODEL = "muse"  # the task whose metrics these take by default
 
 
@@ -54,10 +57,12 @@ def split_of_texts(references: Sequence[Sequence[str]], sources: Sequence[str] |
 
 
 def _read_posts(path: Path) -> dict[str, TablePost]:
-    """Further references are in further columns, or in further rows with the same id."""
+    """Further references are in a list, in further columns, or in further rows with the same id."""
     posts: dict[str, TablePost] = {}
     for line, record in read_records(path, (("image",), ("caption",))):
-        references = [text for column, text in record.items() if _REFERENCE.fullmatch(column) and text]
+        wanted = _REFERENCE if any(map(_FIRST_REFERENCE.fullmatch, record)) else _REFERENCE_OR_EXPLANATION
+        cells = (cell for column, cell in record.items() if wanted.fullmatch(column))
+        references = [text for cell in cells for text in texts_in(cell, f"{path}:{line}")]
         if not (record["caption"] and references):
             raise InputError(f"{path}:{line}: the row needs a caption, and a text in a column named reference.")
         image = image_name(record["image"], f"{path}:{line}")
