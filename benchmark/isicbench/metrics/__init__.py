@@ -7,12 +7,21 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from isicbench import console
+from isicbench import console, own_code
 from isicbench.devices import DEVICES
 from isicbench.errors import InputError, MissingResource, unknown
 from isicbench.metrics.base import Metric
 from isicbench.metrics.columns import Columns, Score
-from isicbench.metrics.registry import FAMILIES, Families, classes_in, families_of, family_names, fits, metric_class
+from isicbench.metrics.registry import (
+    FAMILIES,
+    Families,
+    add_families,
+    classes_in,
+    families_of,
+    family_names,
+    fits,
+    metric_class,
+)
 from isicbench.tasks import Split, Task
 
 __all__ = ["FAMILIES", "Selection", "metric_class", "select"]
@@ -46,7 +55,8 @@ def select(
         raise unknown("device", device, DEVICES)
     if not (asked := words_of(wanted)):
         raise InputError("No metric is named. Give names or families, `lexical` or `all`.")
-    own = [family(split, device) for family in families_of(split.task).values()]
+    known = families_of(split.task)
+    own = [family(split, device) for family in known.values()]
     _check_ranking(split.task, own)
     offered = [metric for metric in own if not metric.is_among(without)]
     groups = {"all": offered[:], "lexical": [metric for metric in offered if metric.lexical]}
@@ -56,12 +66,12 @@ def select(
         if word not in meanings:
             if not (families := _other_families(split.task, word)):
                 raise unknown(f"metric of {split.task.name}", word, meanings)
+            add_families(known, families)
             if not (added := [family(split, device) for family in families.values() if not family.is_among(without)]):
                 raise InputError(f"{word} would mean nothing for these texts, so it is not scored. Leave it out.")
             offered += [metric for metric in added if metric.family not in {one.family for one in offered}]
             meanings = {word: [name for metric in added for name in metric.names], **meanings} | _meanings(added)
-    if repeated := [name for name, count in Counter(n for one in offered for n in one.names).items() if count > 1]:
-        raise InputError(f"Two metrics of {split.task.name} have a score named {repeated[0]}. Rename or drop one.")
+    _check_names(split.task, offered)
     chosen = {name for word in asked for name in meanings[word]}
     by_name = {name for word in asked if word not in groups for name in meanings[word]}
 
@@ -101,6 +111,18 @@ def _other_families(task: Task[Any], word: str) -> Families:
         owners = (family for family in map(metric_class, names) if fits(family, task) and family.column(task, word))
         found = {family.family: family for family in islice(owners, 1)}
     return {name: family for name, family in found.items() if fits(family, task)}
+
+
+def _check_names(task: Task[Any], metrics: Sequence[Metric[Any]]) -> None:
+    if repeated := [name for name, count in Counter(n for one in metrics for n in one.names).items() if count > 1]:
+        raise InputError(f"Two metrics of {task.name} have a score named {repeated[0]}. Rename or drop one.")
+    details = {field for metric in metrics for field in metric.detail_fields}
+    for metric in (metric for metric in metrics if own_code.is_own(type(metric))):
+        if taken := sorted({*metric.names} & {*metric.taken_names(), *details, "all", "lexical"}):
+            raise InputError(
+                f"{metric.family} has a score named {taken[0]}, which means something else in an item's record or in "
+                "--metrics. Rename the score."
+            )
 
 
 def _check_ranking(task: Task[Any], metrics: Sequence[Metric[Any]]) -> None:

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from isicbench import own_code
 from isicbench.errors import InputError
 from isicbench.metrics.columns import Score
 from isicbench.tasks import Split, Task
@@ -28,6 +29,7 @@ class Metric(ABC, Generic[SplitT]):
     reads_references: ClassVar[bool] = False
     needs_sources: ClassVar[bool] = False
     by_item: ClassVar[bool] = True  # False where only a unit's items together have a meaningful score
+    detail_fields: ClassVar[tuple[str, ...]] = ()  # the keys of `details`, which no score may be named after
 
     def __init_subclass__(cls) -> None:
         """Fixed columns give `names` on the class too, without any split."""
@@ -94,6 +96,10 @@ class Metric(ABC, Generic[SplitT]):
         """What it read in a text, as JSON, for `score --items`."""
         return {}
 
+    def taken_names(self) -> set[str]:
+        """The fields that an item's record has beside its scores and details."""
+        return {"id", *self.split.item_record(self.split.ids[0], "")}
+
     def reading(self, item: str, text: str) -> str:
         """The same in a few words, for the site."""
         return ""
@@ -103,7 +109,7 @@ class Metric(ABC, Generic[SplitT]):
 
     @property
     def signature(self) -> str:
-        return ",".join([f"v{self.version}", *self.depends_on()])
+        return ",".join([f"v{self.version}", *self.depends_on(), *own_code.signature(type(self))])
 
 
 class ItemMetric(Metric[SplitT]):
@@ -115,7 +121,7 @@ class ItemMetric(Metric[SplitT]):
 
     def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
         items = items_of(self.split, units, texts)
-        scored = (self.score_item(item, texts[item]) for item in items)
+        scored = (_naming_the_item(self, item, texts[item]) for item in items)
         ordered = (
             [one[name] for name in self.names if name in one] if isinstance(one, Mapping) else one for one in scored
         )
@@ -127,6 +133,14 @@ class ItemMetric(Metric[SplitT]):
 
     def reduce(self, sums: Floats) -> Mapping[str, Floats]:
         return {name: ratio(sums[..., column], sums[..., -1]) for column, name in enumerate(self.names)}
+
+
+def _naming_the_item(metric: ItemMetric[Any], item: str, text: str) -> Sequence[float] | Mapping[str, float]:
+    try:
+        return metric.score_item(item, text)
+    except Exception as error:
+        error.add_note(f"on the item {item}")
+        raise
 
 
 def items_of(split: Split, units: Sequence[str], texts: Mapping[str, str]) -> list[str]:

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from isicbench import plugins
+from isicbench import own_code, plugins
 from isicbench.errors import InputError, unknown
 from isicbench.metrics.base import Metric
 from isicbench.metrics.columns import Columns, Score
+from isicbench.metrics.guarding import guarded
 from isicbench.tasks import Task
 
 ENTRY_POINTS = "isicbench.metrics"  # each is named after its family, and names a subclass of Metric
@@ -67,16 +68,26 @@ def classes_in(path: Path) -> Families:
         raise InputError(f"{path} defines no subclass of isicbench.Metric with a `family`. See docs/extending.md.")
     if taken := [one.family for one in found if one.family in (*FAMILIES, *_RESERVED)]:
         raise InputError(f"{path}: the name {taken[0]} is taken. Give the metric another `family`.")
-    return {one.family: one for one in found}
+    families: Families = {}
+    for one in found:
+        add_families(families, {one.family: one})
+    return families
+
+
+def add_families(families: Families, more: Families) -> None:
+    """A second metric under one name is refused, or one of the two would be scored for both."""
+    for name, family in more.items():
+        first = families.setdefault(name, family)
+        if (first.__name__, own_code.signature(first)) != (family.__name__, own_code.signature(family)):
+            raise InputError(f"Two metrics have the family {name}. Give one another `family`.")
 
 
 def families_of(task: Task[Any]) -> Families:
     """Those that `all` means on this task."""
     families: Families = {}
     for name in task.spec.metrics:
-        families |= (
-            classes_in(Path(task.spec.folder or "", name)) if name.endswith(".py") else {name: metric_class(name)}
-        )
+        named = classes_in(Path(task.spec.folder or "", name)) if name.endswith(".py") else {name: metric_class(name)}
+        add_families(families, named)
     if unfit := [name for name, family in families.items() if not fits(family, task)]:
         raise InputError(f"{unfit[0]} is not for tasks of the kind {task.kind}. Remove it from {task.name}'s metrics.")
     return families
@@ -103,4 +114,4 @@ def _checked(found: Any, label: str) -> type[Metric[Any]]:
         raise InputError(f"{label}: `columns` must be a list or a tuple of isicbench.Score.")
     if not re.fullmatch(r"[\w-]+", getattr(found, "family", "")):
         raise InputError(f"{label} needs a `family`: a name of letters, digits and underscores.")
-    return found
+    return guarded(found) if own_code.is_own(found) else found

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from isicbench import console, files
+from isicbench import console, files, own_code
 from isicbench.data.catalogue import TaskSpec
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError, MissingResource, unknown
@@ -221,7 +221,7 @@ class Task(ABC, Generic[SplitT]):
     def __init__(self, spec: TaskSpec) -> None:
         self.spec = spec
         self.name = spec.name
-        self.signature = f"{spec.name},v{spec.version}"
+        self.signature = ",".join([spec.name, f"v{spec.version}", *own_code.signature(type(self))])
         self._cache: dict[str, Any] = {}  # all that was read from the prepared data
 
     @classmethod

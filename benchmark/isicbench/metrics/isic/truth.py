@@ -22,6 +22,7 @@ class ClaimTruth(Metric[IsicSplit]):
     family = "claims"
     version = 2
     kinds = ("isic",)
+    detail_fields = ("claims",)
     columns = (
         Score(
             "resolution", meaning="Whether what a caption says about the issue is true, beyond guessing: 0 is chance."
