@@ -99,7 +99,8 @@ def _recompute(board: Board, task: Task[Any], findings: Findings, full: bool, de
                 continue
             with findings.about(label):
                 if stored.file:
-                    fresh = score_file(sources[stored.file], sources[stored.file].submission([task]), metrics, device)
+                    source = sources[stored.file]
+                    fresh = score_file(source, source.submission([task]), metrics, device, history=[stored])
                 else:
                     fresh = score_named_control(task, stored.slug, metrics, device)
                 if moved := list(_movements(stored, fresh, lexical.names)):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from isicbench import paths
-from isicbench.board import stored, submitted
+from isicbench.board import provenance, stored, submitted
 from isicbench.board.stored import DamagedResult, StoredResult
 from isicbench.board.submitted import SubmissionFile, submitted_files
 from isicbench.errors import InputError
@@ -61,6 +61,7 @@ class Board:
         # The results of the stale files and controls whose texts are unchanged.
         self.outdated: dict[str | tuple[str, str], StoredResult] = {}
         self.broken: dict[Path, str] = {}
+        self.history: list[StoredResult] = []  # every entry's stored result as it was found, current or not
         self._expected: dict[tuple[str, str], tuple[Families, dict[str, str | None]]] = {}  # by task and split
         self._read_entries()
         for task in self.tasks.values():
@@ -75,7 +76,8 @@ class Board:
         runs: dict[object, list[Entry]] = {}
         for entry in sorted(self.entries_of(task), key=lambda entry: entry.stored.further_seed is not None):
             result = entry.result
-            runs.setdefault((result.system, result.split, result.partial, result.track), []).append(entry)
+            key = result.system, result.split, result.partial, result.track, result.rankable
+            runs.setdefault(key, []).append(entry)
         return [Entry(first.source, first.stored, others) for first, *others in runs.values()]
 
     def controls_of(self, task: str) -> list[StoredResult]:
@@ -93,9 +95,9 @@ class Board:
         return sorted((self.root / stored.FOLDER).glob("*/entries/*.json"))
 
     def _read_entries(self) -> None:
-        kept = [result for result in map(self._load, self._entry_paths()) if result]
-        by_file = {result.file: result for result in kept}
-        if kept and not (self.root / submitted.FOLDER).is_dir():
+        self.history = [result for result in map(self._load, self._entry_paths()) if result]
+        by_file = {result.file: result for result in self.history}
+        if self.history and not (self.root / submitted.FOLDER).is_dir():
             raise InputError(f"{self.root} has stored results but no {submitted.FOLDER}/. Use a whole checkout.")
         for file in submitted_files(self.root):
             try:
@@ -107,7 +109,9 @@ class Board:
                 self.stale_files.append((source, "it has no stored result"))
             elif result.digest != source.digest:
                 self.stale_files.append((source, "the file has changed"))
-            elif reason := self._outdated(result.result) or _ranking_change(self.tasks[result.result.task], result):
+            elif reason := self._outdated(result.result) or _ranking_change(
+                self.tasks[result.result.task], result, source
+            ):
                 self.stale_files.append((source, reason))
                 self.outdated[file] = result
             else:
@@ -160,11 +164,13 @@ def _edition(task: Task[Any], split_signature: str) -> str:
     return task.edition(split_signature.rpartition(",")[2])
 
 
-def _ranking_change(task: Task[Any], stored: StoredResult) -> str | None:
+def _ranking_change(task: Task[Any], stored: StoredResult, source: SubmissionFile) -> str | None:
     """Ranks need the items' own scores, which are stored for the ranking score only."""
     ranking = {*task.spec.ranking.values()}
     if stored.result.rankable and not ranking:
         return "the task is no longer ranked"
+    if task.spec.folder and provenance.is_wrongly_ranked(stored, source):
+        return provenance.OLD_TABLE
     if stored.result.split == "test" and not ranking <= stored.items.weights.keys():
         return "the task is ranked by another score"
     return None

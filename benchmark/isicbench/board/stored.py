@@ -2,8 +2,10 @@
 
 import base64
 import json
+import os
 import re
 import zlib
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,12 @@ from isicbench.formats import from_fields
 from isicbench.scoring.results import Result
 
 FOLDER = "leaderboard/results"
+_OPTIONAL = ("further_seed", "predicted_on", "texts_digest")
+
+
+def locked_results(root: Path) -> AbstractContextManager[None]:
+    """Keep other builds away from a root's results. Those of a read-only root cannot change."""
+    return files.locked(root / FOLDER) if root.is_dir() and os.access(root, os.W_OK) else nullcontext()
 
 
 class DamagedResult(InputError):
@@ -38,6 +46,9 @@ class StoredResult:
     digest: str | None = None
     items: ItemScores = field(default_factory=ItemScores)
     further_seed: int | None = None  # where another run of the system has the plain slug
+    # For a task from a folder: the start of the split's digest when these texts were made, and their own digest.
+    predicted_on: str | None = None
+    texts_digest: str | None = None
 
     @property
     def slug(self) -> str:
@@ -56,8 +67,7 @@ class StoredResult:
         if self.file:
             packed = base64.b64encode(zlib.compress(json.dumps(asdict(self.items)).encode(), 9)).decode()
             content |= {"file": self.file, "digest": self.digest, "per_item": packed}
-        if self.further_seed is not None:
-            content["further_seed"] = self.further_seed
+        content |= {name: getattr(self, name) for name in _OPTIONAL if getattr(self, name) is not None}
         with_checksum = {**content, "seal": files.digest(content)}
         files.write_bytes(self.path(root), json.dumps(with_checksum, indent=1).encode() + b"\n")
 
@@ -71,7 +81,9 @@ class StoredResult:
             if "file" not in content:
                 return cls(result)
             items = from_fields(ItemScores, json.loads(zlib.decompress(base64.b64decode(content["per_item"]))))
-            return cls(result, content["file"], content["digest"], items, content.get("further_seed"))
+            return cls(
+                result, content["file"], content["digest"], items, **{key: content.get(key) for key in _OPTIONAL}
+            )
         except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
             raise DamagedResult(f"{path} was edited by hand, or is damaged.") from error
 

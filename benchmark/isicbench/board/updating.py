@@ -1,11 +1,12 @@
 """Scoring what is new or changed on a board, and storing the results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from isicbench import console
+from isicbench.board import provenance
 from isicbench.board.item_scores import check_rankable, score_items
 from isicbench.board.names import Names
 from isicbench.board.reusing import reusing
@@ -28,8 +29,12 @@ def score_file(
     metrics: str = "all",
     device: str = "auto",
     earlier: StoredResult | None = None,
+    history: Iterable[StoredResult] = (),
 ) -> StoredResult:
-    """Predictions for train or val only record how a model was chosen, so they get the lexical metrics."""
+    """The result to store. `history` holds the stored results that may show which table the texts were made for.
+
+    Predictions for train or val only record how a model was chosen, so they get the lexical metrics.
+    """
 
     def score(selection: Selection) -> StoredResult:
         result = score_submission(submission, selection)
@@ -38,7 +43,8 @@ def score_file(
         return StoredResult(result, source.file, source.digest, items)
 
     split = submission.split
-    return reusing(earlier, split, select(split, metrics if split.name == "test" else "lexical", device), score)
+    stored = reusing(earlier, split, select(split, metrics if split.name == "test" else "lexical", device), score)
+    return provenance.with_provenance(stored, source, split, history)
 
 
 def score_named_control(task: Task[Any], name: str, metrics: str = "all", device: str = "auto") -> StoredResult:
@@ -55,7 +61,9 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
     if rescore:
         board.outdated.clear()
         board.stale_files += [(board.entries.pop(file).source, "asked for") for file in list(board.entries)]
-        board.stale_controls += [(board.tasks[task], name, "asked for") for task, name in board.controls]
+        # Those that came with the package are not this board's, and would need every data set.
+        here = (key for key, control in board.controls.items() if control.path(board.root).exists())
+        board.stale_controls += [(board.tasks[task], name, "asked for") for task, name in here]
     failures: list[IsicbenchError] = [InputError(message) for message in board.unreadable]
 
     @contextmanager
@@ -81,7 +89,7 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
     for source, submission, reason in valid:
         with attempt(source.file):
             console.note(f"Scoring {source.file}: {reason}.")
-            stored = score_file(source, submission, device=device, earlier=board.outdated.get(source.file))
+            stored = score_file(source, submission, "all", device, board.outdated.get(source.file), board.history)
             if any(entry.stored.path(board.root) == stored.path(board.root) for entry in board.entries.values()):
                 stored = replace(stored, further_seed=source.header.seed)
             stored.save(board.root)
@@ -101,6 +109,9 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
     for path in board.orphans():
         console.note(f"Removing {path}, whose submission is gone.")
         path.unlink()
+    for file, entry in sorted(board.entries.items()):
+        if entry.result.unranked_because == provenance.OLD_TABLE:
+            console.note(provenance.way_forward(file, board.tasks[entry.result.task].split(entry.result.split)))
 
 
 def incomparable(board: Board) -> Iterator[str]:

@@ -1,0 +1,55 @@
+"""Which version of an own task's tables an entry was predicted on. They can be edited at any time."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from isicbench import files
+from isicbench.board.stored import StoredResult
+from isicbench.board.submitted import SubmissionFile
+from isicbench.scoring.results import Result
+from isicbench.tasks import Split
+
+OLD_TABLE = "it was predicted on another version of the test table"
+
+
+def with_provenance(
+    stored: StoredResult, source: SubmissionFile, split: Split, history: Iterable[StoredResult]
+) -> StoredResult:
+    """The result with the table that its texts were made for, and without a rank if that is not today's.
+
+    The header says which it was. Failing that, it is the one on which the board first saw these texts, in any file.
+    """
+    if not split.task.spec.folder:
+        return stored
+    texts = files.digest(source.texts)
+    same = (
+        one
+        for one in sorted(history, key=lambda one: one.file != source.file)
+        if (one.result.task, one.result.split) == (split.task.name, split.name)
+        and (one.texts_digest == texts or one.digest == source.digest)
+    )
+    remembered = (one.predicted_on or _scored_on(one.result) for one in same)
+    stored = replace(stored, texts_digest=texts, predicted_on=_declared(source) or next(remembered, split.digest[:12]))
+    if is_wrongly_ranked(stored, source):
+        return replace(stored, result=replace(stored.result, rankable=False, unranked_because=OLD_TABLE))
+    return stored
+
+
+def is_wrongly_ranked(stored: StoredResult, source: SubmissionFile) -> bool:
+    made_on = _declared(source) or stored.predicted_on
+    return stored.result.rankable and made_on not in (None, _scored_on(stored.result))
+
+
+def way_forward(file: str, split: Split) -> str:
+    return (
+        f"{file} is not ranked: {OLD_TABLE}. Predict again. If its texts still hold, as after a corrected label, "
+        f'put "run": {{"split_digest": "{split.digest}"}} in its header.'
+    )
+
+
+def _declared(source: SubmissionFile) -> str | None:
+    return str((source.header.run or {}).get("split_digest") or "")[:12] or None
+
+
+def _scored_on(result: Result) -> str:
+    return result.signatures["split"].rpartition(",")[2]
