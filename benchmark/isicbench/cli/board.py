@@ -44,6 +44,7 @@ def build(
     """
     from isicbench import cache
     from isicbench.board.state import Board
+    from isicbench.board.stored import locked_results
     from isicbench.board.updating import update
     from isicbench.site.building import build_site, check_replaceable
     from isicbench.site.repository import find_repository
@@ -52,12 +53,16 @@ def build(
     out = (out or root / "leaderboard" / "site").expanduser()
     check_replaceable(out)
     find_repository(root, repository)  # a bad address is refused before minutes of scoring
-    board = Board(root.expanduser(), [load_task(task) for task in tasks])
-    with cache.bypassed() if rescore else nullcontext():
-        update(board, device, rescore=rescore)
-    if not board.entries:
-        console.note(f"There is no file in {root / 'submissions'}, so the site has controls and reported rows only.")
-    build_site(board, out, with_data=with_data, repository=repository)
+    own_tasks = [load_task(task) for task in tasks]
+    with locked_results(root.expanduser()):
+        board = Board(root.expanduser(), own_tasks)
+        with cache.bypassed() if rescore else nullcontext():
+            update(board, device, rescore=rescore)
+        if not board.entries:
+            console.note(
+                f"There is no file in {root / 'submissions'}, so the site has controls and reported rows only."
+            )
+        build_site(board, out, with_data=with_data, repository=repository)
     submissions = console.counted(len(board.entries), "submission")
     click.echo(console.printable(f"Built the site, with {submissions}: {out / 'index.html'}"))
 

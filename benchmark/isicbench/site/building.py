@@ -1,8 +1,10 @@
 """Putting a finished site in place of the old one."""
 
 import glob
+import json
 import shutil
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from isicbench import files
@@ -10,6 +12,7 @@ from isicbench.board.state import Board
 from isicbench.errors import InputError
 from isicbench.site.pages import Pages
 from isicbench.site.repository import find_repository
+from isicbench.site.shown_data import PRIVATE
 
 _MARKER = ".isicbench-site"
 _HOSTING_FILES = {".git", ".gitignore", ".nojekyll", "CNAME", ".DS_Store"}  # a folder with only these counts as empty
@@ -27,17 +30,36 @@ def build_site(board: Board, out: Path, *, with_data: bool = False, repository: 
     """What else `out` holds beside the site's own pages and folders, such as .git and CNAME, stays."""
     check_replaceable(out)
     out = out.resolve()
-    for left in out.parent.glob(f".{glob.escape(out.name)}.*.part"):  # by a killed build
-        shutil.rmtree(left, ignore_errors=True)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(".part", f".{out.name}.", out.parent) as scratch:
-        files.hide_from_git(Path(scratch))
-        new = Path(scratch, "site")
-        Pages(board, new, with_data, find_repository(board.root, repository)).write()
-        out.mkdir(exist_ok=True)
-        (out / _MARKER).touch()
-        for name in {*board.tasks, *(path.name for path in new.iterdir())}:
-            if (out / name).exists():  # moved, so that no private file is ever without its .gitignore
-                (out / name).rename(Path(scratch, f"old-{name}"))
-            if (new / name).exists():
-                (new / name).rename(out / name)
+    out.mkdir(parents=True, exist_ok=True)
+    (out / _MARKER).touch()
+    with files.locked(out / _MARKER):
+        for left in out.parent.glob(
+            f".{glob.escape(out.name)}.{'[!.]' * 8}.part"
+        ):  # a killed build's, and not site.v2's
+            shutil.rmtree(left, ignore_errors=True)
+        with tempfile.TemporaryDirectory(".part", f".{out.name}.", out.parent) as name:
+            scratch = Path(name)
+            files.hide_from_git(scratch)
+            Pages(board, scratch / "site", with_data, find_repository(board.root, repository)).write()
+            _replace(out, scratch / "site", board.tasks, scratch)
+
+
+def _replace(out: Path, new: Path, tasks: Iterable[str], scratch: Path) -> None:
+    """What goes is moved to `scratch`, so that no private file is ever without its .gitignore."""
+    for number, private in enumerate(list(out.glob(f"*/data/{PRIVATE}.gitignore"))):
+        private.parent.rename(scratch / f"private-{number}")
+    earlier = [path.parent.name for path in out.glob("*/results.json") if _is_a_tasks_download(path)]
+    for name in {*tasks, *earlier, *(path.name for path in new.iterdir())}:
+        if (out / name).exists():
+            (out / name).rename(scratch / f"old-{name}")
+        if (new / name).exists():
+            (new / name).rename(out / name)
+
+
+def _is_a_tasks_download(path: Path) -> bool:
+    """Whether its folder is that of a task in an earlier build, and so is none of the host's."""
+    try:
+        document = json.loads(path.read_bytes())
+        return bool(document["task"] == path.parent.name) and {"entries", "controls", "reported"} <= document.keys()
+    except (ValueError, KeyError, TypeError):
+        return False

@@ -10,13 +10,13 @@ from isicbench.errors import MissingResource
 from isicbench.metrics.registry import families_of
 from isicbench.tasks import Task
 
-_PRIVATE = "private/"  # a folder that no public site has, so that git tracks none of its files
+PRIVATE = "private/"  # a folder that no public site has, so that git tracks none of its files
 _OF_A_GROUP = 6  # the pictures that stand for a cell, or for the distractors
 
 
 class ShownData:
     def __init__(self, task: Task[Any], task_folder: Path) -> None:
-        self.split, self.prefix = task.split("test"), "" if task.built_in else _PRIVATE
+        self.split, self.prefix = task.split("test"), "" if task.built_in else PRIVATE
         self._task_folder, self._images = task_folder, dict[Picture, str | None]()
         try:
             task.require_pictures(self.split.pictures(), download=False)

@@ -32,7 +32,7 @@ def write_study(key: Key, split: Split, out: Path, key_path: Path) -> None:
     split.task.require_pictures(pictures.values())
 
     with files.atomic(out.resolve()) as folder:
-        if pictures and not split.task.built_in:  # the forms show private people's posts
+        if not split.task.built_in:  # the forms show the data set's images or texts
             files.hide_from_git(folder)
         names = {item: f"images/{number:03d}.jpg" for number, item in enumerate(pictures, 1)}
         for item, picture in pictures.items():
