@@ -22,6 +22,19 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def shorten(text: str, most: int = 100) -> str:
+    """A user's text, truncated to one line of a message."""
+    text = text.replace("\n", "\\n")
+    return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
+def short_name(name: str, most: int = 40) -> str:
+    """A system's name on one line. Long names often differ at the end, so it is the middle that goes."""
+    name = name.replace("\n", "\\n")
+    tail = (most - 3) // 2
+    return name if len(name) <= most else f"{name[: most - 3 - tail]}...{name[-tail:]}"
+
+
 def note(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 

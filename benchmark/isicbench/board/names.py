@@ -5,8 +5,8 @@ import unicodedata
 from typing import Any, NamedTuple
 
 from isicbench.board.state import Board
+from isicbench.console import shorten
 from isicbench.identity import differences, system_of
-from isicbench.submissions.records import shorten
 from isicbench.submissions.submission import Header
 
 # Letters and marks that draw nothing. The format and control characters are told by their category.

@@ -7,9 +7,8 @@ from isicbench import files
 from isicbench.board.stored import StoredResult
 from isicbench.board.submitted import SubmissionFile
 from isicbench.scoring.results import Result
+from isicbench.scoring.scorer import OLD_TABLE
 from isicbench.tasks import Split
-
-OLD_TABLE = "it was predicted on another version of the test table"
 
 
 def with_provenance(
@@ -48,7 +47,7 @@ def way_forward(file: str, split: Split) -> str:
 
 
 def _declared(source: SubmissionFile) -> str | None:
-    return str((source.header.run or {}).get("split_digest") or "")[:12] or None
+    return source.header.split_digest[:12] or None
 
 
 def _scored_on(result: Result) -> str:

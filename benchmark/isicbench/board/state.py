@@ -14,6 +14,7 @@ from isicbench.errors import InputError
 from isicbench.metrics.registry import Families, families_of
 from isicbench.scoring import statistics
 from isicbench.scoring.results import Result
+from isicbench.scoring.scorer import OLD_TABLE
 from isicbench.scoring.seeds import mean_result
 from isicbench.tasks import Task, all_tasks
 
@@ -170,7 +171,7 @@ def _ranking_change(task: Task[Any], stored: StoredResult, source: SubmissionFil
     if stored.result.rankable and not ranking:
         return "the task is no longer ranked"
     if task.spec.folder and provenance.is_wrongly_ranked(stored, source):
-        return provenance.OLD_TABLE
+        return OLD_TABLE
     if stored.result.split == "test" and not ranking <= stored.items.weights.keys():
         return "the task is ranked by another score"
     return None

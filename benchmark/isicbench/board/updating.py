@@ -17,7 +17,7 @@ from isicbench.errors import InputError, IsicbenchError, MissingResource
 from isicbench.metrics import Selection, select
 from isicbench.released import renamed
 from isicbench.scoring.controls import control_submission, score_control
-from isicbench.scoring.scorer import score_submission
+from isicbench.scoring.scorer import OLD_TABLE, score_submission
 from isicbench.submissions.submission import Submission
 from isicbench.tasks import Task
 
@@ -110,7 +110,7 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
         console.note(f"Removing {path}, whose submission is gone.")
         path.unlink()
     for file, entry in sorted(board.entries.items()):
-        if entry.result.unranked_because == provenance.OLD_TABLE:
+        if entry.result.unranked_because == OLD_TABLE:
             console.note(provenance.way_forward(file, board.tasks[entry.result.task].split(entry.result.split)))
 
 
@@ -129,8 +129,8 @@ def incomparable(board: Board) -> Iterator[str]:
 
 
 def _check_digest(submission: Submission, file: str) -> None:
-    split, made_on = submission.split, (submission.header.run or {}).get("split_digest")
-    if made_on and split.task.edition(str(made_on)) != split.task.edition(split.digest):
+    split, made_on = submission.split, submission.header.split_digest
+    if made_on and split.task.edition(made_on) != split.task.edition(split.digest):
         raise InputError(f"{file} is for another digest of {split.task.name}. Prepare that task from the same files.")
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from isicbench.console import shorten
 from isicbench.reports.formats import Report, Table
 from isicbench.scoring import statistics
 from isicbench.scoring.comparison import Comparison
 from isicbench.scoring.results import WHOLE
-from isicbench.submissions.records import shorten
 
 _ITEMS_PER_GAP = 3
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from isicbench import console, outputs
+from isicbench.console import short_name
 from isicbench.errors import InputError
 from isicbench.reports.table import row_label
 from isicbench.scoring.results import WHOLE
 from isicbench.scoring.tabulating import Figure, ScoreTable
-from isicbench.submissions.records import short_name
 
 _MAKER = "isicbench plot"
 _MADE_BY = {"command": "table"}  # a plot is drawn again in a moment, so any later one may replace it

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from isicbench.console import short_name
 from isicbench.metrics import FAMILIES, metric_class
 from isicbench.metrics.columns import Score
 from isicbench.released import renamed
 from isicbench.scoring.results import WHOLE, Estimate, ReportedRow, Result
-from isicbench.submissions.records import short_name
 from isicbench.submissions.submission import Header
 
 

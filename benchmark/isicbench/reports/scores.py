@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from isicbench.console import short_name
 from isicbench.metrics.columns import Columns, Score
 from isicbench.metrics.registry import describe
 from isicbench.reports.formats import Report, Table
 from isicbench.reports.rows import Row
 from isicbench.scoring.results import WHOLE, Result, reported_rows, stored_controls
-from isicbench.submissions.records import short_name
 from isicbench.tasks import Task, named_task
 
 

@@ -11,11 +11,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from isicbench import console, retries
+from isicbench.console import shorten
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError, SystemFailure
 from isicbench.redaction import masked, redacted, secrets_in
 from isicbench.running.replies import NoAnswer, Reply, read_reply
-from isicbench.submissions.records import shorten
 
 _NEVER_ONE_ITEMS = (401, 402, 404, 405, 407, 408, 429)  # statuses that are about the key, the address or the quota
 _FIRST_PAUSE, _FIRST_PAUSE_FOR_QUOTA = 0.5, 4.0  # seconds; with the second, five retries outlast a minute's quota

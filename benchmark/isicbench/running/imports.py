@@ -1,5 +1,6 @@
 """The code that a system imports from outside its folder and outside installed packages. It counts as its own."""
 
+import re
 import site
 import sys
 import sysconfig
@@ -11,6 +12,9 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 
 from isicbench.running.sources import fingerprint
+
+# Ours, a task's or a metric's file, the caller's script, and what torch generates in a temporary folder.
+_NOT_A_SYSTEMS = re.compile(r"(isicbench|isicbench_systems|__main__|torch)\b|_isicbench_file_|_remote_module")
 
 # By a system's folder: each module's file, with its fingerprint when it was imported. Python imports a module once, so
 # this lasts as long as the process.
@@ -61,11 +65,10 @@ class Imports:
 def _own_file(name: str) -> Path | None:
     """Return a module's file, unless it is isicbench's or installed."""
     file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-    if not isinstance(file, str) or name.partition(".")[0] in ("isicbench", "isicbench_systems", "__main__"):
+    if not isinstance(file, str) or _NOT_A_SYSTEMS.match(name):
         return None
     is_installed = file.startswith(_installed_folders()) or "site-packages" in file or "dist-packages" in file
-    is_generated = name.startswith(("_remote_module", "torch."))  # torch writes these to a temporary folder
-    return None if is_installed or is_generated or not Path(file).is_file() else Path(file).resolve()
+    return None if is_installed or not Path(file).is_file() else Path(file).resolve()
 
 
 @cache

@@ -9,9 +9,10 @@ import numpy as np
 
 from isicbench import files, paths
 from isicbench.cache import ArrayCache
+from isicbench.console import shorten
 from isicbench.formats import from_fields
 from isicbench.model_output import answer_in
-from isicbench.submissions.records import MAX_TEXT_CHARACTERS, shorten
+from isicbench.submissions.records import MAX_TEXT_CHARACTERS
 
 LIMITS = ("max_tokens", "max_completion_tokens")
 

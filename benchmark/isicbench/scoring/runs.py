@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from isicbench import console, files
+from isicbench.console import shorten
 from isicbench.errors import InputError
 from isicbench.identity import differences, settings_of, system_of
 from isicbench.submissions.reading import name_of
-from isicbench.submissions.records import shorten
 from isicbench.submissions.submission import Submission
 
 _LONGEST_LABEL = 40  # characters of settings; beyond that, systems are named by their files

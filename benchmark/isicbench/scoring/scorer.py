@@ -15,6 +15,8 @@ from isicbench.scoring.results import WHOLE, Estimate, Result, SubsetResult, rou
 from isicbench.submissions.submission import Submission
 from isicbench.tasks import Split
 
+OLD_TABLE = "it was predicted on another version of the test table"
+
 
 def score_submission(submission: Submission, selection: Selection) -> Result:
     units = units_with(submission.split, submission.texts)
@@ -35,6 +37,8 @@ def result_of(submission: Submission, selection: Selection, units: Sequence[str]
     parts = signatures(split, selection)
     eligible = bool(split.task.spec.ranking) and split.name == "test" and not submission.partial
     objection = split.task.objection(submission.header.uses or ()) if eligible else None
+    if eligible and split.task.spec.folder and not split.digest.startswith(submission.header.split_digest):
+        objection = OLD_TABLE
     return Result(
         task=split.task.name,
         split=split.name,
@@ -71,13 +75,14 @@ def subset_mask(split: Split, units: Sequence[str], subset: str) -> NDArray[np.b
 
 
 def metric_rows(selection: Selection, units: Sequence[str], texts: Mapping[str, str]) -> list[Floats]:
-    rows = []
+    rows, warnings = [], dict[str, None]()
     for metric in selection.metrics:
         rows.append(np.asarray(metric.rows(units, texts), dtype=float))
         if rows[-1].ndim != 2 or len(rows[-1]) != len(units) or not np.isfinite(rows[-1]).all():
             raise InputError(f"The metric {metric.family} must give a row of finite numbers for each image or post.")
-        for warning in metric.warnings(texts):
-            console.warn(warning)
+        warnings.update(dict.fromkeys(metric.warnings(texts)))
+    for warning in warnings:
+        console.warn(warning)
     return rows
 
 

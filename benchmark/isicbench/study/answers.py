@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from isicbench import console
+from isicbench.console import shorten
 from isicbench.data.columns import parse_records
 from isicbench.data.text import read_text
 from isicbench.errors import InputError
@@ -14,7 +15,6 @@ from isicbench.formats import version_fault
 from isicbench.study.key import Key, Trial
 from isicbench.study.protocol import Rating as Rating
 from isicbench.study.studies import study_for
-from isicbench.submissions.records import shorten
 
 FORMAT = 1
 _LISTED_PROBLEMS = 50

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from isicbench.submissions.records import ParsedFile, Row, shorten
+from isicbench.console import shorten
+from isicbench.submissions.records import ParsedFile, Row
 
 ABSENT = object()
 _DEEPEST, _MOST_COLUMNS = 10, 1_000

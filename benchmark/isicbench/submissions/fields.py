@@ -1,16 +1,26 @@
 """From a file's rows to its records: an id and a prediction each."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from isicbench.console import shorten
 from isicbench.submissions.columns import ABSENT, Columns, columns_of, named_column
 from isicbench.submissions.ids import Ids, Splits, find_ids, require_ids
 from isicbench.submissions.reading import read_file
-from isicbench.submissions.records import ParsedFile, candidate_keys, shorten
-from isicbench.submissions.text_field import choices, choose_text_field, known_texts, plain, quotes
+from isicbench.submissions.records import ParsedFile, candidate_keys
+from isicbench.submissions.text_field import (
+    NEARLY_ALL,
+    SHORTEST_QUOTED,
+    choices,
+    choose_text_field,
+    has_usual_name,
+    known_texts,
+    plain,
+    quotes,
+)
 
 
 @dataclass(frozen=True)
@@ -73,23 +83,29 @@ def _ids_by_order(parsed: ParsedFile, columns: Columns, given: Fields, splits: S
         counts = f"it has {len(parsed.rows):,} texts, but {given.order} has {len(order):,} ids"
         raise parsed.refusal(None, f"{counts}. --order is for a file with one text for each of those ids.")
     ids = splits.fit((), list(order))
-    if not ids.join:
-        return ids
-    names = {row: plain(ids.join.task.unit_of(item)) for row, item in ids.items.items()}
-    known = {row: {*own.inputs, *own.gold, names[row]} for row, own in known_texts(ids).items()}
-    of_any = {text for own in known.values() for text in own if not text.isdigit() or text[6:]}  # no row numbers
+    names = {row: plain(ids.join.task.unit_of(item)) for row, item in ids.items.items()} if ids.join else {}
+    known = known_texts(ids)
+    is_closed = any(own.is_closed for own in known.values())  # then a wrong answer is another item's gold
+    belonging = {row: {*own.inputs, *own.gold, names[row]} for row, own in known.items()}
     for path, values in columns.items():
-        foreign = [row for row, own in known.items() if not quotes(plain(values[row]), own)]
-        foreign = [row for row in foreign if any(one[7:] for one in quotes(plain(values[row]), of_any))]
-        # One prediction may be another item's text. An input or a label belongs to its own item throughout.
-        own_rows = sum(bool(quotes(plain(values[row]), own)) for row, own in known.items())
-        if foreign and len({plain(values[row]) for row in foreign}) > 1 and own_rows + len(foreign) > 0.9 * len(known):
+        may_be_answers = is_closed and (path == given.text or has_usual_name(path) or len(columns) == 1)
+        if not may_be_answers and (foreign := _rows_of_other_items(values, belonging)):
             raise parsed.refusal(
                 parsed.rows[foreign[0]].line,
                 f"`{path}` is that of another item than {order[foreign[0]]}, as in {len(foreign):,} records. So this "
                 f"file is not in the order of {given.order}. Name the file that the model read its inputs from.",
             )
     return ids
+
+
+def _rows_of_other_items(values: Sequence[Any], belonging: Mapping[int, set[str]]) -> list[int]:
+    """Return the rows that hold another item's text, in a column that holds some item's text throughout."""
+    texts = {row: plain(values[row]) for row in belonging}
+    of_any = {text for own in belonging.values() for text in own if len(text) >= SHORTEST_QUOTED}
+    unmatched = [row for row, own in belonging.items() if not quotes(texts[row], own)]
+    foreign = [row for row in unmatched if quotes(texts[row], of_any)]
+    is_throughout = len(unmatched) - len(foreign) < (1 - NEARLY_ALL) * len(belonging)
+    return foreign if is_throughout and len({texts[row] for row in foreign}) > 1 else []
 
 
 def _ids_in(path: Path, id_field: str | None, splits: Splits) -> Sequence[Any]:

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from isicbench.submissions.records import MAX_RECORD_CHARACTERS, ParsedFile, candidate_keys, shorten
+from isicbench.console import shorten
+from isicbench.submissions.records import MAX_RECORD_CHARACTERS, ParsedFile, candidate_keys
 
 _LINE = re.compile(r"\S[^\n]*")
 _OBJECT_PER_LINE = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\S|\s*[^\s\[][^\n]*\n\s*\{")

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from isicbench import console, model_output
+from isicbench.console import shorten
 from isicbench.errors import InputError, MissingResource
 from isicbench.submissions.joining import Join, best_join, likely_tasks
-from isicbench.submissions.records import ROUNDING_HINT, ParsedFile, Problem, Record, SubmissionError, shorten
+from isicbench.submissions.records import ROUNDING_HINT, ParsedFile, Problem, Record, SubmissionError
 from isicbench.submissions.submission import Header, Submission
 from isicbench.tasks import Task, TaskArgument, load_task, named_task
 from isicbench.tasks.sealing import sealed_id
@@ -126,7 +127,7 @@ def _warnings(submission: Submission) -> Iterator[str]:
         yield f"{blank:,} of {len(submission.texts):,} texts are empty. They stay in the means and score 0."
     if strange := [name for name in submission.header.uses or () if name not in split.task.inputs]:
         yield f"`uses` names {shorten(', '.join(strange))}; the task's inputs are {', '.join(split.task.inputs)}."
-    if (submission.header.run or {}).get("split_digest", split.digest) != split.digest:
+    if not split.digest.startswith(submission.header.split_digest):
         yield f"it was made on another copy of {split.task.name} than the prepared one, digest {split.digest[:12]}."
     yield from model_output.leftovers(submission.texts.values())
     yield from split.suspicions(submission.texts)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from isicbench.console import shorten
 from isicbench.errors import InputError
 from isicbench.formats import version_fault
 from isicbench.model_output import answer_in
@@ -147,19 +148,6 @@ def candidate_keys(keys: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, .
         return tuple(key for key in keys if re.sub("[ -]", "_", key.strip().lower()) in accepted)
 
     return among(ID_KEYS), among(TEXT_KEYS)
-
-
-def shorten(text: str, most: int = 100) -> str:
-    """A user's text, truncated to one line of a message."""
-    text = text.replace("\n", "\\n")
-    return text if len(text) <= most else f"{text[: most - 3]}..."
-
-
-def short_name(name: str, most: int = 40) -> str:
-    """A system's name on one line. Long names often differ at the end, so it is the middle that goes."""
-    name = name.replace("\n", "\\n")
-    tail = (most - 3) // 2
-    return name if len(name) <= most else f"{name[: most - 3 - tail]}...{name[-tail:]}"
 
 
 def _text_fault(text: Any) -> str | None:

@@ -36,6 +36,10 @@ class Header:
         seed = (self.run or {}).get("seed")
         return seed if type(seed) is int else None
 
+    @property
+    def split_digest(self) -> str:
+        return str((self.run or {}).get("split_digest") or "")
+
 
 @dataclass(frozen=True)
 class Submission:

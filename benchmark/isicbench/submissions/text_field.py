@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from isicbench.console import shorten
 from isicbench.submissions.columns import Columns
 from isicbench.submissions.ids import Ids
-from isicbench.submissions.records import ParsedFile, shorten
+from isicbench.submissions.records import ParsedFile
 
 # These match the last name in a field's path, in lower case and with spaces between its words.
 _PREDICTED = r"pred(ict(ed|ions?)?|s)?|gen(erat(ed|ions?))?|hyp(s|othes[ie]s)?"
@@ -21,8 +22,8 @@ _INPUT_OR_GOLD = (
 _REASONING = "reasoning|think(ing)?|thoughts?"
 _WORDS = re.compile(r"[^\W\d_]\W*\s\W*[^\W\d_]|[^\x00-\x7f]")
 _IMAGE_FILE = re.compile(r"\.(jpe?g|png|webp)\Z", re.IGNORECASE)
-_NEARLY_ALL = 0.9
-_SHORTEST_QUOTED = 8  # characters; a shorter text may be inside another by chance
+NEARLY_ALL = 0.9
+SHORTEST_QUOTED = 8  # characters; a shorter text may be inside another by chance
 
 
 class Known(NamedTuple):
@@ -47,12 +48,12 @@ def choose_text_field(parsed: ParsedFile, columns: Columns, ids: Ids) -> str:
     known = known_texts(ids)
     texts = _text_fields(others, known)
     rest = [path for path in texts if not _holds_inputs_or_gold(path, others[path], known)]
-    if len(texts) == 1 and (rest or _has(texts[0], _USUAL)):
+    if len(texts) == 1 and (rest or has_usual_name(texts[0])):
         return texts[0]
-    rest = [path for path in rest if _has(path, _USUAL) or not _is_a_detail_of_the_run(others[path])]
+    rest = [path for path in rest if has_usual_name(path) or not _is_a_detail_of_the_run(others[path])]
     if rest and not any(_has(path, _GENERATED) for path in rest):
         rest += [path for path in texts if path not in rest and _may_be_right_answers(path, rest, known)]
-    usual = [path for path in rest if _has(path, _USUAL)]
+    usual = [path for path in rest if has_usual_name(path)]
     # ExMore's own table has no header: id, caption, reference and prediction.
     is_exmore = list(columns) == ["1", "2", "3", "4"] and texts == ["2", "3", "4"] and rest == ["4"]
     if len(rest) == 1 and (usual or is_exmore):
@@ -62,6 +63,10 @@ def choose_text_field(parsed: ParsedFile, columns: Columns, ids: Ids) -> str:
     cause = "the predictions could be in several fields" if rest[1:] else "no field is clearly the predictions"
     shown = {path: others[path] for path in dict.fromkeys([*rest, *texts]) or others}
     raise parsed.refusal(None, f"{cause}. Add the option for the one that is meant:{choices(shown)}")
+
+
+def has_usual_name(path: str) -> bool:
+    return _has(path, _USUAL)
 
 
 def choices(columns: Columns) -> str:
@@ -90,7 +95,7 @@ def plain(text: Any) -> str:
 
 
 def quotes(text: str, known: Iterable[str]) -> list[str]:
-    return [one for one in known if one == text or (len(one) >= _SHORTEST_QUOTED and one in text)]
+    return [one for one in known if one == text or (len(one) >= SHORTEST_QUOTED and one in text)]
 
 
 def _text_fields(columns: Columns, known: Mapping[int, Known]) -> list[str]:
@@ -116,7 +121,7 @@ def _holds_inputs_or_gold(path: str, values: Sequence[Any], known: Mapping[int, 
         text = plain(values[row])
         may_hold = own.gold if _has(path, _WRITTEN) else own.gold | own.inputs  # a model may copy its input
         around.update({text.replace(one, "") for one in may_hold if one in text})
-    return _has(path, _INPUT_OR_GOLD) or max(around.values(), default=0) > _NEARLY_ALL * len(known)
+    return _has(path, _INPUT_OR_GOLD) or max(around.values(), default=0) > NEARLY_ALL * len(known)
 
 
 def _may_be_right_answers(path: str, rest: Sequence[str], known: Mapping[int, Known]) -> bool:

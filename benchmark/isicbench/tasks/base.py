@@ -279,7 +279,7 @@ class Task(ABC, Generic[SplitT]):
 
     def units(self, split: str) -> Mapping[str, Sequence[str]]:
         """A split's units with their ids. Unverified, so that trying a file against every split stays cheap."""
-        return self._build(split).units
+        return self._cached(f"units {split}", lambda: self._build(split).units)
 
     def known_units(self) -> Collection[str]:
         """The images that a file of per-image captions may hold beyond this task's."""

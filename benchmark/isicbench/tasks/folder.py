@@ -1,6 +1,7 @@
 """What the tasks in a user's folder share. Their tables and images are read in place."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -12,6 +13,8 @@ from isicbench.cache import Array, ArrayCache
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError
 from isicbench.tasks.base import Split, SplitT, Task, TaskFacts
+
+_COMPRESSED = (".jpg", ".jpeg", ".png", ".webp")
 
 
 class FolderTask(Task[SplitT]):
@@ -51,15 +54,22 @@ class FolderTask(Task[SplitT]):
         pictures = [one for split in splits for one in split.pictures() if one.path.exists()]
         gold = [[split.digest, *map(split.answer_key, split.ids)] for split in splits]
         name = f"{super().checkpoint_name}.{files.digest([gold, _digest_of(pictures)])[:12]}"
-        self._point_to_weights_by_sizes(splits, pictures, name)
+        self._migrate_weights(splits, pictures, name)
         return name
 
-    def _point_to_weights_by_sizes(self, splits: Sequence[Split], pictures: Sequence[Picture], name: str) -> None:
-        """Name the folder that went by the images' sizes alone. Only its owner knows what it was trained on."""
+    def _migrate_weights(self, splits: Sequence[Split], pictures: Sequence[Picture], name: str) -> None:
+        """Take over the folder that is named by the images' sizes alone, where the images must be the same."""
         gold = [[split.digest, *map(split.references, split.listing())] for split in splits]
         by_sizes = files.digest([gold, [one.path.stat().st_size for one in pictures]])[:8]
         earlier = paths.home() / "checkpoints" / f"{super().checkpoint_name}.{by_sizes}"
-        if earlier.is_dir() and not earlier.with_name(name).exists():
+        if not earlier.is_dir() or earlier.with_name(name).exists():
+            return
+        trained = min((path.stat().st_mtime for path in earlier.iterdir()), default=0)
+        # A compressed file's size follows its content.
+        if all(one.path.suffix.lower() in _COMPRESSED and one.path.stat().st_mtime <= trained for one in pictures):
+            with suppress(FileNotFoundError):  # another worker was first
+                earlier.rename(earlier.with_name(name))
+        else:
             console.note(
                 f"An earlier release kept weights in {earlier}, with no record of their images. "
                 f"If the images of {self.name} are unchanged, rename that folder to {name} to use them."

@@ -106,6 +106,13 @@ def test_an_order_must_agree_with_what_the_rows_hold():
         texts(write_jsonl("own-ids.jsonl", dict(reversed(CLEAN.items()))), order=ORDER)
 
 
+def test_wrong_answers_do_not_look_like_a_wrong_order():
+    oracle = control_texts("isic-shapes", "oracle")
+    wrong = dict(zip(oracle, reversed(oracle.values()), strict=True))
+    rows = write_rows({"response": text, "seconds": 1} for text in wrong.values())
+    assert texts(rows, order=write_jsonl("order.jsonl", oracle)) == wrong
+
+
 def test_ids_that_fit_several_splits_need_a_split():
     file, task = CASES / "tasks/val-predictions.jsonl", CASES / "tasks/row-ids"
     assert "its ids fit test and val" in cli("score", file, "--task", task, status=2).stderr

@@ -86,5 +86,12 @@ class PairMetric(MeanMetric):
         return np.array([self.combine(np.array([rows[pair] for pair in pairs])) for pairs in by_item])
 
 
+def curly_apostrophes(texts: Mapping[str, str]) -> list[str]:
+    """Return a warning for the metrics whose tokens are the papers', in which ’ is not '."""
+    count = sum("’" in text for text in texts.values())
+    cost = "BLEU and the COCO metrics take it for another sign than ', as the papers' code does, which can cost points"
+    return [f"{count:,} of {len(texts):,} texts have a curly apostrophe (’). {cost}."] if count else []
+
+
 def _key(pair: Pair) -> str:
     return json.dumps([pair.prediction, pair.reference, *pair.other_references])

@@ -7,13 +7,16 @@ import numpy as np
 
 from isicbench.metrics.base import Floats, ratio
 from isicbench.metrics.columns import Score
-from isicbench.metrics.muse.base import ADDED, PAPER, Pair, PairMetric, Rows
+from isicbench.metrics.muse.base import ADDED, PAPER, Pair, PairMetric, Rows, curly_apostrophes
 
 _ORDERS = (1, 2, 3, 4)
 _NOTHING = 1e-50  # without a matching n-gram NLTK gives a tiny number where it means 0
 
 
 class _Bleu(PairMetric):
+    def warnings(self, texts: Mapping[str, str]) -> list[str]:
+        return curly_apostrophes(texts)
+
     def pairs(self, prediction: str, references: Sequence[str]) -> list[Pair]:
         return [Pair(prediction, references[0], tuple(references[1:]))]
 

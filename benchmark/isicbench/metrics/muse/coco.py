@@ -13,7 +13,7 @@ import numpy as np
 from isicbench.data.resources import WORDNET, wordnet_folder
 from isicbench.metrics.base import Floats, ratio
 from isicbench.metrics.columns import Score, Section
-from isicbench.metrics.muse.base import Pair, PairMetric, Rows
+from isicbench.metrics.muse.base import Pair, PairMetric, Rows, curly_apostrophes
 from isicbench.metrics.muse.wordnet import load_wordnet
 
 _SECTION = Section("Later papers' metrics")
@@ -61,6 +61,9 @@ class CocoScores(PairMetric):
 
     def resources(self, origin: Path | None = None) -> Sequence[Path]:
         return [wordnet_folder(origin)]
+
+    def warnings(self, texts: Mapping[str, str]) -> list[str]:
+        return curly_apostrophes(texts)
 
     def pairs(self, prediction: str, references: Sequence[str]) -> list[Pair]:
         return [Pair(prediction, references[0], tuple(references[1:]))]

@@ -107,7 +107,8 @@ class IsicTask(Task[IsicSplit]):
 
     def known_units(self) -> Collection[str]:
         """Every image of the underlying data set, whether or not this task has it."""
-        return {image for split in self.spec.splits for image in self._build(split).images}
+        images = (image for split in self.spec.splits for image in self._build(split).images)
+        return self._cached("images", lambda: set(images))
 
     def canonical_id(self, item: str) -> str:
         """The ISIC authors' files give the issue by its number."""
