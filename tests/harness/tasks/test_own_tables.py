@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 import isicbench
 from helpers import ROOT, cli, values
-from isicbench import InputError, load_task
+from isicbench import InputError, files, load_task
 
 CASES = ROOT / "tests" / "cases" / "tasks"
 
@@ -196,3 +196,16 @@ def test_weights_that_went_by_sizes_are_pointed_to_and_not_used(home, capsys):
     assert f"rename that folder to {name}" in capsys.readouterr().err
     earlier.rename(earlier.with_name(name))
     assert (weights_folder(), capsys.readouterr().err) == (name, "")
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_weights_that_went_by_sizes_are_taken_over_for_unchanged_compressed_images(home, edited):
+    cli("new-task", "starter")
+    splits = [load_task("starter").split(name) for name in ("train", "val")]
+    gold = [[split.digest, *map(split.references, split.listing())] for split in splits]
+    sizes = [one.path.stat().st_size for split in splits for one in split.pictures()]
+    (earlier := home / "checkpoints" / f"starter.v1.{files.digest([gold, sizes])[:8]}").mkdir(parents=True)
+    (earlier / "weights").touch()
+    if edited:
+        os.utime("starter/images/train-00.png", (2**32, 2**32))
+    assert (earlier.with_name(weights_folder(Path("starter"))) / "weights").exists() != edited
