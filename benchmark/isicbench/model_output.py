@@ -13,19 +13,31 @@ from isicbench import console
 
 _TAG = "(?:seed:)?(?:think|thinking|thought|reasoning)"
 _REASONING_START = re.compile(
-    rf"<{_TAG}>|\[THINK\]|◁think▷|<\|channel>|<\|channel\|>analysis|<\|(?:begin_of_thought|START_THINKING)\|>", re.I
+    rf"<{_TAG}>|\[THINK\]|◁think▷|<\|channel>|<\|channel\|>analysis|<\|(?:begin_of_thought|START_THINKING)\|>"
+    r"|<unused94>",
+    re.I,
 )
 _REASONING_END = re.compile(
     rf"</{_TAG}>|\[/THINK\]|◁/think▷|<channel\|>|<\|channel\|>final<\|message\|>|assistantfinal"
-    r"|<\|(?:end_of_thought|END_THINKING)\|>",
+    r"|<\|(?:end_of_thought|END_THINKING)\|>|<unused95>|\n\.\.\.done thinking\.\n",
     re.I,
 )
-_SPECIAL_TOKEN = re.compile(r"</?s>|<(?:pad|eos|bos|end_of_\w{1,20})>|<[|｜][\w▁]{1,30}[|｜]>|\[(?:CLS|SEP|PAD)\]")
-_USER_TURN = re.compile(r"\b(?:USER|User):|\[INST\]|### Instruction:|(?:^|>)user(?:\n|<)", re.MULTILINE)
-_ASSISTANT_TURN = re.compile(
-    r"\b(?:ASSISTANT|Assistant):|\[/INST\]|### Response:|(?:^|(?<=>))(?:assistant|model)(?:\n|(?=<))", re.MULTILINE
+_SPECIAL_TOKEN = re.compile(
+    r"</?s>|<(?:pad|eos|bos|start|end|turn\||end_of_\w{1,20})>|<[|｜][\w▁]{1,30}[|｜]>|\[(?:CLS|SEP|PAD)\]"
+    r"|\A<start_of_turn>model\n"
 )
-_ANSWER_TAG = re.compile("</?answer>", re.IGNORECASE)
+_USER_TURN = re.compile(r"\b(?:USER|User):|\[INST\]|### Instruction:|(?:^|>)user(?:\n|<)|<\|user\|>", re.MULTILINE)
+_ASSISTANT_TURN = re.compile(
+    r"\b(?:ASSISTANT|Assistant):|\[/INST\]|### Response:|<\|assistant\|>|(?<! )assistant\n\n"
+    r"|(?:^|(?<=>))(?:assistant|model)(?:\n|(?=<))",
+    re.MULTILINE,
+)
+# A model may also answer first, and then go on with a dialogue of its own.
+_PROMPT_START = re.compile(
+    r"(?:\s|<[^<>\s]{1,30}>)*?(?:USER:|User:|\[INST\]|### Instruction:|(?:user|system)[\n<]|<\|(?:user|system)\|>"
+    r"|A chat between|Below is an instruction)"
+)
+_ANSWER_TAG = re.compile("</?(?:answer|conclusion)>", re.IGNORECASE)
 _BOX = re.compile(r"<\|(?:begin|end)_of_box\|>")  # it may hold one word of a sentence
 _WRAPPED = re.compile(r"```(?:\w*\n)?((?:(?!```).)*+)```|\$*\\boxed\{(?:\\text\{([^{}]*)\}|([^{}]*))\}\$*", re.DOTALL)
 # Other keys, such as "wing color", are a part of what the text says.
@@ -49,15 +61,18 @@ _LEFTOVERS = {
         r"|[\w.]{0,40}(ratelimit|apiconnection|timeout|badrequest)error)"
     ),
 }
-_ANY_MARK = re.compile(r"[<\[{◁Ġ▁`:]|assistant|model\n")
+_ANY_MARK = re.compile(r"[<\[{◁Ġ▁`:]|assistant|model\n|done thinking")
 _MOST_LAYERS = 8
 
 
-def answer_in(output: str) -> str:
+def answer_in(output: str, prompt: str = "") -> str:
     """Return the answer without reasoning, an echoed prompt, special tokens and wrappers.
 
     Whatever has more than one reading stays, and a text with none of these is returned unchanged.
     """
+    # A prompt such as "the wing is" starts the answer's own sentence.
+    if re.search(r"[.?:\n]", prompt) and output.startswith(prompt) and output != prompt:
+        output = output.removeprefix(prompt).strip()
     for _ in range(_MOST_LAYERS if _ANY_MARK.search(output) else 0):
         before = output
         for step in (_with_spaces, _without_reasoning, _without_prompt, _without_tags, _unwrapped):
@@ -106,14 +121,15 @@ def _without_reasoning(text: str) -> str:
 
 def _without_prompt(text: str) -> str:
     *prompts, reply = _ASSISTANT_TURN.split(text)
-    return reply if len(prompts) == 1 and _USER_TURN.search(prompts[0]) and not _USER_TURN.search(reply) else text
+    is_echo = len(prompts) == 1 and _PROMPT_START.match(text) and _USER_TURN.search(prompts[0])
+    return reply if is_echo and not _USER_TURN.search(reply) else text
 
 
 def _without_tags(text: str) -> str:
     text = _BOX.sub("", text)
-    match [tag.lower() for tag in _ANSWER_TAG.findall(text)]:
-        case ["<answer>", "</answer>"] | ["<answer>"]:
-            return _ANSWER_TAG.split(text)[1]
+    _, *tagged = _ANSWER_TAG.split(text)
+    if tagged and "</" not in _ANSWER_TAG.findall(text)[0] and not _SPECIAL_TOKEN.sub("", "".join(tagged[1:])).strip():
+        return tagged[0]
     between = [part for part in _SPECIAL_TOKEN.split(text) if part.strip()]
     return "".join(between) if len(between) < 2 and _SPECIAL_TOKEN.search(text) else text
 

@@ -19,6 +19,7 @@ _SECRET_SHAPE = re.compile(
     r"(?<![\w-])(?:(?:sk-|pk-|xai-|gsk_|glpat-|xox[a-z]-|nvapi-|pplx-|r8_|github_pat_|gh[pousr]_)(?=[\w-]*\d)[\w-]{8,}"
     r"|hf_[A-Za-z0-9]{20,}|AIza[\w-]{20,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+)"
     r"|(?<=\bBearer )(?=[\w.~+/=-]*[\d-])[\w.~+/=-]{6,}|(?<=://)[^\s/]{1,500}(?=@)"
+    r"|(?:(?<=^-u )|(?<= -u )|(?<=--user ))[^\s:]+:\S+"
 )
 # NAME=VALUE, --name VALUE, "name": VALUE and Header-Name: VALUE. In prose, "the key: ..." is none of them.
 _NAMED_VALUE = re.compile(
@@ -26,11 +27,12 @@ _NAMED_VALUE = re.compile(
     r"|(\w{1,40}[-_][\w-]{1,40}|Authorization): ?)"
     r"""["']?(?:(?:Bearer|Basic|Token) )?([^\s"'&;,}]+))"""
 )
-_PATH_START = r"(?:file://|~[\w.-]*(?=/)|[A-Za-z]:(?=[\\/])|\\(?=\\\w))"
+_PATH_START = r"(?:(?:file|sqlite):/{2,3}(?=/)|~[\w.-]*(?=/)|[A-Za-z]:(?=[\\/])|\\(?=\\\w))"
 _SEGMENT = r"[\\/][^\s\\/\"'<>,;:()]+"
-# A lone segment without a suffix, such as /no_think in a prompt, is no path.
+# A lone segment without a suffix, such as /no_think in a prompt, is no path. Nor are /r/pics and /v1/chat.
 _PATH = re.compile(
-    rf"(?<![^\s=:,;\"'(\[@])(?:{_PATH_START}(?:{_SEGMENT})+|(?=/[\w.])(?:(?:{_SEGMENT}){{2,}}|/\w+\.\w+))[\\/]?"
+    r"(?:(?<![^\s=:,;\"'(\[@])|(?<=^-\w)|(?<= -\w))(?!/(?:r|u|api|v\d)/)"
+    rf"(?:{_PATH_START}(?:{_SEGMENT})+|(?=/[\w.])(?:(?:{_SEGMENT}){{2,}}|/\w+\.\w+))[\\/]?"
 )
 _SHORTEST_SECRET, _LONGEST_WORD = 6, 15
 
@@ -91,12 +93,15 @@ def _members(listed: list[Any] | tuple[Any, ...], name: str) -> Iterator[tuple[s
 def _is_secret(name: str, value: Any) -> bool:
     words = re.sub(r"[^a-z0-9]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name[-100:]).lower()).strip("_")
     is_filled = (isinstance(value, str) and value) or (type(value) is int and "passw" in words)
+    if words in ("u", "user", "wandb"):  # curl's NAME:PASSWORD, and a key that looks like a commit
+        return bool(re.fullmatch(r"[^\s:]+:\S+|[0-9a-f]{40}", str(value)))
     return bool(is_filled and _SECRET_NAME.fullmatch(words) and not _HARMLESS_NAME.fullmatch(words))
 
 
 def _secret_spans(text: str) -> list[tuple[int, int]]:
     """Return where a text holds secrets, in order and without overlaps."""
     named = (one for one in _NAMED_VALUE.finditer(text) if _is_secret(one[1] or one[2] or one[3], one[4]))
+    named = (one for one in named if not (one[1] and one[4].lower() == "value"))  # "key=value" in a description
     spans: list[tuple[int, int]] = []
     for start, end in sorted([*(one.span(4) for one in named), *(one.span() for one in _SECRET_SHAPE.finditer(text))]):
         if spans and start <= spans[-1][1]:

@@ -1,6 +1,7 @@
 """Checking `--set` and `[settings]` against a dataclass."""
 
 import json
+import re
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -91,6 +92,8 @@ def _typed(name: str, value: Any, default: Any) -> Any:
 def _literal(text: str) -> Any:
     with suppress(ValueError):
         return json.loads(text)
+    if re.fullmatch(r"[-+]?(\.\d+|\d+\.)(e[-+]?\d+)?", text):  # numbers as people type them, which JSON refuses
+        return float(text)
     with suppress(ValueError):
         value = tomllib.loads(f"value = {text}")["value"]
         return value if isinstance(value, dict | list) else text

@@ -127,7 +127,7 @@ def test_the_callers_autocast_changes_no_caption(shapes_drawn):
 
 @pytest.mark.parametrize(
     ("setting", "cause"),
-    [("alhpa=1", "Did you mean alpha?"), ("beta=2", "beta cannot be '2'"), ("decoder=quick", "'fast' or 'plain'")],
+    [("alhpa=1", "Did you mean alpha?"), ("beta=2", "beta cannot be 2.0"), ("decoder=quick", "'fast' or 'plain'")],
 )
 def test_a_bad_setting_is_explained(setting, cause):
     assert cause in cli("run", "--system", "s1_c_h", "--set", setting, status=2).stderr

@@ -68,7 +68,7 @@ def _add_records_by_name(parsed: ParsedFile, file: str) -> None:
     if list(parsed.rows[0].fields) == ["1", "2", "3", "4"]:  # ExMore's table
         ids, texts = ("1",), ("4",)
     if not (ids and texts):
-        raise InputError(f"{file} {_OTHER_NAMES}")
+        raise InputError(f"{file}:{parsed.rows[0].line}: it {_OTHER_NAMES}")
     text = min(texts, key=lambda name: [key != name.strip().lower() for key in TEXT_KEYS])
     add_rows(parsed, Ids(ids[:1], column(parsed.rows, ids[0])), text)
 

@@ -174,5 +174,5 @@ class Asker:
 
 
 def _too_many(failures: Sequence[NoAnswer]) -> bool:
-    server_errors = sum(failure.kind == "failed" for failure in failures)
+    server_errors = sum(failure.kind in ("failed", "late") for failure in failures)
     return len(failures) >= _FAILURES_IN_A_ROW or server_errors >= _SERVER_ERRORS_IN_A_ROW

@@ -81,8 +81,9 @@ class Endpoint:
                 cause = f"did not answer in {self._timeout:g} s" if is_late else "could not be reached"
                 self._record(item, request, body, None, cause)
                 if not (pause := next(pauses, None)):
-                    advice = "Raise timeout" if is_late else "Check url, and that the server runs"
-                    raise self.failure(f"{cause}{tries}. {advice}") from error
+                    if is_late:  # a small model may repeat itself until the token limit
+                        raise NoAnswer("late", cause + tries, "Raise timeout, or lower body.max_tokens") from error
+                    raise self.failure(f"{cause}{tries}. Check url, and that the server runs") from error
                 self._wait(pause[0])
                 continue
             status, said = response.status_code, masked(response.content.decode(errors="replace"), self.secrets)

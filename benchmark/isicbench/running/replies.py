@@ -30,7 +30,7 @@ class Reply:
 class NoAnswer(Exception):
     """A request got no answer. Only the other requests can show whether that is its own fault or the run's."""
 
-    kind: str  # rejected, failed, filtered, cut or empty
+    kind: str  # rejected, failed, late, filtered, cut or empty
     cause: str  # it follows the server's name
     advice: str
     refusal: str = ""  # the whole text with which the server rejected it

@@ -23,7 +23,7 @@ def limit_of(body: Mapping[str, Any]) -> Any:
 
 
 def alternatives(body: Mapping[str, Any], given: Mapping[str, Any], refusals: str) -> Iterator[dict[str, Any]]:
-    """Yield bodies without the defaults that the refusals name, the smallest change first.
+    """Yield bodies without the defaults that the refusals name or quote, the smallest change first.
 
     What the user set is never left out. A limit may move to its newer name, whose models take no temperature.
     """
@@ -32,7 +32,7 @@ def alternatives(body: Mapping[str, Any], given: Mapping[str, Any], refusals: st
     limits = [{name: body[name] for name in LIMITS if name in body}]
     if "max_tokens" in body and "max_completion_tokens" in named:
         limits.append({"max_completion_tokens": body["max_tokens"]})
-    if named.intersection(LIMITS) and given.keys().isdisjoint(LIMITS):
+    if named.intersection([*LIMITS, str(limit_of(body))]) and given.keys().isdisjoint(LIMITS):
         limits.append({})
     yield from (rest | limit for limit in limits)
     if "temperature" not in given:

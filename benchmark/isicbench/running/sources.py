@@ -26,7 +26,9 @@ def source_files(folder: SystemFolder, settings: Iterable[Any] = ()) -> dict[str
     """By name: those in its folder, those that its command or a setting names, and an installed entry's code."""
     place, manifest = folder.place, folder.manifest
     inside = (path for path in _below(place) if not outputs.is_ours(path))  # --out may name a file in the folder
-    found = {path.relative_to(place).as_posix(): path for path in islice(inside, _MOST_FILES)}
+    reads_its_folder = not (manifest.entry or "").startswith(("isicbench.", "isicbench_systems."))
+    own = islice(inside, _MOST_FILES) if reads_its_folder else ()
+    found = {path.relative_to(place).as_posix(): path for path in own}
     found.pop("system.toml", None)  # its contents are compared one by one, so that `timeout` may change
     for word in (*(manifest.command or ()), *(value for value in settings if isinstance(value, str | Path))):
         found |= {os.path.relpath(path, place): path for path in _named(str(word), place)}

@@ -17,8 +17,15 @@ def columns_of(parsed: ParsedFile) -> Columns:
     paths = dict.fromkeys(path for row in parsed.rows for path in _paths(row.fields, ()))
     if len(paths) > _MOST_COLUMNS:
         raise parsed.refusal(None, f"its records have over {_MOST_COLUMNS:,} fields. Keep only the id and the text.")
-    # Where one row has a list in place of a text, that row is at fault, and the list is no further field.
-    return {path: column(parsed.rows, path) for path in paths if not (path[-2:] == ".0" and path[:-2] in paths)}
+    found = {path: column(parsed.rows, path) for path in paths}
+    texts = {path for path, values in found.items() if any(isinstance(value, str) for value in values)}
+    holders = {path[:place] for path in paths for place, sign in enumerate(path) if sign == "."} - texts
+    # A null in place of a reply's object, or a list in place of a text, is its row's fault and no further field.
+    return {
+        path: own
+        for path, own in found.items()
+        if path not in holders and path.removesuffix(".0") not in texts - {path}
+    }
 
 
 def column(rows: Sequence[Row], path: str) -> list[Any]:
@@ -56,11 +63,12 @@ def _value_at(holder: Any, path: str) -> Any:
 
 
 def _paths(holder: Any, path: tuple[str, ...]) -> Iterator[str]:
-    """Of a list, only the first members count, and the last, which in a chat's transcript is the answer."""
-    if isinstance(holder, str | int | float) or (path and _is_in_parts(holder, path[-1])):
+    """Of a list, only the first two members and the last count; of a chat's turns, only the last."""
+    if isinstance(holder, str | int | float | None) or (path and _is_in_parts(holder, path[-1])):
         yield ".".join(path)
     elif isinstance(holder, list) and len(path) < _DEEPEST:
-        for place in [0, 1, -1][: len(holder)]:
+        are_turns = all(isinstance(member, dict) and ("role" in member or "type" in member) for member in holder)
+        for place in ([-1] if are_turns else [0, 1, -1])[: len(holder)]:
             yield from _paths(holder[place], (*path, str(place)))
     elif isinstance(holder, dict) and len(path) < _DEEPEST and not (path and holder.get("role") in _ASKING_ROLES):
         for key, member in holder.items():

@@ -63,7 +63,7 @@ def add_rows(parsed: ParsedFile, ids: Ids, path: str) -> None:
         if item is ABSENT or text is ABSENT:
             parsed.problem(row.line, f"it has no `{ids.paths[0] if item is ABSENT else path}`.")
         if item is not ABSENT:
-            parsed.add(row.line, item, "" if text is ABSENT else text)
+            parsed.add(row.line, item, "" if text is ABSENT else text, prompt=str(row.fields.get("prompt") or ""))
 
 
 def _check_repeats(parsed: ParsedFile, columns: Columns, ids: Ids) -> None:
@@ -85,8 +85,8 @@ def _ids_by_order(parsed: ParsedFile, columns: Columns, given: Fields, splits: S
     ids = splits.fit((), list(order))
     names = {row: plain(ids.join.task.unit_of(item)) for row, item in ids.items.items()} if ids.join else {}
     known = known_texts(ids)
-    is_closed = any(own.is_closed for own in known.values())  # then a wrong answer is another item's gold
-    belonging = {row: {*own.inputs, *own.gold, names[row]} for row, own in known.items()}
+    is_closed = any(own.answers for own in known.values())  # then a wrong answer is another item's gold
+    belonging = {row: {*own.inputs, *own.references, *own.answers, names[row]} for row, own in known.items()}
     for path, values in columns.items():
         may_be_answers = is_closed and (path == given.text or has_usual_name(path) or len(columns) == 1)
         if not may_be_answers and (foreign := _rows_of_other_items(values, belonging)):

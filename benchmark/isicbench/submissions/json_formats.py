@@ -14,6 +14,7 @@ _OBJECT_PER_LINE = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\S|\s*[^\s\[][^\n]*\n\s*
 _BETWEEN_VALUES = re.compile(r"[\s,:]*")
 _UNFINISHED = re.compile(r"[\w\\.+-]{0,11}\s*")  # nothing, or the start of a word, a number or an escape
 _COLUMN_NAME = re.compile(r"[^./]*[^./\d]|[^./\d-]+\d")
+_OF_RECORDS = {"pred", "response", "answer", "result"}  # keys that are no issue's name
 _MOST_COLUMNS = 100
 _MOST_VALUES = 10_000_000  # in a file that is parsed at once, which bounds the memory
 
@@ -100,7 +101,9 @@ def _values(text: str, position: int, line: int, decoder: json.JSONDecoder) -> I
 
 def _read_member(line: int, key: str, value: Any, parsed: ParsedFile) -> None:
     """From an id to a text, a list of one, or a record; from an image to its captions; or a list of records."""
-    if isinstance(value, dict) and ("/" in key or not any(candidate_keys(tuple(value)))):
+    if isinstance(value, dict) and (
+        "/" in key or not any([*candidate_keys(tuple(value)), *value.keys() & _OF_RECORDS])
+    ):
         for issue, caption in value.items():
             parsed.add(line, f"{key}#{issue}", caption, by_image=True)
     elif isinstance(value, dict) or _is_list_of_records(value):

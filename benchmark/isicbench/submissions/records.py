@@ -76,9 +76,9 @@ class ParsedFile:
         """The error for a fatal problem, with all the earlier ones."""
         return SubmissionError(self.label, [*self.problems, Problem(line, cause)])
 
-    def add(self, line: int, item: Any, text: Any, *, by_image: bool = False) -> None:
+    def add(self, line: int, item: Any, text: Any, *, by_image: bool = False, prompt: str = "") -> None:
         self._check_count(line, self.records)
-        if isinstance(text, str) and len(text) <= MAX_RECORD_CHARACTERS and (answer := answer_in(text)) != text:
+        if isinstance(text, str) and len(text) <= MAX_RECORD_CHARACTERS and (answer := answer_in(text, prompt)) != text:
             text, self.unwrapped = answer, self.unwrapped + 1
         if fault := _text_fault(text):
             self.problem(line, fault)

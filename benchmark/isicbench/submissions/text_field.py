@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from isicbench import console
 from isicbench.console import shorten
 from isicbench.submissions.columns import Columns
 from isicbench.submissions.ids import Ids
@@ -30,36 +31,36 @@ class Known(NamedTuple):
     """An item's texts, as `plain` gives them."""
 
     inputs: set[str]
-    gold: set[str]
-    is_closed: bool  # whether it asks a question, to which a model can give the very gold
+    references: set[str]
+    answers: set[str]  # to its question, if it asks one. A good model gives these too, so they are no sign of gold
 
 
 def choose_text_field(parsed: ParsedFile, columns: Columns, ids: Ids) -> str:
     others = {path: values for path, values in columns.items() if path not in ids.paths}
-    for path, values in others.items():
-        is_class = len(others) > 1 and not any(map(str.isalpha, "".join(_strings(values))))
-        if path.strip().lower() == "prediction" and not is_class:
-            return path
-    if parsed.header and "text" in others:
-        return "text"
-    if len(others) == 1:
-        return next(iter(others))
-
+    if len(others) == 1 and not _is_named_as_no_prediction(only := next(iter(others))):
+        return only
     known = known_texts(ids)
+    for path, values in others.items():
+        # Where a task asks for sentences, single words under that name are classes.
+        if path.strip().lower() == "prediction" and (_has_words(values) or any(own.answers for own in known.values())):
+            return path
+    if parsed.header and "text" in others and "prediction" not in others:
+        return "text"
+
     texts = _text_fields(others, known)
-    rest = [path for path in texts if not _holds_inputs_or_gold(path, others[path], known)]
-    if len(texts) == 1 and (rest or has_usual_name(texts[0])):
+    if len(texts) == 1 and has_usual_name(texts[0]) and not _is_named_as_no_prediction(texts[0]):
         return texts[0]
+    rest = [path for path in texts if not _holds_inputs_or_gold(path, others, known)]
+    if len(texts) == len(rest) == 1:
+        return rest[0]
     rest = [path for path in rest if has_usual_name(path) or not _is_a_detail_of_the_run(others[path])]
-    if rest and not any(_has(path, _GENERATED) for path in rest):
-        rest += [path for path in texts if path not in rest and _may_be_right_answers(path, rest, known)]
     usual = [path for path in rest if has_usual_name(path)]
     # ExMore's own table has no header: id, caption, reference and prediction.
     is_exmore = list(columns) == ["1", "2", "3", "4"] and texts == ["2", "3", "4"] and rest == ["4"]
-    if len(rest) == 1 and (usual or is_exmore):
-        return rest[0]
-    if len(usual) == 1 and _name(usual[0]) == "text" and not _may_be_a_prompt(others[usual[0]], known):
-        return usual[0]
+    is_plain_text = len(usual) == 1 and _name(usual[0]) == "text" and not _may_be_a_prompt(others[usual[0]], known)
+    if is_plain_text or (len(rest) == 1 and (usual or is_exmore)):
+        console.note(f"{parsed.label}: the predictions are in `{(usual or rest)[0]}`.")
+        return (usual or rest)[0]
     cause = "the predictions could be in several fields" if rest[1:] else "no field is clearly the predictions"
     shown = {path: others[path] for path in dict.fromkeys([*rest, *texts]) or others}
     raise parsed.refusal(None, f"{cause}. Add the option for the one that is meant:{choices(shown)}")
@@ -81,11 +82,11 @@ def known_texts(ids: Ids) -> dict[int, Known]:
         return {}
     split, known = ids.join.task.split(ids.join.split), {}
     for row, item in ids.items.items():
-        setting, answers = split.setting(item, ""), split.answer_key(item).values()
+        setting, key = split.setting(item, ""), split.answer_key(item)
         inputs = [split.source(item), *([setting.question, item.rpartition("#")[2]] if setting else [])]
-        gold = [split.model_answer(item), *answers, *(one for own in answers if isinstance(own, list) for one in own)]
-        given, right = ({plain(text) for text in texts if text} - {""} for texts in (inputs, gold))
-        known[row] = Known(given, right, is_closed=bool(setting))
+        answers = [split.model_answer(item), *(key.get("values") or ())] if setting else []
+        kinds = inputs, key.get("references") or split.references(item), answers
+        known[row] = Known(*({plain(text) for text in texts if text} - {""} for texts in kinds))
     return known
 
 
@@ -103,32 +104,39 @@ def _text_fields(columns: Columns, known: Mapping[int, Known]) -> list[str]:
     found: dict[tuple[str, ...], str] = {}
     clearest_first = sorted(columns, key=lambda path: [not _has(path, own) for own in (_GENERATED, _WRITTEN, _USUAL)])
     for path, values in ((path, columns[path]) for path in clearest_first):
-        texts = _strings(values)
-        has_words = any(_WORDS.search(text) and not _IMAGE_FILE.search(text) for text in texts)
         is_answer = re.fullmatch(_USUAL, _name(path).rpartition(" ")[2]) or any(
-            plain(values[row]) in own.gold for row, own in known.items()
+            plain(values[row]) in own.answers for row, own in known.items()
         )
-        if texts and (has_words or is_answer):
+        is_unanswered = re.fullmatch(_GENERATED, _name(path)) and all(value in (None, "") for value in values)
+        if is_unanswered or (_strings(values) and (is_answer or _has_words(values))):
             found.setdefault(tuple(map(str, values)), path)
     return [path for path in columns if path in found.values()]
 
 
-def _holds_inputs_or_gold(path: str, values: Sequence[Any], known: Mapping[int, Known]) -> bool:
-    if _has(path, _REASONING) or _has(path, _PREDICTED):
-        return _has(path, _REASONING)
+def _holds_inputs_or_gold(path: str, columns: Columns, known: Mapping[int, Known]) -> bool:
+    if _is_named_as_no_prediction(path) or _has(path, _PREDICTED):
+        return _is_named_as_no_prediction(path)
+    texts = {row: plain(columns[path][row]) for row in known}
     around = Counter[str]()  # a prompt is one template around each item's own text
     for row, own in known.items():
-        text = plain(values[row])
-        may_hold = own.gold if _has(path, _WRITTEN) else own.gold | own.inputs  # a model may copy its input
-        around.update({text.replace(one, "") for one in may_hold if one in text})
-    return _has(path, _INPUT_OR_GOLD) or max(around.values(), default=0) > NEARLY_ALL * len(known)
+        may_hold = own.references if _has(path, _WRITTEN) else own.references | own.inputs  # a model may copy its input
+        around.update({texts[row].replace(one, "") for one in may_hold if one in texts[row]})
+    is_answer_key = bool(known) and all(texts[row] in own.answers for row, own in known.items())
+    if is_answer_key and not _has(path, _GENERATED) and any(_has(other, _GENERATED) for other in columns):
+        return _name(path) == "answer" or not has_usual_name(path)
+    return max(around.values(), default=0) > NEARLY_ALL * len(known)
 
 
-def _may_be_right_answers(path: str, rest: Sequence[str], known: Mapping[int, Known]) -> bool:
-    """Return whether a field that holds the gold may be the work of a model that is always right."""
-    is_closed = any(own.is_closed for own in known.values())
-    names = _WRITTEN if any(_has(other, "explanations?") for other in rest) else _GENERATED
-    return is_closed and _has(path, names) and not _has(path, f"{_INPUT_OR_GOLD}|{_REASONING}")
+def _is_named_as_no_prediction(path: str) -> bool:
+    """A field that is plainly named `reasoning` may be the explanation itself."""
+    is_an_aside = (_has(path, _REASONING) and path.lower() != "reasoning") or re.search(
+        r"\berrors?\b", path, re.IGNORECASE
+    )
+    return bool(is_an_aside or (_has(path, _INPUT_OR_GOLD) and not _has(path, _PREDICTED)))
+
+
+def _has_words(values: Sequence[Any]) -> bool:
+    return any(_WORDS.search(text) and not _IMAGE_FILE.search(text) for text in _strings(values))
 
 
 def _is_a_detail_of_the_run(values: Sequence[Any]) -> bool:
@@ -138,7 +146,7 @@ def _is_a_detail_of_the_run(values: Sequence[Any]) -> bool:
 
 
 def _may_be_a_prompt(values: Sequence[Any], known: Mapping[int, Known]) -> bool:
-    quoting = sum(bool(quotes(plain(values[row]), own.inputs | own.gold)) for row, own in known.items())
+    quoting = sum(bool(quotes(plain(values[row]), own.inputs | own.references)) for row, own in known.items())
     asking = sum("?" in text for text in _strings(values))
     return 2 * quoting > len(known) or 2 * asking > len(values) or _is_a_detail_of_the_run(values)
 

@@ -124,12 +124,18 @@ def test_a_result_that_was_stored_without_its_table_loses_its_rank_too(texts, he
     file_entry(HERE, "a", texts, **header)
     with monkeypatch.context() as patch:
         patch.setattr("isicbench.board.provenance.with_provenance", lambda stored, *_: stored)
+        patch.setattr("isicbench.submissions.submission.Header.split_digest", "")
         build()
     assert StoredResult.load(Path("leaderboard/results/own/entries/a.json")).result.rankable
     if not header:
         edit("own/test.csv", ",red\n", ",blue\n")
     build()
     assert ranks() == {"a": None}
+
+
+def test_score_gives_no_rank_to_predictions_for_another_table(texts):
+    path = file_entry(HERE, "a", texts, run={"split_digest": "0" * 64})
+    assert not json.loads(cli("score", path, "--task", "own", "--json").stdout)["rankable"]
 
 
 def test_a_public_build_without_the_task_holds_none_of_its_files(texts):

@@ -156,6 +156,26 @@ def test_an_error_among_successes_is_its_items_and_is_asked_again(endpoint, stat
     assert (written().count(""), len(endpoint.requests)) == (0, sent + 1)
 
 
+def test_a_default_limit_that_a_refusal_quotes_is_left_out(endpoint):
+    endpoint.script, endpoint.error = [(400, {})], "you asked for 4096 tokens, and the context is shorter"
+    run("--limit", 2)
+    assert (written().count(""), recorded()["usage"]["body_sent"]) == (0, {"temperature": 0})
+
+
+def test_a_time_out_among_answers_is_its_items(endpoint):
+    endpoint.script = [(200, {}), 2.0]
+    assert "did not answer in 1 s" in run("--set", "timeout=1", "--set", "retries=0", "--limit", 3)
+    assert written().count("") == 1
+
+
+def test_results_in_a_chat_systems_folder_do_not_make_another_system(endpoint):
+    run("--limit", 1)
+    identity = recorded()["identity"]
+    Path("mine/scores.json").write_text("{}")
+    run("--limit", 1)
+    assert recorded()["identity"] == identity
+
+
 def test_only_a_share_of_the_items_may_stay_empty(endpoint):
     options, script = ("--set", "concurrency=1", "--set", "cache=false"), [(200, {}), (400, {})] * 3
     endpoint.script = list(script)
@@ -265,6 +285,7 @@ def test_a_partition_is_shown_with_one_instruction(endpoint, shapes_drawn):
         ("body = { max_tokens = 5 }", [], {"temperature": 0, "max_tokens": 5}),
         ("body = { max_tokens = 5 }", ["body.temperature=0.7"], {"temperature": 0.7, "max_tokens": 5}),
         ('body = { temperature = "null" }', ["body.a.b=high"], {"max_tokens": 4096, "a": {"b": "high"}}),
+        ("", ["body.top_p=.9"], {"temperature": 0, "max_tokens": 4096, "top_p": 0.9}),
         ("", ['body={"max_completion_tokens": 9}'], {"temperature": 0, "max_completion_tokens": 9}),
         ("", ["body={top_k = 3}", "body.temperature=null"], {"max_tokens": 4096, "top_k": 3}),
     ],
@@ -350,10 +371,10 @@ def is_up(address):
 def test_a_real_server_with_a_vision_model_answers_on_real_posts(mirror, vision_server):
     cli("data", "prepare", "muse", "--from", mirror, "--metrics", "none")
     new_chat(vision_server)
-    settings = "model=smolvlm", "prompt=Answer in a few words. What is in the picture?", "concurrency=1", "timeout=600"
+    settings = "model=smolvlm", "body.max_tokens=40", "skip_rejected=true", "concurrency=1", "timeout=600"
     run("--split", "val", "--sample", 3, *(f"--set={one}" for one in settings), task="muse")
-    assert len(set(filter(None, written()))) == 3
     usage = recorded()["usage"]
+    assert len(set(filter(None, written()))) == 3 - usage["cut"] >= 2  # this model often repeats itself
     assert "smolvlm" in usage["served_models"][0]
-    assert usage["prompt_tokens"] > 3 * 64  # an image alone takes 64
-    assert usage["completion_tokens"] > 3
+    assert usage["prompt_tokens"] > 2 * 64  # an image alone takes 64
+    assert 3 < usage["completion_tokens"] <= 120

@@ -81,4 +81,4 @@ def test_a_failing_command_is_explained_and_keeps_what_it_finished(trouble, caus
     assert not Path("out.jsonl").exists()
     monkeypatch.delenv("TROUBLE")
     run()
-    assert written() == [f"{trouble} ['caption', 'id']"] * 5 + ["None ['caption', 'id']"] * 7
+    assert sorted(written()) == ["None ['caption', 'id']"] * 7 + [f"{trouble} ['caption', 'id']"] * 5

@@ -89,6 +89,59 @@ def test_one_word_gold_is_told_from_the_result():
     assert texts(write_rows(rows)) == hedge
 
 
+def turn(role, content):
+    return {"role": role, "content": content}
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda text, thought: {"prompt": "Say what it is.", "outputs": [{"text": text, "finish_reason": "stop"}]},
+        lambda text, thought: {"response": text, "thinking": thought},
+        lambda text, thought: {
+            "chat": [turn("user", "An example"), turn("assistant", thought), turn("assistant", text)]
+        },
+        lambda text, thought: {
+            "output": [
+                {"type": "reasoning", "summary": [{"text": thought}]},
+                {"type": "message", "content": [{"text": text}]},
+            ]
+        },
+        lambda text, thought: {"prompt": thought, "generated_text": f"{thought} {text}"},
+    ],
+)
+def test_a_model_that_is_always_right_is_not_taken_for_the_gold(layout):
+    oracle = control_texts("isic-shapes", "oracle")
+    rows = (
+        {"id": item, **layout(text, f"let me look at number {n}.")} for n, (item, text) in enumerate(oracle.items())
+    )
+    assert texts(write_rows(rows)) == oracle
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"prompt": "Explain the post.", "response": None},
+        {"prompt": "Explain the post."},
+        {"response": None, "error": {"message": "The batch has expired."}},
+        {"prediction": "sarcastic", "explanation": "it is not so"},
+    ],
+    ids=str,
+)
+def test_a_prompt_an_error_or_a_class_is_no_prediction(fields):
+    cli("validate", write_rows({"id": item, **fields} for item in CLEAN), status=2)
+
+
+def test_reasoning_may_be_the_explanation():
+    rows = ({"id": item, "answer": "Yes, it is sarcastic.", "reasoning": text} for item, text in CLEAN.items())
+    assert "reasoning" in offered(cli("validate", write_rows(rows), status=2).stderr)
+
+
+def test_records_may_be_keyed_by_their_ids():
+    Path("keyed.json").write_text(json.dumps({item: {"pred": text, "gt": "it is so"} for item, text in CLEAN.items()}))
+    assert texts("keyed.json") == CLEAN
+
+
 def test_a_large_inspect_log_is_read():
     log = json.loads((CASES / "other-tools/inspect-log.json").read_text())
     log["reductions"] = [{"scorer": "f1"}, {"scorer": "exact"}]
