@@ -1,6 +1,7 @@
 """Installs packages from conda-forge into a folder, on a machine without conda: conda_forge.py FOLDER PACKAGE..."""
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -12,3 +13,4 @@ async def install(folder: str, *packages: str) -> None:
 
 
 asyncio.run(install(*sys.argv[1:]))
+os._exit(0)  # rattler's threads can crash an interpreter that is shutting down

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -133,9 +133,10 @@ def answering(model_of):
         def do_POST(self):
             self.rfile.read(int(self.headers["Content-Length"]))
             model = model_of(next(numbers))
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(json.dumps({"model": model, "choices": [{"message": {"content": model}}]}).encode())
+            with suppress(ConnectionError):  # the client may have been interrupted
+                self.send_response(200)
+                self.end_headers()
+                self.wfile.write(json.dumps({"model": model, "choices": [{"message": {"content": model}}]}).encode())
 
     return Handler
 
