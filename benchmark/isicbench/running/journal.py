@@ -29,19 +29,19 @@ class Journal:
     def __init__(self, folder: Path, sources: Mapping[str, str]) -> None:
         self.folder, self._sources = folder, sources
         self._own = folder / f"{uuid.uuid4().hex}.jsonl"
-        self._written: set[str] = set()
+        self._imports: dict[str, str] = {}  # as this process imported them
 
     def add(self, texts: Mapping[str, str], seconds: float, imports: Mapping[str, str]) -> None:
         line = {
             "texts": dict(texts),
             "seconds": seconds / max(1, len(texts)),
             "sources": {} if self._own.exists() else dict(self._sources),
-            "imports": {file: found for file, found in imports.items() if file not in self._written},
+            "imports": {file: found for file, found in imports.items() if file not in self._imports},
         }
         self.folder.mkdir(parents=True, exist_ok=True)
         with self._own.open("a", encoding="ascii") as file:
             file.write(json.dumps(line) + "\n")
-        self._written.update(imports)
+        self._imports.update(imports)
 
     def read(self) -> list[tuple[str, Finished]]:
         finished = []
@@ -50,11 +50,15 @@ class Journal:
             with suppress(ValueError), path.open("rb") as lines:  # a kill truncated this line, so its items are redone
                 for line in map(json.loads, lines):
                     edited += tuple(name for name, then in line["sources"].items() if then != self._sources.get(name))
-                    edited += tuple(file for file, then in line["imports"].items() if then != fingerprint(Path(file)))
+                    edited += tuple(file for file, then in line["imports"].items() if then != self._current(file))
                     finished += [
                         (item, Finished(text, line["seconds"], edited)) for item, text in line["texts"].items()
                     ]
         return finished
+
+    def _current(self, file: str) -> str:
+        """Return an import's fingerprint. An edit during the run does not change the code that is running."""
+        return self._imports.get(file) or fingerprint(Path(file))
 
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)  # workers on one machine all try

@@ -305,6 +305,16 @@ def test_code_from_outside_the_folder_counts_as_the_systems(lazily, own_process,
     assert written() == ["NEW"] * 12
 
 
+def test_an_edit_of_imported_code_during_a_run_loses_no_text(monkeypatch):
+    Path("shared").mkdir()
+    Path("shared/edited_meanwhile.py").write_text("WORD = 'old'")
+    monkeypatch.syspath_prepend(Path("shared").resolve())
+    edit = "__import__('pathlib').Path('shared/edited_meanwhile.py').write_text('WORD = 1')"
+    write_system(text="__import__('edited_meanwhile').WORD", trouble=edit)
+    run()
+    assert written() == ["old"] * 12
+
+
 def test_a_run_resumes_across_an_operational_setting(crash):
     write_system(manifest="settings.retries = 1")
     with Path("mine/system.py").open("a") as file:
