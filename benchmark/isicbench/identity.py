@@ -46,10 +46,9 @@ def settings_of(run: Mapping[str, Any]) -> dict[str, Any]:
     shown = run.get("configuration")
     settings = without_seed(shown) if isinstance(shown, Mapping) else {}
     training = settings.get("training")
-    is_record = isinstance(training, Mapping) and not training.keys().isdisjoint({"val_by_epoch", "penalty"})
-    outcomes = (
-        ("weights_sha256", "training") if is_record else ("weights_sha256",)
-    )  # as the reference systems name them
+    # The reference systems record their training's outcome under these names.
+    is_outcome = isinstance(training, Mapping) and not training.keys().isdisjoint({"val_by_epoch", "penalty"})
+    outcomes = ("weights_sha256", "training") if is_outcome else ("weights_sha256",)
     return {name: value for name, value in settings.items() if name not in outcomes}
 
 

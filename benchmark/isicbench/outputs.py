@@ -33,7 +33,7 @@ def check(path: Path, made_by: Mapping[str, Any], *, force: bool) -> None:
 
 
 def write(path: Path, content: bytes, made_by: Mapping[str, Any], *, force: bool) -> None:
-    """A file that already has this content needs no receipt."""
+    """Check the path, write the file and keep its receipt. A file that already has this content is never refused."""
     size = path.stat().st_size if path.is_file() else 0
     check(path, made_by, force=force or (size == len(content) and path.read_bytes() == content))
     if size:

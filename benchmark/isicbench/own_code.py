@@ -26,8 +26,8 @@ def signature(kind: type) -> tuple[str, ...]:
     for module in filter(None, modules):
         if (file := Path(getattr(module, "__file__", None) or "")).suffix == ".py" and file.is_file():
             top = sys.modules[module.__name__.partition(".")[0]]
-            is_installed = hasattr(top, "__path__") and top.__spec__
-            package = Path(next(iter(top.__path__))) if is_installed else None
+            is_package = hasattr(top, "__path__") and top.__spec__
+            package = Path(next(iter(top.__path__))) if is_package else None
             digests.add(digest(file, package.parent if package else file.parent, package))
     return (f"code-{files.digest(sorted(digests))[:8]}",) if digests else ()
 
@@ -57,12 +57,16 @@ def is_neighbour(name: str, folder: Path) -> bool:
     return (folder / name).is_dir() and not (_is_built_in(name) or find_spec(name))
 
 
+def is_installed(file: Path) -> bool:
+    return not _LIBRARY_FOLDERS.isdisjoint(file.parts)
+
+
 def _is_built_in(name: str) -> bool:
     return name in {"isicbench", "isicbench_systems", "__main__"} or name in sys.stdlib_module_names
 
 
 def _is_library(name: str) -> bool:
-    return _is_built_in(name) or not _LIBRARY_FOLDERS.isdisjoint((_origin(name) or Path()).parts)
+    return _is_built_in(name) or is_installed(_origin(name) or Path())
 
 
 def _origin(name: str) -> Path | None:

@@ -17,6 +17,7 @@ from isicbench.submissions.matching import match
 from isicbench.submissions.reading import name_of, read_file
 from isicbench.submissions.records import TEXT_KEYS, ParsedFile, candidate_keys, named_ids
 from isicbench.submissions.submission import DISPLAY_KEYS, Header, Submission
+from isicbench.submissions.text_field import EXMORE_COLUMNS
 from isicbench.tasks import Task
 
 FOLDER = "submissions"
@@ -65,7 +66,7 @@ def _add_records_by_name(parsed: ParsedFile, file: str) -> None:
     if not parsed.rows:
         return
     ids, texts = named_ids(parsed.rows[0].fields), candidate_keys(tuple(parsed.rows[0].fields))[1]
-    if list(parsed.rows[0].fields) == ["1", "2", "3", "4"]:  # ExMore's table
+    if list(parsed.rows[0].fields) == EXMORE_COLUMNS:
         ids, texts = ("1",), ("4",)
     if not (ids and texts):
         raise InputError(f"{file}:{parsed.rows[0].line}: it {_OTHER_NAMES}")

@@ -26,7 +26,7 @@ Messages = list[dict[str, Any]]
 
 @dataclass
 class Asker:
-    """A request is named by the digest of its messages."""
+    """Gets the answers to requests, each of which is named by the digest of its messages."""
 
     endpoint: Endpoint
     store: ReplyStore
@@ -109,9 +109,8 @@ class Asker:
     def _ask(self, key: str) -> Reply:
         reply = self._send(key)
         self.served = reply.model if self.served is None else self.served
-        if (
-            reply.model != self.served or not self.use_stored or key not in self.stored([key])
-        ):  # so that a repeated run gives the same texts
+        # A stored answer that is in use stays, so that a repeated run gives the same texts.
+        if reply.model != self.served or not self.use_stored or key not in self.stored([key]):
             self.store.add(key, reply)
         self._check_model(reply)
         self.fresh[key] = reply

@@ -17,7 +17,7 @@ from isicbench.errors import InputError, SystemFailure
 from isicbench.redaction import masked, redacted, secrets_in
 from isicbench.running.replies import NoAnswer, Reply, read_reply
 
-_NEVER_ONE_ITEMS = (401, 402, 404, 405, 407, 408, 429)  # statuses that are about the key, the address or the quota
+_RUN_STATUSES = (401, 402, 404, 405, 407, 408, 429)  # about the key, the address or the quota, and never one item
 _FIRST_PAUSE, _FIRST_PAUSE_FOR_QUOTA = 0.5, 4.0  # seconds; with the second, five retries outlast a minute's quota
 _LONG_PAUSE = 10.0
 _RETRY_DELAY = re.compile(rb'"retryDelay": ?"(\d+(?:\.\d+)?)s"')  # Google's APIs put it in the body
@@ -90,7 +90,7 @@ class Endpoint:
             self._record(item, request, body, status, said)
             if status == 200:
                 return self._read(said, body)
-            if is_passing := retries.retryable(status) or status == 409:
+            if is_temporary := retries.retryable(status) or status == 409:
                 in_body = _RETRY_DELAY.search(response.content)
                 asked = float(in_body[1]) if in_body else retries.retry_after(response.headers)
                 if asked > retries.LONGEST_RETRY_AFTER:
@@ -98,11 +98,11 @@ class Endpoint:
                 if pause := next(pauses, None):
                     self._wait(asked if asked > 0 else pause[status == 429])
                     continue
-            cause = f"answered {status}: {shorten(said, 300)}{tries if is_passing else ''}"
-            if status in _NEVER_ONE_ITEMS or status < 400:
-                advice = "Try later, or lower concurrency" if is_passing else "Check url, model and the key"
+            cause = f"answered {status}: {shorten(said, 300)}{tries if is_temporary else ''}"
+            if status in _RUN_STATUSES or status < 400:
+                advice = "Try later, or lower concurrency" if is_temporary else "Check url, model and the key"
                 raise self.failure(f"{cause}. {advice}")
-            if is_passing:
+            if is_temporary:
                 raise NoAnswer("failed", cause, "The server's own log may say why")
             raise NoAnswer("rejected", cause, "Check model, body and the key", said)
 

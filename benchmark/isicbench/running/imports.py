@@ -11,10 +11,11 @@ from functools import cache
 from pathlib import Path
 from types import FunctionType, ModuleType
 
+from isicbench import own_code
 from isicbench.running.sources import fingerprint
 
 # Ours, a task's or a metric's file, the caller's script, and what torch generates in a temporary folder.
-_NOT_A_SYSTEMS = re.compile(r"(isicbench|isicbench_systems|__main__|torch)\b|_isicbench_file_|_remote_module")
+_UNTRACKED_MODULES = re.compile(r"(isicbench|isicbench_systems|__main__|torch)\b|_isicbench_file_|_remote_module")
 
 # By a system's folder: each module's file, with its fingerprint when it was imported. Python imports a module once, so
 # this lasts as long as the process.
@@ -65,9 +66,9 @@ class Imports:
 def _own_file(name: str) -> Path | None:
     """Return a module's file, unless it is isicbench's or installed."""
     file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-    if not isinstance(file, str) or _NOT_A_SYSTEMS.match(name):
+    if not isinstance(file, str) or _UNTRACKED_MODULES.match(name):
         return None
-    is_installed = file.startswith(_installed_folders()) or "site-packages" in file or "dist-packages" in file
+    is_installed = file.startswith(_installed_folders()) or own_code.is_installed(Path(file))
     return None if is_installed or not Path(file).is_file() else Path(file).resolve()
 
 

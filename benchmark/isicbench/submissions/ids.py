@@ -33,7 +33,7 @@ class Ids:
 
 @dataclass(frozen=True)
 class Splits:
-    """Those that a file may be for."""
+    """The splits that a file may be for."""
 
     task: Task[Any] | None = None
     split: str | None = None
@@ -47,7 +47,8 @@ class Splits:
             tasks = [task for task in tasks if task.can_score()]  # they fit a pattern of digits, but need no download
         try:
             join = best_join(records, tasks, self.split)
-            join = join if join and join.found else best_join(records, tasks, None)
+            if self.split and not (join and join.found):  # `match` then names the split that they do fit
+                join = best_join(records, tasks, None)
         except (InputError, MissingResource) as error:  # `match` reports it
             return Ids(paths, values, lacks_data=isinstance(error, MissingResource))
         return Ids(paths, values, join if join and join.found and 2 * len(join.unknown) < len(sample) else None)

@@ -23,7 +23,7 @@ Predictions = str | os.PathLike[str] | Mapping[str, str] | Sequence[str]
 def load_submissions(
     given: Sequence[Predictions], task: TaskArgument | None, split: str | None, partial: bool, fields: Fields
 ) -> list[Submission]:
-    """Each option in `fields` applies to the files that need it, or to all if none does, which reports it."""
+    """Each option in `fields` applies to the files that need it. If none does, all get it, so that a typo fails."""
     named = load_task(task) if task else None
     files = {place: read_file(Path(one)) for place, one in enumerate(given) if isinstance(one, str | os.PathLike)}
     options: dict[int, dict[str, Any]] = {place: {} for place in files}

@@ -23,6 +23,7 @@ _INPUT_OR_GOLD = (
 _REASONING = "reasoning|think(ing)?|thoughts?"
 _WORDS = re.compile(r"[^\W\d_]\W*\s\W*[^\W\d_]|[^\x00-\x7f]")
 _IMAGE_FILE = re.compile(r"\.(jpe?g|png|webp)\Z", re.IGNORECASE)
+EXMORE_COLUMNS = ["1", "2", "3", "4"]  # ExMore's table has no header: id, caption, reference and prediction
 NEARLY_ALL = 0.9
 SHORTEST_QUOTED = 8  # characters; a shorter text may be inside another by chance
 
@@ -55,8 +56,7 @@ def choose_text_field(parsed: ParsedFile, columns: Columns, ids: Ids) -> str:
         return rest[0]
     rest = [path for path in rest if has_usual_name(path) or not _is_a_detail_of_the_run(others[path])]
     usual = [path for path in rest if has_usual_name(path)]
-    # ExMore's own table has no header: id, caption, reference and prediction.
-    is_exmore = list(columns) == ["1", "2", "3", "4"] and texts == ["2", "3", "4"] and rest == ["4"]
+    is_exmore = list(columns) == EXMORE_COLUMNS and texts == ["2", "3", "4"] and rest == ["4"]
     is_plain_text = len(usual) == 1 and _name(usual[0]) == "text" and not _may_be_a_prompt(others[usual[0]], known)
     if is_plain_text or (len(rest) == 1 and (usual or is_exmore)):
         console.note(f"{parsed.label}: the predictions are in `{(usual or rest)[0]}`.")
@@ -114,8 +114,10 @@ def _text_fields(columns: Columns, known: Mapping[int, Known]) -> list[str]:
 
 
 def _holds_inputs_or_gold(path: str, columns: Columns, known: Mapping[int, Known]) -> bool:
-    if _is_named_as_no_prediction(path) or _has(path, _PREDICTED):
-        return _is_named_as_no_prediction(path)
+    if _is_named_as_no_prediction(path):
+        return True
+    if _has(path, _PREDICTED):
+        return False
     texts = {row: plain(columns[path][row]) for row in known}
     around = Counter[str]()  # a prompt is one template around each item's own text
     for row, own in known.items():
@@ -128,11 +130,9 @@ def _holds_inputs_or_gold(path: str, columns: Columns, known: Mapping[int, Known
 
 
 def _is_named_as_no_prediction(path: str) -> bool:
-    """A field that is plainly named `reasoning` may be the explanation itself."""
-    is_an_aside = (_has(path, _REASONING) and path.lower() != "reasoning") or re.search(
-        r"\berrors?\b", path, re.IGNORECASE
-    )
-    return bool(is_an_aside or (_has(path, _INPUT_OR_GOLD) and not _has(path, _PREDICTED)))
+    is_thinking = _has(path, _REASONING) and path.lower() != "reasoning"  # that name may hold the explanation itself
+    is_error = bool(re.search(r"\berrors?\b", path, re.IGNORECASE))
+    return is_thinking or is_error or (_has(path, _INPUT_OR_GOLD) and not _has(path, _PREDICTED))
 
 
 def _has_words(values: Sequence[Any]) -> bool:

@@ -45,6 +45,16 @@ def test_a_spreadsheet_gets_text_and_no_other_file_is_replaced():
     assert "--force" in cli("score", path, "--metrics", "rougeL", "--items", path, status=2).stderr
 
 
+def test_items_are_written_in_the_format_that_the_name_says():
+    for name in ("items.tsv", "items.json"):
+        cli("score", EXAMPLE, "--metrics", "rougeL", "--items", name)
+    with Path("items.tsv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    for records in (rows, json.loads(Path("items.json").read_text())):
+        assert {record["id"]: record["prediction"] for record in records} == example_texts()
+    assert ".tsv" in cli("score", EXAMPLE, "--metrics", "rougeL", "--items", "items.xlsx", status=2).stderr
+
+
 def test_a_list_is_in_the_splits_order():
     texts = example_texts()
     listed = [texts[item] for item in load_task("muse-mini").split().ids]
