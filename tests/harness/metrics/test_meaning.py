@@ -114,6 +114,6 @@ def test_the_fast_pass_gives_the_logits_of_transformers():
     fast = Meaning.transformer.load("cpu")
     ours, theirs = (
         {place: torch.tensor(row) for batch in neural.forward(model, encodings, "") for place, row in batch.items()}
-        for model in (fast, fast._model)
+        for model in (fast, fast.model)
     )
     torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-4)

@@ -15,12 +15,12 @@ class FastDeberta:
     """Stands in for a `DebertaV2ForSequenceClassification` with v3's settings, and shares its weights."""
 
     def __init__(self, model: Any) -> None:
-        self.config, self.device, self._model = model.config, model.device, model
+        self.config, self.device, self.model = model.config, model.device, model
         self._encoder = model.deberta.encoder
         self._positions: dict[int, tuple[Tensor, Tensor]] = {}  # by layer: their queries and keys
 
     def __call__(self, ids: Tensor, attention_mask: Tensor) -> tuple[Tensor]:
-        states = self._model.deberta.embeddings(ids, mask=attention_mask)
+        states = self.model.deberta.embeddings(ids, mask=attention_mask)
         span = self.config.position_buckets
         distances = (self._encoder.get_rel_pos(states)[0] + span).clamp(0, 2 * span - 1)
         reach = slice(int(distances.min()), int(distances.max()) + 1)
@@ -30,7 +30,7 @@ class FastDeberta:
             context = self._attend(number, asking, states, distances[: asking.shape[1]] - reach.start, reach, padding)
             states = layer.attention.output(context, asking)
             states = layer.output(layer.intermediate(states), states)
-        return (self._model.classifier(self._model.pooler(states)),)
+        return (self.model.classifier(self.model.pooler(states)),)
 
     def _attend(
         self, number: int, asking: Tensor, states: Tensor, distances: Tensor, reach: slice, padding: Tensor

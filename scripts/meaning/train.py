@@ -1,0 +1,124 @@
+"""`make meaning`: trains the judge's adapter. After a kill, the same command resumes."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from random import Random
+from typing import Any, NamedTuple
+
+import torch
+from peft import LoraConfig, inject_adapter_in_model
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.utils.rnn import pad_sequence
+
+from isicbench import console
+from isicbench.metrics.muse.learned_judge import BASE, LORA_SCALE, log_odds
+from isicbench.metrics.muse.wording import plain_form
+from meaning.examples import Group, groups_of
+from meaning.ratings import rated_posts
+
+_LEARNING_RATES = (6e-4,)  # each epoch warms up to its own, and decays to 0
+_RANK = 16
+# The top eight layers. Queries and keys stay, since FastDeberta projects the positions through them only once.
+_ADAPTED = r".*layer\.([4-9]|1[01])\..*(value_proj|dense)"
+_TOKENS_IN_A_BATCH, _BATCHES_IN_A_STEP = 480, 4
+_WARM_UP = 0.04
+_EDIT_WEIGHT = 3  # of the penalty where an edit that adds nothing moves the score
+_STEPS_BETWEEN_SAVES = 20
+
+
+class Encoded(NamedTuple):
+    group: Group
+    ids: Sequence[Tensor]
+
+    @property
+    def length(self) -> int:
+        return max(map(len, self.ids))
+
+
+def batches_of(groups: Sequence[Group]) -> Iterator[list[Encoded]]:
+    """Of whole groups, and of like length."""
+    pairs = [(plain_form(text), plain_form(group.reference)) for group in groups for text in group.texts]
+    encodings = iter(BASE.tokenise(pairs))
+    encoded = [Encoded(group, [torch.tensor(next(encodings).ids) for _ in group.texts]) for group in groups]
+    batch: list[Encoded] = []
+    for one in sorted(encoded, key=lambda one: one.length):
+        batch.append(one)
+        if one.length * sum(len(member.ids) for member in batch) >= _TOKENS_IN_A_BATCH:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def summed_loss(model: Any, batch: Sequence[Encoded]) -> Tensor:
+    ids = pad_sequence([row for one in batch for row in one.ids], batch_first=True, padding_value=-1).to(model.device)
+    logits = model(ids.masked_fill(ids < 0, model.config.pad_token_id), (ids >= 0).long())[0]
+    losses = []
+    for (group, _), odds in zip(batch, log_odds(logits).split([len(one.ids) for one in batch]), strict=True):
+        losses.append(binary_cross_entropy_with_logits(odds, odds.new_tensor(group.credits), reduction="sum"))
+        if group.ends_in_an_edit:
+            losses.append(_EDIT_WEIGHT * (odds[-1].sigmoid() - odds[0].sigmoid()) ** 2)
+    return torch.stack(losses).sum()
+
+
+def gradients(model: Any, weights: Sequence[Tensor], batch: Sequence[Encoded]) -> tuple[float, Sequence[Tensor]]:
+    loss = summed_loss(model, batch)
+    return loss.item(), torch.autograd.grad(loss, weights)
+
+
+def train_epoch(model: Any, adapter: dict[str, Tensor], epoch: int, checkpoint: Path, threads: int) -> None:
+    random, weights = Random(epoch), list(adapter.values())
+    groups = list(groups_of(rated_posts(), random))
+    batches = list(batches_of(random.sample(groups, len(groups))))
+    random.shuffle(batches)
+    steps = [batches[start : start + _BATCHES_IN_A_STEP] for start in range(0, len(batches), _BATCHES_IN_A_STEP)]
+    texts_in_a_step = sum(len(group.texts) for group in groups) / len(steps)
+    optimiser, done, losses = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=0), 0, []
+    if checkpoint.exists():
+        state = torch.load(checkpoint, weights_only=True)
+        model.model.load_state_dict(state["adapter"], strict=False)
+        optimiser.load_state_dict(state["optimiser"])
+        done = state["done"]
+    with ThreadPoolExecutor(threads) as pool:
+        for number, step in enumerate(steps[done:], done + 1):
+            own_losses, own_gradients = zip(*pool.map(partial(gradients, model, weights), step), strict=True)
+            for weight, parts in zip(weights, zip(*own_gradients, strict=True), strict=True):
+                weight.grad = torch.stack(parts).sum(0) / texts_in_a_step
+            torch.nn.utils.clip_grad_norm_(weights, 1.0)
+            progress = number / (len(steps) + 1)
+            optimiser.param_groups[0]["lr"] = _LEARNING_RATES[epoch - 1] * min(progress / _WARM_UP, 1 - progress)
+            optimiser.step()
+            losses.append(sum(own_losses) / texts_in_a_step)
+            if number % _STEPS_BETWEEN_SAVES == 0:
+                unfinished = checkpoint.with_suffix(".part")
+                torch.save({"adapter": adapter, "optimiser": optimiser.state_dict(), "done": number}, unfinished)
+                unfinished.replace(checkpoint)
+                console.note(f"Epoch {epoch}, step {number} of {len(steps)}: loss {sum(losses) / len(losses):.3f}")
+                losses.clear()
+
+
+def train(folder: Path, device: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    model, threads = BASE.load(device), torch.get_num_threads()
+    torch.set_num_threads(1)  # a batch to a core is faster than all cores on one small batch
+    torch.manual_seed(0)
+    inject_adapter_in_model(LoraConfig(r=_RANK, lora_alpha=LORA_SCALE * _RANK, target_modules=_ADAPTED), model.model)
+    adapter = {name: weight for name, weight in model.model.named_parameters() if weight.requires_grad}
+    for epoch in range(1, len(_LEARNING_RATES) + 1):
+        if not (path := folder / f"epoch{epoch}.safetensors").exists():
+            train_epoch(model, adapter, epoch, path.with_suffix(".pt"), threads)
+            save_file({name: weight.detach().half() for name, weight in adapter.items()}, path)
+            console.note(f"Wrote {path}.")
+        model.model.load_state_dict(load_file(path), strict=False)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="for the checkpoints, and each epoch's adapter")
+    parser.add_argument("--device", default="auto")
+    train(**vars(parser.parse_args()))
