@@ -11,6 +11,7 @@ from isicbench.errors import InputError
 from isicbench.identity import Identity
 from isicbench.metrics import select
 from isicbench.reports.items import check_items_output, write_items
+from isicbench.running.judging import judges
 from isicbench.scoring.comparison import Comparison, check_pair, compare_submissions
 from isicbench.scoring.results import FORMAT, WHOLE, Result
 from isicbench.scoring.scorer import score_submission
@@ -66,15 +67,18 @@ def score(
     id_field: str | None = None,
     text_field: str | None = None,
     order: str | os.PathLike[str] | None = None,
+    judge: str | os.PathLike[str] | None = None,
 ) -> Result:
     """Scores with 95% intervals. The task and split come from the file's header or its ids unless given.
 
-    `items` names a file, JSON Lines, CSV or TSV, for what `Result.by_item` gives.
+    `items` names a file, JSON Lines, CSV or TSV, for what `Result.by_item` gives. `judge` is the folder of a chat
+    system, whose ratings are added as a score.
     """
     (submission,) = load_submissions([predictions], task, split, partial, Fields(id_field, text_field, order))
     if items:
         check_items_output(Path(items).expanduser(), submission, force=force)
-    result = score_submission(submission, select(submission.split, metrics, device))
+    also = judges(judge, submission.split)
+    result = score_submission(submission, select(submission.split, metrics, device, also=also))
     if items:
         write_items(Path(items).expanduser(), submission, result.by_item(), force=force)
     return result
@@ -94,11 +98,13 @@ def compare(
     id_field: str | None = None,
     text_field: str | None = None,
     order: str | os.PathLike[str] | None = None,
+    judge: str | os.PathLike[str] | None = None,
 ) -> Comparison:
     """Paired differences, first minus second, and the `gaps` units on which the two differ most."""
     pair = load_submissions([first, second], task, split, partial, Fields(id_field, text_field, order))
     check_pair(*pair)
-    return compare_submissions(pair[0], pair[1], select(pair[0].split, metrics, device), gaps, subset)
+    selection = select(pair[0].split, metrics, device, also=judges(judge, pair[0].split))
+    return compare_submissions(pair[0], pair[1], selection, gaps, subset)
 
 
 def train(

@@ -15,6 +15,7 @@ from isicbench.metrics.columns import Columns
 from isicbench.reports import papers, plots
 from isicbench.reports.formats import FORMATS, Report, render
 from isicbench.reports.table import table_report
+from isicbench.running.judging import judges
 from isicbench.scoring.comparison import check_pair
 from isicbench.scoring.results import FORMAT, WHOLE
 from isicbench.scoring.runs import SystemRun, group_runs
@@ -96,11 +97,12 @@ def table(
     id_field: str | None = None,
     text_field: str | None = None,
     order: str | os.PathLike[str] | None = None,
+    judge: str | os.PathLike[str] | None = None,
 ) -> Table:
     """Runs of one system are grouped. `paper`, such as isic-1, adds its reported rows, and needs no files."""
     layout = papers.paper_table(paper) if paper else None
-    if layout and (metrics or subsets):
-        raise InputError("A paper's table has its own columns and subsets. Leave out --metrics and --subsets.")
+    if layout and (metrics or subsets or judge):
+        raise InputError("A paper's table has its own columns and subsets. Leave out --metrics, --subsets and --judge.")
     if layout and layout.statistics:
         if systems:
             raise InputError(f"{paper} describes the data, and has no rows for systems. Leave out the files.")
@@ -124,14 +126,17 @@ def table(
         metrics, subsets = layout.scores, layout.subsets
         papers.check_fits(layout, frozen.task.name, frozen.name)
     wanted = [*dict.fromkeys(words_of(subsets or WHOLE))]
-    scores = tabulate(grouped, columns_for(frozen, metrics, device), wanted, baseline)
+    scores = tabulate(grouped, columns_for(frozen, metrics, device, judge), wanted, baseline)
     return Table(papers.with_reported(scores, layout) if layout else scores, layout)
 
 
-def columns_for(split: Split, metrics: str | Sequence[str] | None, device: str) -> Selection:
+def columns_for(
+    split: Split, metrics: str | Sequence[str] | None, device: str, judge: str | os.PathLike[str] | None = None
+) -> Selection:
     """In the order asked for. A breakdown, such as a score for each issue, comes only where nothing else is meant."""
-    asked = words_of(metrics or split.task.spec.summary or "all")
-    selection = select(split, asked, device)
+    also = judges(judge, split)
+    asked = [*words_of(metrics or split.task.spec.summary or "all"), *(metric.family for metric in also)]
+    selection = select(split, asked, device, also=also)
     columns, names = selection.columns, []
     for word in asked:
         of_family = [name for metric in selection.metrics if metric.family == word for name in metric.names]

@@ -30,6 +30,7 @@ metrics = click.option(
     show_default=True,
     help="Scores, families or Python files, comma-separated; `lexical` is all that need no model.",
 )
+judge = click.option("--judge", metavar="DIR", help="A chat system that also rates each explanation, as `judge`.")
 device = click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True)
 profile = click.option(
     "--profile",

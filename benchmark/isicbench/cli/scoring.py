@@ -51,6 +51,7 @@ def validate(out: Path | None, force: bool, **arguments: Any) -> None:
 @options.metrics
 @options.partial
 @options.fields
+@options.judge
 @options.device
 @click.option("--items", type=Path, metavar="FILE", help="Write each item's scores, as .jsonl, .csv or .tsv.")
 @options.force
@@ -83,6 +84,7 @@ def score(table_format: str, as_json: bool, **arguments: Any) -> None:
 @options.metrics
 @options.partial
 @options.fields
+@options.judge
 @options.device
 @click.option("--subset", default="all", show_default=True, help="Compare on one subset, such as ocr.")
 @click.option("--gaps", type=click.IntRange(0), default=5, show_default=True, help="Posts or images to show.")

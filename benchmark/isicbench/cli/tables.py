@@ -18,6 +18,7 @@ from isicbench.cli import options
 @click.option("--paper", metavar="TABLE", help="Beside a paper's table: isic-1 to -3, isic-a2, isic-a3, muse-1 to -4.")
 @options.partial
 @options.fields
+@options.judge
 @options.device
 @click.option(
     "--format",

@@ -46,10 +46,12 @@ def select(
     *,
     without: Collection[str] = (),
     origin: Path | None = None,
+    also: Sequence[Metric[Any]] = (),
 ) -> Selection:
     """The metrics that `--metrics` names, less the families in `without`, with all that they need fetched.
 
     `all` and `lexical` are among the task's own. Any other family may be named too, or a Python file with some.
+    The metrics in `also` are scored whatever is named.
     """
     if device not in DEVICES:
         raise unknown("device", device, DEVICES)
@@ -61,10 +63,13 @@ def select(
     offered = [metric for metric in own if not metric.is_among(without)]
     groups = {"all": offered[:], "lexical": [metric for metric in offered if metric.lexical]}
     meanings = {group: [name for metric in metrics for name in metric.names] for group, metrics in groups.items()}
+    offered += also
     meanings |= _meanings(offered)
     for word in asked:
         if word not in meanings:
             if not (families := _other_families(split.task, word)):
+                if word == "judge":
+                    raise InputError("The metric judge needs a chat model as its rater. Name one with --judge DIR.")
                 raise unknown(f"metric of {split.task.name}", word, meanings)
             add_families(known, families)
             if not (added := [family(split, device) for family in families.values() if not family.is_among(without)]):
@@ -72,6 +77,7 @@ def select(
             offered += [metric for metric in added if metric.family not in {one.family for one in offered}]
             meanings = {word: [name for metric in added for name in metric.names], **meanings} | _meanings(added)
     _check_names(split.task, offered)
+    asked += [metric.family for metric in also]
     chosen = {name for word in asked for name in meanings[word]}
     by_name = {name for word in asked if word not in groups for name in meanings[word]}
 

@@ -104,16 +104,18 @@ class Chat(PromptedSystem[Item]):
 
     def stream(self, work: Sequence[Sequence[Item]]) -> Iterator[Mapping[str, str]]:
         waiting = self._by_request([item for batch in work for item in batch])
-        total = len(self._items)
-        allowed = {None: max(1, int(_UNANSWERED_SHARE * total)), True: total, False: 0}[self.settings.skip_rejected]
+        allowed = self.most_unanswered(len(self._items))
         with closing(self._asker.answers(list(waiting), self.settings.concurrency, allowed)) as answers:
             for texts in answers:
                 yield {item.id: text for request, text in texts.items() for item in waiting[request]}
 
+    def most_unanswered(self, requests: int) -> int:
+        return {None: max(1, int(_UNANSWERED_SHARE * requests)), True: requests, False: 0}[self.settings.skip_rejected]
+
     def usage(self, items: Sequence[Item]) -> dict[str, Any]:
         asker, requests = self._asker, list(self._by_request(items))
-        failed = {request: (failure.kind, failure.cause) for request, failure in asker.failures.items()}
-        parts = workers.gather((asker.stored(requests, for_reuse=False), failed, set(asker.fresh)))
+        failed = {request: (one.kind, one.cause) for request in requests if (one := asker.failures.get(request))}
+        parts = workers.gather((asker.stored(requests, for_reuse=False), failed, asker.fresh.keys() & requests))
         failures = {request: one for _, own, _ in parts for request, one in own.items()}
         replies = {request: one for own, _, _ in parts for request, one in own.items() if request not in failures}
         fresh, kinds = set().union(*(own for *_, own in parts)), Counter(kind for kind, _ in failures.values())
