@@ -12,7 +12,7 @@ REAL := $(if $(wildcard ../shared/data),ISICBENCH_MIRROR="$${ISICBENCH_MIRROR:-$
 # Python would otherwise compile our code, and the tests, again in every process.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run quick test lint workflows bench validity install resources check site lock
+.PHONY: run quick test lint workflows bench validity meaning install resources check site lock
 
 run: $(READY)
 	$(BIN)/isicbench run --system reference_systems/s1_c_h --task isic-shapes
@@ -46,6 +46,10 @@ bench: resources
 
 validity: resources
 	$(REAL) PYTHONPATH=tests $(BIN)/python -m validity $(ARGS)
+
+# Trains the judge of `meaning`; see scripts/meaning/README.md.
+meaning: $(READY)
+	$(REAL) PYTHONPATH=scripts $(BIN)/python -m meaning.train runs/meaning $(ARGS)
 
 install: $(READY)
 

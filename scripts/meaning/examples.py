@@ -1,4 +1,4 @@
-"""An epoch's examples: the rated texts, edits of them that add nothing, and texts that are worthless by their making."""
+"""An epoch's examples: the rated texts, edits of them that add nothing, and made-up worthless texts."""
 
 import re
 import tomllib

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 _INVISIBLE = ("Cf", "Mn")  # format characters, and accents once they are split off
-_PLAIN_SIGNS = str.maketrans("‘’ʼ“”«»–—", "'''\"\"\"\"--")
+_PLAIN_SIGNS = str.maketrans("‘’ʼ“”«»–—", '\'\'\'""""--')
 # Only a model that has seen MORE's references would write its mask, so it is dropped from both sides.
 _ACCOUNT = re.compile(r"(?:< ?user ?>|@user\b)(?: ?'s\b)?")
 _LINE_WITHOUT_A_STOP = re.compile(r"(?<=\w)[ *]*\n")

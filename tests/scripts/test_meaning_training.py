@@ -1,0 +1,72 @@
+"""The judge's training data, and the pieces of its training."""
+
+import gzip
+import json
+import re
+from collections import Counter
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from helpers import cli
+from isicbench import load_task
+from isicbench.tasks.muse.more_files import Post
+from meaning import ratings
+from meaning.examples import groups_of
+from meaning.quotations import SHORTEST_QUOTATION, filled, with_placeholders
+from meaning.ratings import RatedText
+
+POST = Post("1", "Oh I just love waiting , two hours for a bus!", "the author hates the long wait.")
+OTHER = Post("2", "Lovely soup.", "the soup is cold.")
+POSTS = {"1": POST, "2": OTHER}
+
+
+def runs_in(text):
+    words = re.findall(r"\w+", text.lower())
+    return {tuple(words[start : start + SHORTEST_QUOTATION]) for start in range(len(words) - SHORTEST_QUOTATION + 1)}
+
+
+def test_only_long_quotations_become_placeholders():
+    text = 'They "just love waiting, two hours", so the author hates the bus. I just love it.'
+    assert with_placeholders(text, POST, POSTS) == (
+        'They "{caption 2-4}, {caption 5-6}", so {reference 0-3} bus. I just love it.'
+    )
+    assert with_placeholders(OTHER.explanation, POST, POSTS) == "{reference of 2}"
+    assert filled("{reference of 2}", POST, POSTS) == OTHER.explanation
+
+
+@given(st.lists(st.sampled_from([POST.caption, POST.explanation, "just love waiting two", "bus", ",", "\n", "{}"])))
+def test_placeholders_lose_nothing_and_leave_no_quotation(parts):
+    text = " ".join(parts)
+    stored = with_placeholders(text, POST, POSTS)
+    assert filled(stored, POST, POSTS) == text
+    for rest in re.split(r"\{\w+ [^}]+\}", stored):
+        assert not runs_in(rest) & (runs_in(POST.caption) | runs_in(POST.explanation))
+
+
+def test_an_edit_keeps_its_texts_credit_and_twins_share_a_group():
+    posts = [Post(str(number), POST.caption, POST.explanation) for number in range(200)]
+    texts = [RatedText("They hate it.", 3, "model", "s1"), RatedText("They love it.", 1, "model", "s1", "stance")]
+    groups = list(groups_of(dict.fromkeys(posts, texts), Random(0)))
+    assert groups == list(groups_of(dict.fromkeys(posts, texts), Random(0)))
+    assert sum({"They hate it.", "They love it."} <= {*group.texts} for group in groups) == len(posts)
+    edited = [group for group in groups if group.ends_in_an_edit]
+    assert sum(group.texts[-1] != group.texts[0] for group in edited) > 30
+    assert all(group.credits[-1] == group.credits[0] for group in edited)
+
+
+@pytest.mark.slow
+def test_the_ratings_are_of_train_alone_quote_nothing_and_have_wrong_texts_in_every_style(mirror):
+    cli("data", "prepare", "muse", "--from", mirror, "--metrics", "none")
+    task, rated = load_task("muse"), ratings.rated_posts()
+    held_out = [post for split in ("val", "test") for post in task.split(split).posts.values()]
+    assert len(rated) >= 1000
+    assert {post.caption for post in rated}.isdisjoint(post.caption for post in held_out)
+    styles = Counter((one.prompt, one.rating) for own in rated.values() for one in own if one.writer == "model")
+    assert all(0.5 < styles[prompt, 1] / styles[prompt, 3] < 2 for prompt, _ in styles)
+    for record in map(json.loads, gzip.decompress(ratings.PATH.read_bytes()).splitlines()[1:]):
+        post = task.split("train").posts[record["id"]]
+        rests = [rest for one in record["texts"] for rest in re.split(r"\{\w+ [^}]+\}", one["text"])]
+        assert not set().union(*map(runs_in, rests)) & (runs_in(post.caption) | runs_in(post.explanation))
