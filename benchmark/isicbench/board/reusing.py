@@ -45,6 +45,7 @@ def _still_holds(earlier: StoredResult, metric: Metric[Any], parts: dict[str, st
     has_weights = names & {*spec.ranking.values()} <= earlier.items.weights.keys()
     return (
         not metric.lexical
+        and metric.split.subsets.keys() <= earlier.result.subsets.keys()
         and all(
             earlier.result.signatures.get(part) == parts[part] for part in ("task", "split", "intervals", metric.family)
         )

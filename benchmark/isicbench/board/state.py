@@ -158,6 +158,11 @@ class Board:
                 return f"the signature of {part} has changed"
         if dropped := result.signatures.keys() - {"split", *signatures}:
             return f"the task no longer has the metric {min(dropped)}"
+        gained = {*task.spec.added_subsets} - result.subsets.keys()
+        if gained and (
+            result.split == "test" or (task.can_score() and gained & task.split(result.split).subsets.keys())
+        ):
+            return f"the task has gained the subset {min(gained)}"
         return None
 
 

@@ -66,6 +66,7 @@ class TaskSpec:
     featured: str = ""  # its short name, if the site's front page leads with it
     paper_scores: list[str] = field(default_factory=list)  # its paper's; the site plots the first against ours
     about_subsets: dict[str, str] = field(default_factory=dict)
+    added_subsets: list[str] = field(default_factory=list)  # by our own labels, which no split's digest covers
 
     @property
     def pinned(self) -> bool:

@@ -1,5 +1,6 @@
 """MuSE on MORE. Its small text files are fetched on first use, and its images when a system needs them."""
 
+import tomllib
 from dataclasses import astuple
 from functools import cached_property
 from pathlib import Path
@@ -62,7 +63,13 @@ class MoreTask(MuseTask):
 
     def _split_of(self, data: dict[str, Any], name: str) -> MuseSplit:
         posts = [Post(*fields) for fields in data["splits"][name]]
-        return MuseSplit(self, name, posts, data["subsets"] if name == "test" else {})
+        added = {subset: own for subset in self.spec.added_subsets if (own := _labelled(subset).get(name))}
+        return MuseSplit(self, name, posts, (data["subsets"] if name == "test" else {}) | added)
 
     def _build(self, name: str) -> MuseSplit:
         return self._split_of(self._cached("posts", self._load), name)
+
+
+def _labelled(subset: str) -> dict[str, list[str]]:
+    """The posts of a subset of ours, by split."""
+    return tomllib.loads(Path(__file__).with_name(f"{subset}.toml").read_text("utf-8"))

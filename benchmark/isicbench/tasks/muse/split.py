@@ -70,7 +70,8 @@ class MuseSplit(Split):
         return {"caption": self.posts[item].caption, "reference": self.posts[item].explanation}
 
     def frozen_content(self) -> Any:
-        subsets = {subset: sorted(members) for subset, members in self.subsets.items()}
+        added = self.task.spec.added_subsets
+        subsets = {subset: sorted(members) for subset, members in self.subsets.items() if subset not in added}
         return {"posts": sorted(map(astuple, self._as_read)), "subsets": subsets}
 
     def items(self, uses: Collection[str]) -> list[MuseItem]:
