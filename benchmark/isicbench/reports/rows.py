@@ -14,7 +14,7 @@ from isicbench.submissions.submission import Header
 @dataclass(frozen=True)
 class Row:
     system: str
-    kind: str  # entry, partial entry, control or reported
+    kind: str  # entry, partial entry, point (a reference point), control or reported
     scores: Mapping[str, Mapping[str, Estimate | float]]  # subset -> score -> figure
     provenance: str
     # On a board:

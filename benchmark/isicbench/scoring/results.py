@@ -54,7 +54,7 @@ class Result:
     labelled_units: dict[str, int] = field(default_factory=dict)  # for families that lack gold for some units
     left_out: dict[str, str] = field(default_factory=dict)  # family -> why
     sealed: bool = False  # whether the system had opaque ids and image paths
-    unranked_because: str | None = None  # where its inputs alone keep an entry from a rank
+    unranked_because: str | None = None  # for a whole test split that gets no rank
     columns: Columns = field(default_factory=Columns, repr=False, compare=False)  # from the metrics; not stored
     _records: Callable[[], list[dict[str, Any]]] | None = field(default=None, repr=False, compare=False)
 

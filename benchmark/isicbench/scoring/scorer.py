@@ -16,6 +16,7 @@ from isicbench.submissions.submission import Submission
 from isicbench.tasks import Split
 
 OLD_TABLE = "it was predicted on another version of the test table"
+_REFERENCE_POINT = "it is a model-written reference point, which shows the headroom"
 
 
 def score_submission(submission: Submission, selection: Selection) -> Result:
@@ -39,6 +40,8 @@ def result_of(submission: Submission, selection: Selection, units: Sequence[str]
     objection = split.task.objection(submission.header.uses or ()) if eligible else None
     if eligible and split.task.spec.folder and not split.digest.startswith(submission.header.split_digest):
         objection = OLD_TABLE
+    if eligible and submission.header.is_reference_point:
+        objection = _REFERENCE_POINT
     return Result(
         task=split.task.name,
         split=split.name,

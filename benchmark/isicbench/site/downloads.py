@@ -13,7 +13,7 @@ from isicbench.site.views import View
 def write_downloads(board: Board, views: Sequence[View], folder: Path) -> None:
     task, whole = views[0].task.name, [view for view in views if view.subset == WHOLE]
     ranks = {(row.slug, view.subset): row.rank for view in views for row in view.entries}
-    rows = [(view.track, row) for view in whole for row in (*view.entries, *view.unranked)]
+    rows = [(view.track, row) for view in whole for row in (*view.entries, *view.points, *view.unranked)]
     rows += [("", row) for row in (*whole[0].controls, *whole[0].reported)]
     records = [
         {"track": track, "rank": ranks.get((row.slug, str(record["subset"]))), **record, "task": task}

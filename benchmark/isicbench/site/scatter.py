@@ -28,8 +28,8 @@ class Scatter:
     def __init__(self, view: View, across: Score, width: int, height: int) -> None:
         self.width, self.height, self.across = width, height, across
         self.frame: Box = _LEFT, _TOP, width - _RIGHT, height - _BOTTOM
-        # Where labels compete for room, the leader and the controls come first.
-        rows = [*view.entries[:1], *view.controls, *view.entries[1:]]
+        # Where labels compete for room, the reference points, the leader and the controls come first.
+        rows = [*view.points, *view.entries[:1], *view.controls, *view.entries[1:]]
         pairs = [(row, (view.value(row, across), view.value(row))) for row in rows if view.figure(row, across)]
         self._ticks = [round_ticks([values[axis] for _, values in pairs]) for axis in (0, 1)]
         self.x_ticks = [(tick, self._x(tick)) for tick in self._ticks[0]]

@@ -40,7 +40,10 @@ class View:
         )
         self.entries = list(map(self.row, self.ranking.entries, self.ranking.ranks))
         self.without_rank = [entry for entry in listed if not entry.result.rankable]
-        self.unranked = [self.row(entry, None) for entry in self.without_rank]
+        unranked = list(map(self.row, self.without_rank))
+        self.unranked = [row for row in unranked if row.kind == "entry"]
+        points = (row for row in unranked if row.kind == "point")
+        self.points = sorted(points, key=self.value, reverse=not self.score.lower_is_better)
         self.slugs = {run.stored.slug for entry in listed for run in entry.runs}
         controls = [control.result for control in board.controls_of(task)]
         self.controls = [self.control_row(result) for result in controls]
@@ -54,7 +57,11 @@ class View:
         if entry.stored.slug in self._look_alike:
             header = replace(header, title=f"{header.title or ''} ({result.system})")
         uses = list(dict.fromkeys(name if name in self.task.inputs else UNDECLARED for name in header.uses or [""]))
-        row = replace(Row.measured(result, "entry"), slug=entry.stored.slug, header=header)
+        row = replace(
+            Row.measured(result, "point" if header.is_reference_point else "entry"),
+            slug=entry.stored.slug,
+            header=header,
+        )
         return replace(row, uses=uses, rank=rank, sealed=result.sealed, runs=len(entry.runs))
 
     def control_row(self, result: Result) -> Row:
@@ -88,8 +95,9 @@ class View:
         return figure.value if isinstance(figure, Estimate) else figure or 0.0
 
     def blocks(self, columns: Sequence[Score]) -> list[tuple[str, list[Row]]]:
-        """The entries, the controls and the reported rows that have a figure in these columns."""
-        kinds = {"entry": self.entries, "unranked": self.unranked, "control": self.controls, "reported": self.reported}
+        """The rows of each kind that have a figure in these columns."""
+        kinds = {"entry": self.entries, "point": self.points, "unranked": self.unranked}
+        kinds |= {"control": self.controls, "reported": self.reported}
         blocks = [
             (kind, [row for row in rows if any(score.name in row.scores[self.subset] for score in columns)])
             for kind, rows in kinds.items()
@@ -132,8 +140,8 @@ class View:
 
     @cached_property
     def ticks(self) -> list[float]:
-        """They span the entries' intervals. A control far above would squash those."""
-        return self.ticks_for(self.entries or self.controls or self.unranked)
+        """They span the entries' and the reference points' intervals. A control far above would squash those."""
+        return self.ticks_for([*self.points, *(self.entries or self.controls or self.unranked)])
 
     def ticks_for(self, rows: Sequence[Row]) -> list[float]:
         figures = map(self.figure, rows)
@@ -160,9 +168,10 @@ class View:
 def views_of(board: Board, task: str) -> Iterator[View]:
     """Those that have an entry or a control."""
     spec = board.tasks[task].spec
+    subsets = WHOLE, *spec.subsets, *spec.added_subsets
     results = [*(one.result for one in board.controls_of(task)), *(one.result for one in board.entries_of(task))]
     for edition in sorted(set(map(board.edition, results))):
-        views = (View(board, task, track, one, edition) for track in spec.ranking for one in (WHOLE, *spec.subsets))
+        views = (View(board, task, track, one, edition) for track in spec.ranking for one in subsets)
         yield from (view for view in views if view.results)
 
 

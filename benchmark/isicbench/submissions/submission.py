@@ -37,6 +37,11 @@ class Header:
         return seed if type(seed) is int else None
 
     @property
+    def is_reference_point(self) -> bool:
+        """Whether the texts only show what a strong model can reach. Nobody can run them again, so they get no rank."""
+        return (self.run or {}).get("reference_point") is True
+
+    @property
     def split_digest(self) -> str:
         return str((self.run or {}).get("split_digest") or "")
 

@@ -268,3 +268,16 @@ def test_the_real_board_builds_without_data_and_holds_every_system(monkeypatch):
             shipped |= {"vlm_prompted"} if task != "isic-shapes" else set()  # no VLM has run on shapes
             assert shipped <= {entry["system"] for entry in board["entries"]}
     assert not list(Path("leaderboard/site").rglob("*.jpg"))
+
+
+def test_a_reference_point_is_shown_as_model_written_and_changes_no_rank():
+    file_entry(HERE, "mine", partly_right(0.3))
+    point = file_entry(HERE, "strong", partly_right(1), run={"reference_point": True}, description="It is strong.")
+    assert "not ranked: it is a model-written reference point" in cli("score", point, "--metrics", "lexical").stdout
+    build()
+    site = Path("leaderboard/site")
+    entries = json.loads((site / "isic-shapes/results.json").read_text())["entries"]
+    assert {entry["system"]: entry["rank"] for entry in entries} == {"mine": 1, "strong": None}
+    assert '"strong","point","all"' in (site / "isic-shapes/results.csv").read_text("utf-8-sig")
+    assert "Reference points: model-written, not ranked" in (site / "isic-shapes/named.html").read_text()
+    assert "strong</a> (reference point)" in (site / "index.html").read_text()
