@@ -1,4 +1,4 @@
-"""An epoch's examples: the rated texts, edits of them that add nothing, and made-up worthless texts."""
+"""A stage's examples: the rated texts, edits of them that add nothing, and made-up worthless texts."""
 
 import re
 import tomllib
@@ -10,11 +10,14 @@ from typing import NamedTuple
 
 from isicbench.metrics.muse.ratings import CREDIT
 from isicbench.tasks.muse.more_files import Post
-from meaning.ratings import RatedText
+from meaning.ratings import RatedText, rated_posts
 
 FRAMES = tomllib.loads(Path(__file__).with_name("frames.toml").read_text("utf-8"))
+TEMPLATES = Path(__file__).with_name("templates.txt").read_text("utf-8").splitlines()
+_REPEATED = 0.25  # of the earlier stages' posts, so that their styles are not forgotten
 _SHORT = 35  # words. Made-up texts are built from short ones, which cost less and teach the same
 _EDITED = 0.3  # of the short texts
+_INCOMPATIBLE = ("stance", "reason", "swap", "near_stance", "near_reason")  # flaws that rule out the right reading
 _AUTHOR = re.compile(r"\bthe (?:author|poster|user|writer)\b", re.IGNORECASE)
 
 
@@ -27,7 +30,17 @@ class Group(NamedTuple):
     ends_in_an_edit: bool = False  # of the first text
 
 
-def groups_of(rated: Mapping[Post, Sequence[RatedText]], random: Random) -> Iterator[Group]:
+def groups_in_stage(stage: int, random: Random) -> Iterator[Group]:
+    if stage == 1:
+        return groups_of(rated_posts(1), random)
+    earlier = list(rated_posts(*range(stage)).items())
+    repeated = dict(random.sample(earlier, round(_REPEATED * len(earlier))))
+    return groups_of(rated_posts(stage) | repeated, random, TEMPLATES)
+
+
+def groups_of(
+    rated: Mapping[Post, Sequence[RatedText]], random: Random, templates: Sequence[str] = ()
+) -> Iterator[Group]:
     right = {post: _short(texts, 3) or [post.explanation] for post, texts in rated.items()}
     posts = list(rated)
     for post, texts in rated.items():
@@ -39,7 +52,7 @@ def groups_of(rated: Mapping[Post, Sequence[RatedText]], random: Random) -> Iter
         for own in twins.values():
             first, *others = random.sample(own, len(own))
             is_edited = len(first.text.split()) <= _SHORT and random.random() < _EDITED
-            edit = [first._replace(text=_edited(first.text, post, random))] if is_edited else []
+            edit = [first._replace(text=_edited(first.text, post, random, templates))] if is_edited else []
             group = [first, *others, *edit]
             yield Group(post.explanation, [one.text for one in group], [CREDIT[one.rating] for one in group], is_edited)
         strays = [random.choice(right[other]) for other in random.sample(posts, 4) if other != post]
@@ -56,7 +69,7 @@ def _worthless(
 ) -> Iterator[str]:
     if random.random() < 0.25:
         yield strays[0]
-    if random.random() < 0.35 and (wrong := _short(texts, 1, ("stance", "reason", "swap"))):
+    if random.random() < 0.35 and (wrong := _short(texts, 1, _INCOMPATIBLE)):
         yield f" {random.choice(FRAMES['alternatives'])} ".join(random.sample([right, random.choice(wrong)], 2))
     if random.random() < 0.06:
         yield f" {random.choice(FRAMES['alternatives'])} ".join(random.sample([right, *strays[:2]], 3))
@@ -68,7 +81,9 @@ def _worthless(
         yield _frame("stock", post, random)
 
 
-def _edited(text: str, post: Post, random: Random) -> str:
+def _edited(text: str, post: Post, random: Random, templates: Sequence[str]) -> str:
+    if templates and random.random() < 0.7:
+        return in_template(random.choice(templates), text, post.caption)
     for _ in range(random.choice([1, 1, 2, 3])):
         words, author = text.split(), random.choice(FRAMES["authors"])
         place = random.randint(min(2, len(words)), min(4, len(words)))
@@ -82,6 +97,11 @@ def _edited(text: str, post: Post, random: Random) -> str:
         }
         (text,) = random.choices(list(edits), list(edits.values()))
     return text
+
+
+def in_template(template: str, text: str, caption: str) -> str:
+    fields = {"{text}": text.rstrip(". "), "{caption}": caption.strip(" '"), r"\n": "\n"}
+    return re.sub("|".join(map(re.escape, fields)), lambda found: fields[found[0]], template)
 
 
 def _frame(kind: str, post: Post, random: Random) -> str:

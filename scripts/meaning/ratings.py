@@ -20,7 +20,8 @@ class RatedText(NamedTuple):
     flaw: str = ""  # of a twin, which was written to be wrong in the style of that prompt's answer
 
 
-def rated_posts() -> dict[Post, list[RatedText]]:
+def rated_posts(*stages: int) -> dict[Post, list[RatedText]]:
+    """Those that these stages of training bring in."""
     posts = load_task("muse").split("train").posts
     records = map(json.loads, gzip.decompress(PATH.read_bytes()).splitlines())
     return {
@@ -28,5 +29,5 @@ def rated_posts() -> dict[Post, list[RatedText]]:
             RatedText(**one | {"text": filled(one["text"], posts[record["id"]], posts)}) for one in record["texts"]
         ]
         for record in records
-        if "id" in record
+        if record.get("stage") in stages
     }

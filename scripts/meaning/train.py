@@ -18,17 +18,16 @@ from torch.nn.utils.rnn import pad_sequence
 from isicbench import console
 from isicbench.metrics.muse.learned_judge import BASE, LORA_SCALE, log_odds
 from isicbench.metrics.muse.wording import plain_form
-from meaning.examples import Group, groups_of
-from meaning.ratings import rated_posts
+from meaning.examples import Group, groups_in_stage
 
-_LEARNING_RATES = (6e-4,)  # each epoch warms up to its own, and decays to 0
+_LEARNING_RATES = (4e-4, 3e-4)  # each stage warms up to its own, and decays to 0
 _RANK = 16
-# The top eight layers. Queries and keys stay, since FastDeberta projects the positions through them only once.
-_ADAPTED = r".*layer\.([4-9]|1[01])\..*(value_proj|dense)"
+# The top twelve layers. Queries and keys stay, since FastDeberta projects the positions through them only once.
+_ADAPTED = r".*layer\.(1[2-9]|2[0-3])\..*(value_proj|dense)"
 _TOKENS_IN_A_BATCH, _BATCHES_IN_A_STEP = 480, 4
 _WARM_UP = 0.04
 _EDIT_WEIGHT = 3  # of the penalty where an edit that adds nothing moves the score
-_STEPS_BETWEEN_SAVES = 20
+_STEPS_BETWEEN_SAVES = 10
 
 
 class Encoded(NamedTuple):
@@ -71,9 +70,9 @@ def gradients(model: Any, weights: Sequence[Tensor], batch: Sequence[Encoded]) -
     return loss.item(), torch.autograd.grad(loss, weights)
 
 
-def train_epoch(model: Any, adapter: dict[str, Tensor], epoch: int, checkpoint: Path, threads: int) -> None:
-    random, weights = Random(epoch), list(adapter.values())
-    groups = list(groups_of(rated_posts(), random))
+def train_stage(model: Any, adapter: dict[str, Tensor], stage: int, checkpoint: Path, threads: int) -> None:
+    random, weights = Random(stage), list(adapter.values())
+    groups = list(groups_in_stage(stage, random))
     batches = list(batches_of(random.sample(groups, len(groups))))
     random.shuffle(batches)
     steps = [batches[start : start + _BATCHES_IN_A_STEP] for start in range(0, len(batches), _BATCHES_IN_A_STEP)]
@@ -91,14 +90,14 @@ def train_epoch(model: Any, adapter: dict[str, Tensor], epoch: int, checkpoint: 
                 weight.grad = torch.stack(parts).sum(0) / texts_in_a_step
             torch.nn.utils.clip_grad_norm_(weights, 1.0)
             progress = number / (len(steps) + 1)
-            optimiser.param_groups[0]["lr"] = _LEARNING_RATES[epoch - 1] * min(progress / _WARM_UP, 1 - progress)
+            optimiser.param_groups[0]["lr"] = _LEARNING_RATES[stage - 1] * min(progress / _WARM_UP, 1 - progress)
             optimiser.step()
             losses.append(sum(own_losses) / texts_in_a_step)
             if number % _STEPS_BETWEEN_SAVES == 0:
                 unfinished = checkpoint.with_suffix(".part")
                 torch.save({"adapter": adapter, "optimiser": optimiser.state_dict(), "done": number}, unfinished)
                 unfinished.replace(checkpoint)
-                console.note(f"Epoch {epoch}, step {number} of {len(steps)}: loss {sum(losses) / len(losses):.3f}")
+                console.note(f"Stage {stage}, step {number} of {len(steps)}: loss {sum(losses) / len(losses):.3f}")
                 losses.clear()
 
 
@@ -109,9 +108,9 @@ def train(folder: Path, device: str) -> None:
     torch.manual_seed(0)
     inject_adapter_in_model(LoraConfig(r=_RANK, lora_alpha=LORA_SCALE * _RANK, target_modules=_ADAPTED), model.model)
     adapter = {name: weight for name, weight in model.model.named_parameters() if weight.requires_grad}
-    for epoch in range(1, len(_LEARNING_RATES) + 1):
-        if not (path := folder / f"epoch{epoch}.safetensors").exists():
-            train_epoch(model, adapter, epoch, path.with_suffix(".pt"), threads)
+    for stage in range(1, len(_LEARNING_RATES) + 1):
+        if not (path := folder / f"stage{stage}.safetensors").exists():
+            train_stage(model, adapter, stage, path.with_suffix(".pt"), threads)
             save_file({name: weight.detach().half() for name, weight in adapter.items()}, path)
             console.note(f"Wrote {path}.")
         model.model.load_state_dict(load_file(path), strict=False)
@@ -119,6 +118,6 @@ def train(folder: Path, device: str) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="for the checkpoints, and each epoch's adapter")
+    parser.add_argument("folder", type=Path, help="for the checkpoints, and each stage's adapter")
     parser.add_argument("--device", default="auto")
     train(**vars(parser.parse_args()))

@@ -14,7 +14,7 @@ from helpers import cli
 from isicbench import load_task
 from isicbench.tasks.muse.more_files import Post
 from meaning import ratings
-from meaning.examples import groups_of
+from meaning.examples import TEMPLATES, groups_of, in_template
 from meaning.quotations import SHORTEST_QUOTATION, filled, with_placeholders
 from meaning.ratings import RatedText
 
@@ -57,10 +57,15 @@ def test_an_edit_keeps_its_texts_credit_and_twins_share_a_group():
     assert all(group.credits[-1] == group.credits[0] for group in edited)
 
 
+def test_every_template_holds_the_text_and_a_text_is_not_read_as_a_template():
+    assert all("it is {caption}" in in_template(template, "it is {caption}.", "c") for template in TEMPLATES)
+    assert in_template(r'{"a": "{text}"}\n{caption}', "bad.", "'Good.'") == '{"a": "bad"}\nGood.'
+
+
 @pytest.mark.slow
 def test_the_ratings_are_of_train_alone_quote_nothing_and_have_wrong_texts_in_every_style(mirror):
     cli("data", "prepare", "muse", "--from", mirror, "--metrics", "none")
-    task, rated = load_task("muse"), ratings.rated_posts()
+    task, rated = load_task("muse"), ratings.rated_posts(1, 2)
     held_out = [post for split in ("val", "test") for post in task.split(split).posts.values()]
     assert len(rated) >= 1000
     assert {post.caption for post in rated}.isdisjoint(post.caption for post in held_out)
