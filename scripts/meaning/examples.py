@@ -14,7 +14,7 @@ from meaning.ratings import RatedText, rated_posts
 
 FRAMES = tomllib.loads(Path(__file__).with_name("frames.toml").read_text("utf-8"))
 TEMPLATES = Path(__file__).with_name("templates.txt").read_text("utf-8").splitlines()
-_REPEATED = 0.25  # of the earlier stages' posts, so that their styles are not forgotten
+_REPEATED = {2: 0.25, 3: 0.08}  # by stage: the share of the earlier posts, so that their styles are not forgotten
 _SHORT = 35  # words. Made-up texts are built from short ones, which cost less and teach the same
 _EDITED = 0.3  # of the short texts
 _INCOMPATIBLE = ("stance", "reason", "swap", "near_stance", "near_reason")  # flaws that rule out the right reading
@@ -34,7 +34,7 @@ def groups_in_stage(stage: int, random: Random) -> Iterator[Group]:
     if stage == 1:
         return groups_of(rated_posts(1), random)
     earlier = list(rated_posts(*range(stage)).items())
-    repeated = dict(random.sample(earlier, round(_REPEATED * len(earlier))))
+    repeated = dict(random.sample(earlier, round(_REPEATED[stage] * len(earlier))))
     return groups_of(rated_posts(stage) | repeated, random, TEMPLATES)
 
 

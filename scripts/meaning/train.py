@@ -20,7 +20,7 @@ from isicbench.metrics.muse.learned_judge import BASE, LORA_SCALE, log_odds
 from isicbench.metrics.muse.wording import plain_form
 from meaning.examples import Group, groups_in_stage
 
-_LEARNING_RATES = (4e-4, 3e-4)  # each stage warms up to its own, and decays to 0
+_LEARNING_RATES = (4e-4, 3e-4, 1.5e-4)  # each stage warms up to its own, and decays to 0
 _RANK = 16
 # The top twelve layers. Queries and keys stay, since FastDeberta projects the positions through them only once.
 _ADAPTED = r".*layer\.(1[2-9]|2[0-3])\..*(value_proj|dense)"

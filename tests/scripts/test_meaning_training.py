@@ -65,7 +65,7 @@ def test_every_template_holds_the_text_and_a_text_is_not_read_as_a_template():
 @pytest.mark.slow
 def test_the_ratings_are_of_train_alone_quote_nothing_and_have_wrong_texts_in_every_style(mirror):
     cli("data", "prepare", "muse", "--from", mirror, "--metrics", "none")
-    task, rated = load_task("muse"), ratings.rated_posts(1, 2)
+    task, rated = load_task("muse"), ratings.rated_posts(1, 2, 3)
     held_out = [post for split in ("val", "test") for post in task.split(split).posts.values()]
     assert len(rated) >= 1000
     assert {post.caption for post in rated}.isdisjoint(post.caption for post in held_out)

@@ -368,7 +368,7 @@ def is_up(address):
 
 
 @pytest.mark.slow
-def test_a_real_server_with_a_vision_model_answers_on_real_posts(mirror, vision_server):
+def test_a_real_server_with_a_vision_model_answers_and_rates_on_real_posts(mirror, vision_server):
     cli("data", "prepare", "muse", "--from", mirror, "--metrics", "none")
     new_chat(vision_server)
     settings = "model=smolvlm", "body.max_tokens=40", "skip_rejected=true", "concurrency=1", "timeout=600"
@@ -378,3 +378,8 @@ def test_a_real_server_with_a_vision_model_answers_on_real_posts(mirror, vision_
     assert "smolvlm" in usage["served_models"][0]
     assert usage["prompt_tokens"] > 2 * 64  # an image alone takes 64
     assert 3 < usage["completion_tokens"] <= 120
+
+    edit('"the-model-name"', '"smolvlm"\nskip_rejected = true\nbody = { max_tokens = 20 }')
+    edit("concurrency = 4\ntimeout = 120", "concurrency = 1\ntimeout = 600")
+    rated = cli("score", "out.jsonl", "--partial", "--judge", "mine", "--metrics", "judge", "--json")
+    assert "smolvlm" in json.loads(rated.stdout)["signatures"]["judge"]
