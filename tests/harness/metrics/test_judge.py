@@ -151,7 +151,7 @@ def test_score_compare_and_table_take_it(rater):
     options = "--judge", "rater", "--metrics", "rougeL"
     assert re.search(r"\ngood +100.00\n", cli("score", "good.json", *options).stdout)
     compared = json.loads(cli("compare", "good.json", "bad.json", "--json", *options).stdout)
-    assert compared["differences"]["judge"]["difference"] == 50
+    assert compared["differences"]["judge"]["value"] == 50
     table = cli("table", "good.json", "bad.json", "--format", "markdown", *options).stdout
     assert re.search(r"judge.*good.*100\.0.*bad.*50\.0", table, re.DOTALL)
 
