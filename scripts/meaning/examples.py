@@ -100,6 +100,7 @@ def _edited(text: str, post: Post, random: Random, templates: Sequence[str]) -> 
 
 
 def in_template(template: str, text: str, caption: str) -> str:
+    """Not by `str.format`, since some templates are JSON, with braces of their own."""
     fields = {"{text}": text.rstrip(". "), "{caption}": caption.strip(" '"), r"\n": "\n"}
     return re.sub("|".join(map(re.escape, fields)), lambda found: fields[found[0]], template)
 

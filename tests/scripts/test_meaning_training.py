@@ -70,8 +70,10 @@ def test_the_ratings_are_of_train_alone_quote_nothing_and_have_wrong_texts_in_ev
     assert len(rated) >= 1000
     assert {post.caption for post in rated}.isdisjoint(post.caption for post in held_out)
     styles = Counter((one.prompt, one.rating) for own in rated.values() for one in own if one.writer == "model")
-    # By design, an answer has from half a wrong twin (s16) to two (s13).
-    assert all(0.4 < styles[prompt, 1] / styles[prompt, 3] < 2.5 for prompt, _ in styles)
+    wrong_per_right = {prompt: styles[prompt, 1] / styles[prompt, 3] for prompt, _ in styles}
+    for prompt, twins_asked_for in (("s13", 2), ("s16", 0.5)):
+        assert wrong_per_right.pop(prompt) == pytest.approx(twins_asked_for, rel=0.05)
+    assert all(0.5 < ratio < 2 for ratio in wrong_per_right.values())
     for record in map(json.loads, gzip.decompress(ratings.PATH.read_bytes()).splitlines()[1:]):
         post = task.split("train").posts[record["id"]]
         rests = [rest for one in record["texts"] for rest in re.split(r"\{\w+ [^}]+\}", one["text"])]
