@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -14,10 +15,13 @@ from meaning.ratings import RatedText, rated_posts
 
 FRAMES = tomllib.loads(Path(__file__).with_name("frames.toml").read_text("utf-8"))
 TEMPLATES = Path(__file__).with_name("templates.txt").read_text("utf-8").splitlines()
-_REPEATED = {2: 0.25, 3: 0.08}  # by stage: the share of the earlier posts, so that their styles are not forgotten
+_REPEATED = {2: 0.25, 3: 0.08, 4: 0.05}  # by stage: the share of the earlier posts, so that they are not forgotten
+_EARLY_TEMPLATES = 201  # the rest were written for stage 4
 _SHORT = 35  # words. Made-up texts are built from short ones, which cost less and teach the same
 _EDITED = 0.3  # of the short texts
+_IN_BOILERPLATE = 900  # texts
 _INCOMPATIBLE = ("stance", "reason", "swap", "near_stance", "near_reason")  # flaws that rule out the right reading
+_REWORDINGS = ("s4", "s16", "s17")  # the prompts that ask for the caption in sincere words
 _AUTHOR = re.compile(r"\bthe (?:author|poster|user|writer)\b", re.IGNORECASE)
 
 
@@ -27,7 +31,7 @@ class Group(NamedTuple):
     reference: str
     texts: Sequence[str]
     credits: Sequence[float]
-    ends_in_an_edit: bool = False  # of the first text
+    edits: int = 0  # so many of the last texts are edits of the first
 
 
 def groups_in_stage(stage: int, random: Random) -> Iterator[Group]:
@@ -35,7 +39,14 @@ def groups_in_stage(stage: int, random: Random) -> Iterator[Group]:
         return groups_of(rated_posts(1), random)
     earlier = list(rated_posts(*range(stage)).items())
     repeated = dict(random.sample(earlier, round(_REPEATED[stage] * len(earlier))))
-    return groups_of(rated_posts(stage) | repeated, random, TEMPLATES)
+    rated = rated_posts(stage) | repeated
+    if stage < 4:
+        return groups_of(rated, random, TEMPLATES[:_EARLY_TEMPLATES])
+    return chain(
+        groups_of(rated, random, TEMPLATES),
+        with_other_references(rated, random),
+        in_boilerplate(dict(earlier), random),
+    )
 
 
 def groups_of(
@@ -54,10 +65,39 @@ def groups_of(
             is_edited = len(first.text.split()) <= _SHORT and random.random() < _EDITED
             edit = [first._replace(text=_edited(first.text, post, random, templates))] if is_edited else []
             group = [first, *others, *edit]
-            yield Group(post.explanation, [one.text for one in group], [CREDIT[one.rating] for one in group], is_edited)
+            yield _group(post.explanation, group, len(edit))
         strays = [random.choice(right[other]) for other in random.sample(posts, 4) if other != post]
         for worthless in _worthless(post, texts, random.choice(right[post]), strays, random):
             yield Group(post.explanation, [worthless], [0])
+
+
+def with_other_references(rated: Mapping[Post, Sequence[RatedText]], random: Random) -> Iterator[Group]:
+    """A right rewording stands for the reference, so that the judge does not lean on the style of MORE's."""
+    for texts in rated.values():
+        rewordings = [one for one in texts if one.prompt in _REWORDINGS]
+        right = [one for one in rewordings if one.rating == 3]
+        if right and len(rewordings) > 1:
+            reference = random.choice(right)
+            group = [one for one in texts if one != reference and (one in rewordings or one.writer == "copy")]
+            yield _group(reference.text, group)
+
+
+def in_boilerplate(rated: Mapping[Post, Sequence[RatedText]], random: Random) -> Iterator[Group]:
+    """Middling texts, each in one template and in two. Boilerplate makes them look like a strong model's."""
+    middling = [
+        (post, one)
+        for post, texts in rated.items()
+        for one in texts
+        if (one.writer.startswith("bart") or one.rating == 2) and len(one.text.split()) <= _SHORT
+    ]
+    for post, one in random.sample(middling, min(_IN_BOILERPLATE, len(middling))):
+        single, inner, outer = random.sample(TEMPLATES, 3)
+        edits = [in_template(edit, one.text, post.caption) for edit in (single, outer.replace("{text}", inner))]
+        yield _group(post.explanation, [one, *(one._replace(text=text) for text in edits)], len(edits))
+
+
+def _group(reference: str, texts: Sequence[RatedText], edits: int = 0) -> Group:
+    return Group(reference, [one.text for one in texts], [CREDIT[one.rating] for one in texts], edits)
 
 
 def _short(texts: Sequence[RatedText], rating: int, flaws: Sequence[str] = ("",)) -> list[str]:

@@ -20,13 +20,20 @@ from isicbench.metrics.muse.learned_judge import BASE, LORA_SCALE, log_odds
 from isicbench.metrics.muse.wording import plain_form
 from meaning.examples import Group, groups_in_stage
 
-_LEARNING_RATES = (4e-4, 3e-4, 1.5e-4)  # each stage warms up to its own, and decays to 0
+
+class Stage(NamedTuple):
+    number: int
+    learning_rate: float  # it warms up to this, and decays to 0
+    edit_weight: float = 3  # of the squared change that an edit without content makes to a score
+    gain_weight: float = 0  # of that change where it is a gain
+
+
+_STAGES = (Stage(1, 4e-4), Stage(2, 3e-4), Stage(3, 1.5e-4), Stage(4, 2e-4, edit_weight=6, gain_weight=2.5))
 _RANK = 16
 # The top twelve layers. Queries and keys stay, since FastDeberta projects the positions through them only once.
 _ADAPTED = r".*layer\.(1[2-9]|2[0-3])\..*(value_proj|dense)"
 _TOKENS_IN_A_BATCH, _BATCHES_IN_A_STEP = 480, 4
 _WARM_UP = 0.04
-_EDIT_WEIGHT = 3  # of the penalty where an edit that adds nothing moves the score
 _STEPS_BETWEEN_SAVES = 10
 
 
@@ -54,25 +61,28 @@ def batches_of(groups: Sequence[Group]) -> Iterator[list[Encoded]]:
         yield batch
 
 
-def summed_loss(model: Any, batch: Sequence[Encoded]) -> Tensor:
+def summed_loss(model: Any, stage: Stage, batch: Sequence[Encoded]) -> Tensor:
     ids = pad_sequence([row for one in batch for row in one.ids], batch_first=True, padding_value=-1).to(model.device)
     logits = model(ids.masked_fill(ids < 0, model.config.pad_token_id), (ids >= 0).long())[0]
     losses = []
     for (group, _), odds in zip(batch, log_odds(logits).split([len(one.ids) for one in batch]), strict=True):
         losses.append(binary_cross_entropy_with_logits(odds, odds.new_tensor(group.credits), reduction="sum"))
-        if group.ends_in_an_edit:
-            losses.append(_EDIT_WEIGHT * (odds[-1].sigmoid() - odds[0].sigmoid()) ** 2)
+        if group.edits:
+            gains = odds[-group.edits :].sigmoid() - odds[0].sigmoid()
+            losses.append((stage.edit_weight * gains**2 + stage.gain_weight * gains.relu()).sum())
     return torch.stack(losses).sum()
 
 
-def gradients(model: Any, weights: Sequence[Tensor], batch: Sequence[Encoded]) -> tuple[float, Sequence[Tensor]]:
-    loss = summed_loss(model, batch)
+def gradients(
+    model: Any, stage: Stage, weights: Sequence[Tensor], batch: Sequence[Encoded]
+) -> tuple[float, Sequence[Tensor]]:
+    loss = summed_loss(model, stage, batch)
     return loss.item(), torch.autograd.grad(loss, weights)
 
 
-def train_stage(model: Any, adapter: dict[str, Tensor], stage: int, checkpoint: Path, threads: int) -> None:
-    random, weights = Random(stage), list(adapter.values())
-    groups = list(groups_in_stage(stage, random))
+def train_stage(model: Any, adapter: dict[str, Tensor], stage: Stage, checkpoint: Path, threads: int) -> None:
+    random, weights = Random(stage.number), list(adapter.values())
+    groups = list(groups_in_stage(stage.number, random))
     batches = list(batches_of(random.sample(groups, len(groups))))
     random.shuffle(batches)
     steps = [batches[start : start + _BATCHES_IN_A_STEP] for start in range(0, len(batches), _BATCHES_IN_A_STEP)]
@@ -85,19 +95,21 @@ def train_stage(model: Any, adapter: dict[str, Tensor], stage: int, checkpoint: 
         done = state["done"]
     with ThreadPoolExecutor(threads) as pool:
         for number, step in enumerate(steps[done:], done + 1):
-            own_losses, own_gradients = zip(*pool.map(partial(gradients, model, weights), step), strict=True)
+            own_losses, own_gradients = zip(*pool.map(partial(gradients, model, stage, weights), step), strict=True)
             for weight, parts in zip(weights, zip(*own_gradients, strict=True), strict=True):
                 weight.grad = torch.stack(parts).sum(0) / texts_in_a_step
             torch.nn.utils.clip_grad_norm_(weights, 1.0)
             progress = number / (len(steps) + 1)
-            optimiser.param_groups[0]["lr"] = _LEARNING_RATES[stage - 1] * min(progress / _WARM_UP, 1 - progress)
+            optimiser.param_groups[0]["lr"] = stage.learning_rate * min(progress / _WARM_UP, 1 - progress)
             optimiser.step()
             losses.append(sum(own_losses) / texts_in_a_step)
             if number % _STEPS_BETWEEN_SAVES == 0:
                 unfinished = checkpoint.with_suffix(".part")
                 torch.save({"adapter": adapter, "optimiser": optimiser.state_dict(), "done": number}, unfinished)
                 unfinished.replace(checkpoint)
-                console.note(f"Stage {stage}, step {number} of {len(steps)}: loss {sum(losses) / len(losses):.3f}")
+                console.note(
+                    f"Stage {stage.number}, step {number} of {len(steps)}: loss {sum(losses) / len(losses):.3f}"
+                )
                 losses.clear()
 
 
@@ -108,8 +120,8 @@ def train(folder: Path, device: str) -> None:
     torch.manual_seed(0)
     inject_adapter_in_model(LoraConfig(r=_RANK, lora_alpha=LORA_SCALE * _RANK, target_modules=_ADAPTED), model.model)
     adapter = {name: weight for name, weight in model.model.named_parameters() if weight.requires_grad}
-    for stage in range(1, len(_LEARNING_RATES) + 1):
-        if not (path := folder / f"stage{stage}.safetensors").exists():
+    for stage in _STAGES:
+        if not (path := folder / f"stage{stage.number}.safetensors").exists():
             train_stage(model, adapter, stage, path.with_suffix(".pt"), threads)
             save_file({name: weight.detach().half() for name, weight in adapter.items()}, path)
             console.note(f"Wrote {path}.")

@@ -14,7 +14,7 @@ from helpers import cli
 from isicbench import load_task
 from isicbench.tasks.muse.more_files import Post
 from meaning import ratings
-from meaning.examples import TEMPLATES, groups_of, in_template
+from meaning.examples import TEMPLATES, groups_of, in_boilerplate, in_template, with_other_references
 from meaning.quotations import SHORTEST_QUOTATION, filled, with_placeholders
 from meaning.ratings import RatedText
 
@@ -52,9 +52,23 @@ def test_an_edit_keeps_its_texts_credit_and_twins_share_a_group():
     groups = list(groups_of(dict.fromkeys(posts, texts), Random(0)))
     assert groups == list(groups_of(dict.fromkeys(posts, texts), Random(0)))
     assert sum({"They hate it.", "They love it."} <= {*group.texts} for group in groups) == len(posts)
-    edited = [group for group in groups if group.ends_in_an_edit]
+    edited = [group for group in groups if group.edits]
     assert sum(group.texts[-1] != group.texts[0] for group in edited) > 30
     assert all(group.credits[-1] == group.credits[0] for group in edited)
+
+
+def test_boilerplate_is_put_round_middling_texts_alone_and_keeps_their_credit():
+    texts = [RatedText("They hate the wait", 3, "model", "s1"), RatedText("it's annoying", 2, "bart_context")]
+    ((reference, (plain, *edited), credits, edits),) = in_boilerplate({POST: texts}, Random(0))
+    assert (reference, plain, credits, edits) == (POST.explanation, "it's annoying", [0.5] * 3, 2)
+    assert all(plain in text and plain != text for text in edited)
+
+
+def test_only_a_right_rewording_stands_for_the_reference():
+    right, wrong = RatedText("I hate it.", 3, "model", "s17"), RatedText("I like it.", 1, "model_no_image", "s16")
+    others = [RatedText(POST.caption, 1, "copy"), RatedText("They hate it.", 3, "model", "s1")]
+    (group,) = with_other_references({POST: [wrong, right, *others], OTHER: [wrong, *others]}, Random(0))
+    assert group == (right.text, [wrong.text, POST.caption], [0, 0], 0)
 
 
 def test_every_template_holds_the_text_and_a_text_is_not_read_as_a_template():
@@ -65,7 +79,7 @@ def test_every_template_holds_the_text_and_a_text_is_not_read_as_a_template():
 @pytest.mark.slow
 def test_the_ratings_are_of_train_alone_quote_nothing_and_have_wrong_texts_in_every_style(mirror):
     cli("data", "prepare", "muse", "--from", mirror, "--metrics", "none")
-    task, rated = load_task("muse"), ratings.rated_posts(1, 2, 3)
+    task, rated = load_task("muse"), ratings.rated_posts(1, 2, 3, 4)
     held_out = [post for split in ("val", "test") for post in task.split(split).posts.values()]
     assert len(rated) >= 1000
     assert {post.caption for post in rated}.isdisjoint(post.caption for post in held_out)
