@@ -24,7 +24,7 @@ BASE = NliModel(
     )
 )
 ADAPTER = Path(__file__).with_name("meaning.safetensors")  # scripts/meaning/ trains it
-ADAPTER_SHA256 = "114ef32fc1465528ba336c94942e32b39d32fcf206631a50b60ccba9f60f3238"
+ADAPTER_SHA256 = "d2c6633cf4f2dee7b21238a32bcaf1bce879742194f69945ad08db83f2a1ae5b"
 LORA_SCALE = 2
 
 
