@@ -3,8 +3,7 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -12,14 +11,12 @@ from typing import NamedTuple
 from isicbench.metrics.muse.ratings import CREDIT
 from isicbench.tasks.muse.more_files import Post
 from meaning.ratings import RatedText, rated_posts
+from meaning.stages import Stage
 
 FRAMES = tomllib.loads(Path(__file__).with_name("frames.toml").read_text("utf-8"))
 TEMPLATES = Path(__file__).with_name("templates.txt").read_text("utf-8").splitlines()
-_REPEATED = {2: 0.25, 3: 0.08, 4: 0.05}  # by stage: the share of the earlier posts, so that they are not forgotten
-_EARLY_TEMPLATES = 201  # the rest were written for stage 4
 _SHORT = 35  # words. Made-up texts are built from short ones, which cost less and teach the same
 _EDITED = 0.3  # of the short texts
-_IN_BOILERPLATE = 900  # texts
 _INCOMPATIBLE = ("stance", "reason", "swap", "near_stance", "near_reason")  # flaws that rule out the right reading
 _REWORDINGS = ("s4", "s16", "s17")  # the prompts that ask for the caption in sincere words
 _AUTHOR = re.compile(r"\bthe (?:author|poster|user|writer)\b", re.IGNORECASE)
@@ -34,19 +31,15 @@ class Group(NamedTuple):
     edits: int = 0  # so many of the last texts are edits of the first
 
 
-def groups_in_stage(stage: int, random: Random) -> Iterator[Group]:
-    if stage == 1:
-        return groups_of(rated_posts(1), random)
-    earlier = list(rated_posts(*range(stage)).items())
-    repeated = dict(random.sample(earlier, round(_REPEATED[stage] * len(earlier))))
-    rated = rated_posts(stage) | repeated
-    if stage < 4:
-        return groups_of(rated, random, TEMPLATES[:_EARLY_TEMPLATES])
-    return chain(
-        groups_of(rated, random, TEMPLATES),
-        with_other_references(rated, random),
-        in_boilerplate(dict(earlier), random),
-    )
+def groups_in_stage(stage: Stage, random: Random) -> Iterator[Group]:
+    earlier, templates = rated_posts(*range(stage.number)), TEMPLATES[: stage.templates]
+    repeated = random.sample(list(earlier.items()), round(stage.repeated * len(earlier)))
+    rated = rated_posts(stage.number) | dict(repeated)
+    yield from groups_of(rated, random, templates)
+    if stage.has_other_references:
+        yield from with_other_references(rated, random)
+    yield from in_boilerplate(earlier, is_middling, stage.middling_in_boilerplate, templates, random)
+    yield from in_boilerplate(earlier, is_literal, stage.literal_in_boilerplate, templates, random)
 
 
 def groups_of(
@@ -82,16 +75,27 @@ def with_other_references(rated: Mapping[Post, Sequence[RatedText]], random: Ran
             yield _group(reference.text, group)
 
 
-def in_boilerplate(rated: Mapping[Post, Sequence[RatedText]], random: Random) -> Iterator[Group]:
-    """Middling texts, each in one template and in two. Boilerplate makes them look like a strong model's."""
-    middling = [
-        (post, one)
-        for post, texts in rated.items()
-        for one in texts
-        if (one.writer.startswith("bart") or one.rating == 2) and len(one.text.split()) <= _SHORT
-    ]
-    for post, one in random.sample(middling, min(_IN_BOILERPLATE, len(middling))):
-        single, inner, outer = random.sample(TEMPLATES, 3)
+def is_middling(one: RatedText) -> bool:
+    """Boilerplate makes such a text look like a strong model's."""
+    return one.writer.startswith("bart") or one.rating == 2
+
+
+def is_literal(one: RatedText) -> bool:
+    """A stock complaint makes such a text look as if it had the author's attitude."""
+    return one.flaw.endswith("stance") and one.rating == 1
+
+
+def in_boilerplate(
+    rated: Mapping[Post, Sequence[RatedText]],
+    is_wanted: Callable[[RatedText], bool],
+    count: int,
+    templates: Sequence[str],
+    random: Random,
+) -> Iterator[Group]:
+    """A sample of short texts, each also in one template and in two."""
+    wanted = [(post, one) for post, texts in rated.items() for one in texts if is_wanted(one)]
+    for post, one in random.sample([(post, one) for post, one in wanted if len(one.text.split()) <= _SHORT], count):
+        single, inner, outer = random.sample(templates, 3)
         edits = [in_template(edit, one.text, post.caption) for edit in (single, outer.replace("{text}", inner))]
         yield _group(post.explanation, [one, *(one._replace(text=text) for text in edits)], len(edits))
 

@@ -19,16 +19,8 @@ from isicbench import console
 from isicbench.metrics.muse.learned_judge import BASE, LORA_SCALE, log_odds
 from isicbench.metrics.muse.wording import plain_form
 from meaning.examples import Group, groups_in_stage
+from meaning.stages import STAGES, Stage
 
-
-class Stage(NamedTuple):
-    number: int
-    learning_rate: float  # it warms up to this, and decays to 0
-    edit_weight: float = 3  # of the squared change that an edit without content makes to a score
-    gain_weight: float = 0  # of that change where it is a gain
-
-
-_STAGES = (Stage(1, 4e-4), Stage(2, 3e-4), Stage(3, 1.5e-4), Stage(4, 2e-4, edit_weight=6, gain_weight=2.5))
 _RANK = 16
 # The top twelve layers. Queries and keys stay, since FastDeberta projects the positions through them only once.
 _ADAPTED = r".*layer\.(1[2-9]|2[0-3])\..*(value_proj|dense)"
@@ -82,7 +74,7 @@ def gradients(
 
 def train_stage(model: Any, adapter: dict[str, Tensor], stage: Stage, checkpoint: Path, threads: int) -> None:
     random, weights = Random(stage.number), list(adapter.values())
-    groups = list(groups_in_stage(stage.number, random))
+    groups = list(groups_in_stage(stage, random))
     batches = list(batches_of(random.sample(groups, len(groups))))
     random.shuffle(batches)
     steps = [batches[start : start + _BATCHES_IN_A_STEP] for start in range(0, len(batches), _BATCHES_IN_A_STEP)]
@@ -120,7 +112,7 @@ def train(folder: Path, device: str) -> None:
     torch.manual_seed(0)
     inject_adapter_in_model(LoraConfig(r=_RANK, lora_alpha=LORA_SCALE * _RANK, target_modules=_ADAPTED), model.model)
     adapter = {name: weight for name, weight in model.model.named_parameters() if weight.requires_grad}
-    for stage in _STAGES:
+    for stage in STAGES:
         if not (path := folder / f"stage{stage.number}.safetensors").exists():
             train_stage(model, adapter, stage, path.with_suffix(".pt"), threads)
             save_file({name: weight.detach().half() for name, weight in adapter.items()}, path)

@@ -14,7 +14,7 @@ from helpers import cli
 from isicbench import load_task
 from isicbench.tasks.muse.more_files import Post
 from meaning import ratings
-from meaning.examples import TEMPLATES, groups_of, in_boilerplate, in_template, with_other_references
+from meaning.examples import TEMPLATES, groups_of, in_boilerplate, in_template, is_middling, with_other_references
 from meaning.quotations import SHORTEST_QUOTATION, filled, with_placeholders
 from meaning.ratings import RatedText
 
@@ -59,7 +59,9 @@ def test_an_edit_keeps_its_texts_credit_and_twins_share_a_group():
 
 def test_boilerplate_is_put_round_middling_texts_alone_and_keeps_their_credit():
     texts = [RatedText("They hate the wait", 3, "model", "s1"), RatedText("it's annoying", 2, "bart_context")]
-    ((reference, (plain, *edited), credits, edits),) = in_boilerplate({POST: texts}, Random(0))
+    ((reference, (plain, *edited), credits, edits),) = in_boilerplate(
+        {POST: texts}, is_middling, 1, TEMPLATES, Random(0)
+    )
     assert (reference, plain, credits, edits) == (POST.explanation, "it's annoying", [0.5] * 3, 2)
     assert all(plain in text and plain != text for text in edited)
 

@@ -1,0 +1,25 @@
+"""The stages of the judge's training. Each is one pass, and goes on from the adapter of the one before."""
+
+from typing import Any, NamedTuple
+
+
+class Stage(NamedTuple):
+    number: int
+    learning_rate: float  # it warms up to this, and decays to 0
+    repeated: float = 0  # the share of the earlier stages' posts, so that they are not forgotten
+    templates: int = 0  # it uses so many of the first lines of templates.txt
+    has_other_references: bool = False
+    middling_in_boilerplate: int = 0  # texts
+    literal_in_boilerplate: int = 0
+    edit_weight: float = 3  # in the loss: of the squared change that an edit without content makes to a score
+    gain_weight: float = 0  # of that change where it is a gain
+
+
+_LATE: dict[str, Any] = {"has_other_references": True, "edit_weight": 6, "gain_weight": 2.5}
+STAGES = (
+    Stage(1, 4e-4),
+    Stage(2, 3e-4, repeated=0.25, templates=201),
+    Stage(3, 1.5e-4, repeated=0.08, templates=201),
+    Stage(4, 2e-4, repeated=0.05, templates=674, middling_in_boilerplate=900, **_LATE),
+    Stage(5, 1.5e-4, repeated=0.27, templates=1047, middling_in_boilerplate=700, literal_in_boilerplate=250, **_LATE),
+)
