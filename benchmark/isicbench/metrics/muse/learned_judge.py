@@ -24,7 +24,7 @@ BASE = NliModel(
     )
 )
 ADAPTER = Path(__file__).with_name("meaning.safetensors")  # scripts/meaning/ trains it
-ADAPTER_SHA256 = "d2c6633cf4f2dee7b21238a32bcaf1bce879742194f69945ad08db83f2a1ae5b"
+ADAPTER_SHA256 = "257eb0c9d2917a3d0d46542dea232afff73faacbe18c2297bd39a2171906f32f"
 LORA_SCALE = 2
 
 
