@@ -28,7 +28,7 @@ class Group(NamedTuple):
     reference: str
     texts: Sequence[str]
     credits: Sequence[float]
-    edits: int = 0  # so many of the last texts are edits of the first
+    edits: int = 0  # how many texts, at the end, are edits of the first
 
 
 def groups_in_stage(stage: Stage, random: Random) -> Iterator[Group]:
@@ -55,7 +55,7 @@ def groups_of(
             twins["reference", ""] = [RatedText(post.explanation, 3, "reference")]
         for own in twins.values():
             first, *others = random.sample(own, len(own))
-            is_edited = len(first.text.split()) <= _SHORT and random.random() < _EDITED
+            is_edited = _is_short(first) and random.random() < _EDITED
             edit = [first._replace(text=_edited(first.text, post, random, templates))] if is_edited else []
             group = [first, *others, *edit]
             yield _group(post.explanation, group, len(edit))
@@ -92,9 +92,9 @@ def in_boilerplate(
     templates: Sequence[str],
     random: Random,
 ) -> Iterator[Group]:
-    """A sample of short texts, each also in one template and in two."""
-    wanted = [(post, one) for post, texts in rated.items() for one in texts if is_wanted(one)]
-    for post, one in random.sample([(post, one) for post, one in wanted if len(one.text.split()) <= _SHORT], count):
+    """A sample of short texts, each plain, in one template, and in two nested templates."""
+    wanted = [(post, one) for post, texts in rated.items() for one in texts if is_wanted(one) and _is_short(one)]
+    for post, one in random.sample(wanted, count):
         single, inner, outer = random.sample(templates, 3)
         edits = [in_template(edit, one.text, post.caption) for edit in (single, outer.replace("{text}", inner))]
         yield _group(post.explanation, [one, *(one._replace(text=text) for text in edits)], len(edits))
@@ -104,8 +104,12 @@ def _group(reference: str, texts: Sequence[RatedText], edits: int = 0) -> Group:
     return Group(reference, [one.text for one in texts], [CREDIT[one.rating] for one in texts], edits)
 
 
+def _is_short(one: RatedText) -> bool:
+    return len(one.text.split()) <= _SHORT
+
+
 def _short(texts: Sequence[RatedText], rating: int, flaws: Sequence[str] = ("",)) -> list[str]:
-    return [one.text for one in texts if one.rating == rating and one.flaw in flaws and len(one.text.split()) <= _SHORT]
+    return [one.text for one in texts if one.rating == rating and one.flaw in flaws and _is_short(one)]
 
 
 def _worthless(

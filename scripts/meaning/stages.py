@@ -7,12 +7,12 @@ class Stage(NamedTuple):
     number: int
     learning_rate: float  # it warms up to this, and decays to 0
     repeated: float = 0  # the share of the earlier stages' posts, so that they are not forgotten
-    templates: int = 0  # it uses so many of the first lines of templates.txt
-    has_other_references: bool = False
-    middling_in_boilerplate: int = 0  # texts
-    literal_in_boilerplate: int = 0
-    edit_weight: float = 3  # in the loss: of the squared change that an edit without content makes to a score
-    gain_weight: float = 0  # of that change where it is a gain
+    templates: int = 0  # how many lines of templates.txt it uses, from the top
+    has_other_references: bool = False  # whether rewordings of the caption also serve as references
+    middling_in_boilerplate: int = 0  # how many half-right texts are wrapped in templates
+    literal_in_boilerplate: int = 0  # how many texts with the opposite stance are
+    edit_weight: float = 3  # weight in the loss of the squared change in score that an empty edit causes
+    gain_weight: float = 0  # weight of a further penalty where that change is a gain
 
 
 _LATE: dict[str, Any] = {"has_other_references": True, "edit_weight": 6, "gain_weight": 2.5}
