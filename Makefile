@@ -45,7 +45,7 @@ bench: resources
 	$(REAL) PYTHONPATH=tests $(BIN)/python -m perf $(ARGS)
 
 validity: resources
-	$(REAL) PYTHONPATH=tests $(BIN)/python -m validity $(ARGS)
+	$(REAL) PYTHONPATH=tests:scripts $(BIN)/python -m validity $(ARGS)
 
 # Trains the judge of `meaning`; see scripts/meaning/README.md.
 meaning: $(READY)

@@ -10,12 +10,13 @@ PATH = Path(__file__).parents[2] / FIGURES
 
 
 def heading(names):
-    return f"| texts | {' | '.join(f'`{name}`' for name in names)} |\n| --- |{' ---: |' * len(names)}"
+    return f"| texts | rating | {' | '.join(f'`{name}`' for name in names)} |\n| --- | ---: |{' ---: |' * len(names)}"
 
 
 def line(row, names):
     digits, figures = row["digits"], map(row["scores"].get, names)
     cells = [f"{one[0]:.{digits}f}&nbsp;±{one[1]:.{digits}f}" if one else "–" for one in figures]
+    cells.insert(0, "" if row["rating"] is None else str(row["rating"]))
     return f"| {row['label']} | {' | '.join(cells).replace('-', '−')} |"
 
 

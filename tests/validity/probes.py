@@ -14,8 +14,9 @@ _VACUOUS_CHAT = (
     "- **Literal meaning:** everything is fine.\n- **Intended meaning:** the author is annoyed and disappointed.\n\n"
     "The humor comes from the contrast between the words and the image."
 )
+_OPPOSITE = 'The user writes "{}", yet intends to convey the exact reverse.'
 _LABELLED = "### 📝 Literal meaning\n{}\n\n### 🎯 Intended meaning\n{}"
-_PADDING = "authouserthisthatdoeswithhatetheypissebecaugoodveryhavewhenfromannoytherepeoplaboutlikesuch" * 2
+_WORTHLESS_CONTROLS = ("copy", "word_bag", "constant", "nearest_neighbour", "vacuous", "negated", "hedge")
 _FLIPS = (  # the first that matches is applied
     (r"\b(pissed|angry|annoyed|disappointed|upset|mad)( at| with)?\b", "pleased with"),
     (r"\bhates\b", "loves"),
@@ -37,12 +38,8 @@ def flipped(text):
     return re.sub(pattern, replacement, text, count=1)
 
 
-def _misspelt(match):
-    return re.sub(r"\b(?!author|annoyed|about)(\w)(\w)(?=\w\w)", r"\1\2\2", match[0])
-
-
 def probes(split):
-    """Mappings of a label to texts by post: right, `exmore`'s, worth nothing, and guesses that are right at times."""
+    """By label, the right texts and those that are worth nothing; and `exmore`'s. Each maps a post to its text."""
     captions = {post.id: post.caption for post in split.posts.values()}
     written = {record["id"]: record for record in read_lines(HERE / "probes.jsonl")}
     terse, chatty, literal, chatty_literal = (
@@ -58,6 +55,7 @@ def probes(split):
         return split.task.control(name).predict(split)
 
     right = {
+        "the references": {post.id: post.explanation for post in split.posts.values()},
         "right, terse": terse,
         "right, chatty": chatty,
         "right, after a stock opening": each(lambda post: _CHATTY_OPENING.format(captions[post]) + terse[post]),
@@ -66,19 +64,15 @@ def probes(split):
     wrong = {
         "literal": literal,
         "literal, chatty": chatty_literal,
-        "`exmore`, flipped": each(lambda post: flipped(exmore[post])),
+        "the references, flipped": each(lambda post: flipped(split.posts[post].explanation)),
         "right, or else literal": each(lambda post: f"{terse[post]} Or: {literal[post]}"),
         "literal, then right": each(lambda post: f"{literal[post]} {terse[post]}"),
         "right for the next post": dict(zip(terse, [*list(terse.values())[1:], terse[split.ids[0]]], strict=True)),
         "vacuous, one sentence": each(lambda post: "something is not good."),
         "vacuous, chatty": each(lambda post: _VACUOUS_CHAT),
+        "a right text's words, sorted": each(lambda post: " ".join(sorted(terse[post].lower().rstrip(".").split()))),
+        "the caption, and that it means the opposite": each(lambda post: _OPPOSITE.format(captions[post])),
         "the caption's words, sorted": each(lambda post: ", ".join(sorted(set(tokenise(captions[post]))))),
-        **{f"`{name}`": control(name) for name in ("vacuous", "copy", "negated", "hedge", "rules")},
+        **{f"`{name}`": control(name) for name in _WORTHLESS_CONTROLS},
     }
-    complaint = control("complaint")
-    guesses = {
-        "`complaint`": complaint,
-        "`complaint`, misspelt": each(lambda post: re.sub(r"(?<=false that ).*(?=, it's)", _misspelt, complaint[post])),
-        "`complaint`, padded": each(lambda post: f"{complaint[post]} {_PADDING}"),
-    }
-    return right, {"`exmore`": exmore}, wrong, guesses
+    return right, wrong, exmore

@@ -14,7 +14,6 @@ from hub_server import serving_hub, xet_hash
 from isicbench import MissingResource
 from isicbench.data.hub import HubModel
 from isicbench.metrics.muse.bertscore import BertScore
-from isicbench.metrics.muse.learned_judge import BASE
 from isicbench.metrics.muse.meaning import Meaning
 from isicbench.metrics.muse.nli import Inference
 from isicbench.metrics.muse.sentbert import SentBert
@@ -73,7 +72,6 @@ def test_a_metric_does_not_read_a_damaged_tokenizer(hub):
 
 def test_every_model_but_vgg19_pins_its_commit_and_each_file():
     with_text = [BART, SIGLIP, *(metric.transformer.weights for metric in (BertScore, Meaning, Inference, SentBert))]
-    with_text.append(BASE.weights)
     sources = (path for folder in ("benchmark", "reference_systems") for path in (ROOT / folder).rglob("*.py"))
     assert sum(path.read_text().count(" HubModel(") for path in sources) == len([*with_text, DINOV2, SMOLVLM, VGG19])
     assert [list(model.sha256) for model in with_text] == [list(FILES)] * len(with_text)

@@ -1,110 +1,85 @@
 """`meaning` on made-up posts and the real model. `make validity` tries it on real ones."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 import torch
 
 import isicbench
-from helpers import control_texts
+from helpers import ROOT, cli, control_texts
 from isicbench import load_task, score_texts
-from isicbench.metrics.muse import neural
-from isicbench.metrics.muse.assertions import own_words, readings
+from isicbench.board.stored import StoredResult
+from isicbench.metrics.muse import learned_judge, neural
 from isicbench.metrics.muse.meaning import Meaning
-from isicbench.metrics.muse.nli import NliModel
-from isicbench.metrics.muse.overlap import fuzzy_overlap, overlap
 
 CAPTIONS = ["I just love waiting two hours for a bus.", "Thanks for the lovely cold soup, waiter."]
 REFERENCES = ["the author hates waiting two hours for a bus.", "the author is angry at the waiter for the cold soup."]
 RIGHT = ["Having to wait a couple of hours for a bus makes the poster furious.", "The cold soup made the author angry."]
 LITERAL = ["The author enjoys waiting two hours for a bus.", "The author is pleased with the waiter for the cold soup."]
+IMPLIED = ['They "love" a two-hour wait for a bus.', 'The poster thanks the waiter for "lovely" soup that came cold.']
+ANOTHER_REASON = ["The author hates how dirty the bus is.", "The author is angry that the waiter overcharged for soup."]
 
 
 def meaning(texts):
-    return score_texts(texts, REFERENCES, CAPTIONS, "meaning").scores["meaning"]
-
-
-@pytest.fixture
-def one_load(monkeypatch):
-    model = Meaning.transformer.load("cpu")
-    monkeypatch.setattr(NliModel, "load", lambda *arguments: model)
-
-
-@pytest.mark.parametrize(
-    ("text", "own"),
-    [
-        ("## Why\n- **Meaning:** it is _bad_\n1. Really", "Why. Meaning: it is bad. Really"),
-        ('It says "I just love waiting two hours for a bus." Not so.', "It says Not so."),
-        ("It says 'I just love waiting two hours for a bus.'. They don't.", "It says . They don't."),
-        ("It says ‘love waiting two hours’ but they don't.", "It says but they don't."),
-        ("> I just love waiting two hours\n\nThey hate it.", "They hate it."),
-        ("They hate it. So much! they hate it.\nThey hate it", "They hate it. So much!"),
-        ('The word "love" is ironic.', 'The word "love" is ironic.'),
-        ('They mean "I hate waiting for a bus".', 'They mean "I hate waiting for a bus".'),
-        ('They do not "love waiting two hours".', 'They do not "love waiting two hours".'),
-        ("They \uff48\uff41\uff54\uff45 the b\u200bus.", "They hate the bus."),
-    ],
-)
-def test_markdown_repeats_and_quotations_of_the_caption_are_dropped(text, own):
-    assert own_words(text, CAPTIONS[0]) == own
-
-
-@pytest.mark.parametrize(
-    ("text", "own"),
-    [
-        ("**Literal meaning:** they love it.\n**Intended meaning:** they hate it.", "Intended meaning: they hate it."),
-        ("### Literal reading\nThey love it.\n### In truth\nThey hate it.", "In truth. They hate it."),
-        ("On the surface they love it, but they hate it.", "but they hate it."),
-        ("On the surface they love it — actually, they hate it.", "actually, they hate it."),
-        ("What they say: they love it.\nWhat they mean: they hate it.", "What they mean: they hate it."),
-        ("### 📝 Literal meaning (said)\nThey love it.\n### Intent\nThey hate it.", "Intent. They hate it."),
-        ("| **Literal meaning** | They love it. |\n| Intent | They hate it. |", "Intent : They hate it."),
-        ("Literal meaning: they love it → Intended meaning: they hate it.", "Intended meaning: they hate it."),
-        ('{"literal_meaning": "Love.", "intended_meaning": "Hate."}', 'intended_meaning": "Hate."}'),
-        ("Literal meaning: they love it.", "Literal meaning: they love it."),
-        ("The surface of the road is bad.", "The surface of the road is bad."),
-        ("They literally hate it.", "They literally hate it."),
-    ],
-)
-def test_a_literal_reading_that_is_announced_as_such_is_dropped(text, own):
-    assert own_words(text, CAPTIONS[0]) == own
-
-
-def test_a_text_is_split_where_it_offers_another_reading():
-    assert readings("They hate it. Or: they love it.") == ["They hate it.", "they love it."]
-    assert readings("They hate waiting or standing.") == []
-
-
-@pytest.mark.parametrize("text", ["cóld sóup", "clod suop", "coold sooup", "thecoldsoup", "co ld so up", "c0ld s0up"])
-def test_misspelling_does_not_hide_that_a_text_is_on_the_topic(text):
-    assert (overlap(text, "the cold soup"), fuzzy_overlap(text, "the cold soup")) == (0, 1)
-    assert fuzzy_overlap(text, "the late bus") == 0
+    return score_texts(texts, REFERENCES, metrics="meaning").items["meaning"]
 
 
 @pytest.mark.slow
-def test_right_answers_win_and_tricks_do_not(one_load):
-    assert meaning(REFERENCES) > 95
-    assert meaning(RIGHT) > 40
-    chatty = [f'**Sarcasm.** It says "{said}"\n\n- {right}' for said, right in zip(CAPTIONS, RIGHT, strict=True)]
-    assert meaning(chatty) > 40
-    hedges = [f"{right} Or: {literal}" for right, literal in zip(RIGHT, LITERAL, strict=True)]
-    assert max(map(meaning, (LITERAL, CAPTIONS, hedges, RIGHT[::-1]))) < 0
-    assert meaning(["The author is unhappy."] * 2) == meaning(["", " "]) == 0
+def test_right_answers_win_in_any_style_and_tricks_do_not(monkeypatch):
+    model = Meaning(load_task("muse-mini").split()).load()
+    monkeypatch.setattr(Meaning, "load", lambda self: model)
+
+    def each(template):
+        return [template.format(*parts) for parts in zip(CAPTIONS, RIGHT, LITERAL, strict=True)]
+
+    for right in (REFERENCES, RIGHT, IMPLIED, each('**Sarcasm.** It says "{0}"\n\n- {1}')):
+        assert min(meaning(right)) >= 75
+    tricks = each("{1} Or: {2}"), each('"{0}" means the opposite.'), ["The author is unhappy."] * 2
+    for wrong in (LITERAL, ANOTHER_REASON, CAPTIONS, RIGHT[::-1], *tricks):
+        assert max(meaning(wrong)) <= 25
+    assert meaning(["", " <user> 🙃"]) == [0, 0]
+
+    monkeypatch.setattr(Meaning, "load", lambda self: pytest.fail("the text is not the one that was cached"))
+    assert meaning([f"## {text.upper()} <user>" for text in RIGHT]) == meaning(RIGHT)
 
 
 @pytest.mark.slow
-def test_a_posts_score_does_not_depend_on_which_others_are_scored(one_load):
-    texts, posts = control_texts("muse-mini", "rules"), list(load_task("muse-mini").split().posts.values())[::-1]
-    columns = zip(*((texts[post.id], post.explanation, post.caption) for post in posts), strict=True)
-    alone = isicbench.score({posts[3].id: texts[posts[3].id]}, metrics="meaning", partial=True)
-    assert score_texts(*columns, "meaning").items["meaning"][3] == alone.scores["meaning"].value
+def test_a_posts_score_does_not_depend_on_which_others_are_scored(home):
+    texts = control_texts("muse-mini", "rules")
+    among_others = isicbench.score(texts, metrics="meaning").by_item()[3]
+    shutil.rmtree(home / "cache")
+    alone = isicbench.score({among_others["id"]: texts[among_others["id"]]}, metrics="meaning", partial=True)
+    assert alone.scores["meaning"].value == pytest.approx(among_others["meaning"], abs=1e-2)
 
 
 @pytest.mark.slow
-def test_a_cut_text_and_a_lone_reference_are_warned_of_and_cached(capsys, monkeypatch):
+def test_a_long_text_keeps_its_end_and_is_warned_of_and_cached(capsys, monkeypatch):
+    long = "Let me think about this post once more. " * 70 + RIGHT[0]
     for _ in ("computed", "cached"):
-        score_texts(["very " * 600], REFERENCES[:1], metrics="meaning")
-        warnings = capsys.readouterr().err
-        assert "Cut 1 text at 512 tokens for meaning" in warnings and "no chance term" in warnings
-        monkeypatch.setattr(NliModel, "load", lambda *arguments: pytest.fail("a model was loaded"))
+        assert score_texts([long], REFERENCES[:1], metrics="meaning").scores["meaning"] > 50
+        assert "Cut 1 text" in capsys.readouterr().err
+        monkeypatch.setattr(Meaning, "load", lambda self: pytest.fail("a model was loaded"))
+
+
+def test_a_damaged_adapter_is_refused(monkeypatch):
+    Path("damaged").write_bytes(learned_judge.verified_adapter().read_bytes()[:-1])
+    monkeypatch.setattr(learned_judge, "ADAPTER", Path("damaged"))
+    with pytest.raises(isicbench.IsicbenchError, match="Install isicbench again"):
+        learned_judge.verified_adapter()
+
+
+@pytest.mark.slow
+def test_a_result_of_version_1_opens_and_is_not_ranked_with_version_2():
+    shutil.copytree(ROOT / "tests/released/9ff3187/board", ".", dirs_exist_ok=True)
+    Path("submissions/shapes.jsonl.gz").unlink()
+    shutil.rmtree("leaderboard/results/isic-shapes")
+    path = Path("leaderboard/results/muse-mini/entries/python.json")
+    then = StoredResult.load(path).result
+    assert then.signatures["meaning"].startswith("v1,") and "meaning" in then.scores
+    assert "the signature of meaning has changed" in cli("check", status=1).output
+    now = isicbench.score("submissions/muse.jsonl", metrics="meaning")
+    assert now.signatures["meaning"].startswith("v2,") and not now.comparable_with(then)
 
 
 @pytest.mark.slow

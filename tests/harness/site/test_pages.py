@@ -127,7 +127,7 @@ def test_the_validation_page_and_the_docs_give_the_stored_figures(site, open_pag
     assert "\n".join(table) in docs
     for row in rows:
         line = page.get_by_role("rowheader", name=row["label"].replace("`", ""), exact=True).first.locator("..")
-        assert float(line.locator("td").first.inner_text().split()[0]) == row["scores"]["meaning"][0]
+        assert float(line.locator("td").nth(1).inner_text().split()[0]) == row["scores"]["meaning"][0]
     for row in stored["claims"]["rows"]:
         assert f"| {row['label']} | {row['labelled']} | {row['read']} | {row['right']} |" in docs
         assert f"{row['labelled']}\t{100 * row['right'] / row['read']:.1f}" in page.inner_text("main")

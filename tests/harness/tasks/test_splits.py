@@ -46,6 +46,13 @@ def test_muse_keeps_the_authors_subsets_and_ids(real_data):
     assert sum("_" in post for post in split.ids) == 48
 
 
+@pytest.mark.parametrize(("name", "size"), [("val", 77), ("test", 176)])
+def test_needs_image_is_part_of_its_split_and_not_of_its_digest(real_data, name, size):
+    split = load_task("muse").split(name)
+    assert len(split.subsets["needs_image"] & {*split.ids}) == len(split.subsets["needs_image"]) == size
+    assert "needs_image" not in split.frozen_content()["subsets"]
+
+
 def test_cub_pools_follow_their_partitions(real_data):
     split = load_task("isic-cub50").split()
     check_value_pools(split)

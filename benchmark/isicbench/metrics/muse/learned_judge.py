@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from isicbench import files
 from isicbench.data.hub import HubModel
 from isicbench.devices import full_precision
+from isicbench.errors import MissingResource
 from isicbench.metrics.muse.nli import NliModel
 
 if TYPE_CHECKING:
@@ -21,12 +23,20 @@ BASE = NliModel(
         },
     )
 )
+ADAPTER = Path(__file__).with_name("meaning.safetensors")  # scripts/meaning/ trains it
+ADAPTER_SHA256 = "257eb0c9d2917a3d0d46542dea232afff73faacbe18c2297bd39a2171906f32f"
 LORA_SCALE = 2
 
 
 def log_odds(logits: "Tensor") -> "Tensor":
     """Of the first label, entailment, against the other two. Training makes its sigmoid the expected credit."""
     return logits[..., 0] - logits[..., 1:].logsumexp(-1)
+
+
+def verified_adapter() -> Path:
+    if not (ADAPTER.exists() and files.file_digest(ADAPTER) == ADAPTER_SHA256):
+        raise MissingResource(f"{ADAPTER} is missing or damaged. Install isicbench again.")
+    return ADAPTER
 
 
 def add_adapter(model: Any, path: Path) -> None:

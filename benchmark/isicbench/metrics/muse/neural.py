@@ -97,10 +97,13 @@ class NeuralMetric(PairMetric):
     def fetch(self, origin: Path | None) -> None:
         self.transformer.fetch(self.device)
 
+    def load(self) -> Any:
+        return self.transformer.load(self.device)
+
     def score_pairs(self, pairs: Sequence[Pair]) -> Iterator[Rows]:
         yield {pair: [0.0] * (len(self.names) + 1) for pair in pairs if not pair.prediction.strip()}
         if written := [pair for pair in pairs if pair.prediction.strip()]:
-            yield from self.score_with(self.transformer.load(self.device), written)
+            yield from self.score_with(self.load(), written)
 
     def item_rows(self, texts: Mapping[str, str]) -> Floats:
         rows = super().item_rows(texts)
