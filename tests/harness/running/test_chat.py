@@ -379,7 +379,8 @@ def test_a_real_server_with_a_vision_model_answers_and_rates_on_real_posts(mirro
     assert usage["prompt_tokens"] > 2 * 64  # an image alone takes 64
     assert 3 < usage["completion_tokens"] <= 120
 
-    edit('"the-model-name"', '"smolvlm"\nskip_rejected = true\nbody = { max_tokens = 20 }')
+    # With skip_rejected off, any reply that holds no rating is an error.
+    edit('"the-model-name"', '"smolvlm"\nskip_rejected = false\nbody = { max_tokens = 20 }')
     edit("concurrency = 4\ntimeout = 120", "concurrency = 1\ntimeout = 600")
     rated = cli("score", "out.jsonl", "--partial", "--judge", "mine", "--metrics", "judge", "--json")
     assert "smolvlm" in json.loads(rated.stdout)["signatures"]["judge"]
