@@ -32,7 +32,7 @@ class Group(NamedTuple):
 
 
 def groups_in_stage(stage: Stage, random: Random) -> Iterator[Group]:
-    earlier, templates = rated_posts(*range(stage.number)), TEMPLATES[: stage.templates]
+    earlier, templates = rated_posts(*range(stage.number)), [TEMPLATES[line] for line in stage.templates]
     repeated = random.sample(list(earlier.items()), round(stage.repeated * len(earlier)))
     rated = rated_posts(stage.number) | dict(repeated)
     yield from groups_of(rated, random, templates)

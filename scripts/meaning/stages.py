@@ -7,7 +7,7 @@ class Stage(NamedTuple):
     number: int
     learning_rate: float  # it warms up to this, and decays to 0
     repeated: float = 0  # the share of the earlier stages' posts, so that they are not forgotten
-    templates: int = 0  # how many lines of templates.txt it uses, from the top
+    templates: range = range(0)  # the lines of templates.txt that it uses
     has_other_references: bool = False  # whether rewordings of the caption also serve as references
     middling_in_boilerplate: int = 0  # how many half-right texts are wrapped in templates
     literal_in_boilerplate: int = 0  # how many texts with the opposite stance are
@@ -18,8 +18,25 @@ class Stage(NamedTuple):
 _LATE: dict[str, Any] = {"has_other_references": True, "edit_weight": 6, "gain_weight": 2.5}
 STAGES = (
     Stage(1, 4e-4),
-    Stage(2, 3e-4, repeated=0.25, templates=201),
-    Stage(3, 1.5e-4, repeated=0.08, templates=201),
-    Stage(4, 2e-4, repeated=0.05, templates=674, middling_in_boilerplate=900, **_LATE),
-    Stage(5, 1.5e-4, repeated=0.27, templates=1047, middling_in_boilerplate=700, literal_in_boilerplate=250, **_LATE),
+    Stage(2, 3e-4, repeated=0.25, templates=range(201)),
+    Stage(3, 1.5e-4, repeated=0.08, templates=range(201)),
+    Stage(4, 2e-4, repeated=0.05, templates=range(674), middling_in_boilerplate=900, **_LATE),
+    Stage(
+        5,
+        1.5e-4,
+        repeated=0.27,
+        templates=range(1047),
+        middling_in_boilerplate=700,
+        literal_in_boilerplate=250,
+        **_LATE,
+    ),
+    Stage(
+        6,
+        1e-4,
+        repeated=0.13,
+        templates=range(1000, 1299),
+        middling_in_boilerplate=480,
+        literal_in_boilerplate=170,
+        **_LATE,
+    ),
 )
