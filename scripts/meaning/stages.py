@@ -40,3 +40,6 @@ STAGES = (
         **_LATE,
     ),
 )
+# The shipped adapter is a weighted mean of the last two stages' (Wortsman et al., 2022), and this is the last one's
+# weight. It was chosen on val: that stage alone resists edits best, but costs right one-sentence answers 3 points.
+LAST_STAGE_WEIGHT = 2 / 3

@@ -16,10 +16,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.nn.utils.rnn import pad_sequence
 
 from isicbench import console
-from isicbench.metrics.muse.learned_judge import BASE, LORA_SCALE, log_odds
+from isicbench.metrics.muse.learned_judge import ADAPTER, BASE, LORA_SCALE, log_odds
 from isicbench.metrics.muse.wording import plain_form
 from meaning.examples import Group, groups_in_stage
-from meaning.stages import STAGES, Stage
+from meaning.stages import LAST_STAGE_WEIGHT, STAGES, Stage
 
 _RANK = 16
 # The top twelve layers. Queries and keys stay, since FastDeberta projects the positions through them only once.
@@ -112,12 +112,17 @@ def train(folder: Path, device: str) -> None:
     torch.manual_seed(0)
     inject_adapter_in_model(LoraConfig(r=_RANK, lora_alpha=LORA_SCALE * _RANK, target_modules=_ADAPTED), model.model)
     adapter = {name: weight for name, weight in model.model.named_parameters() if weight.requires_grad}
-    for stage in STAGES:
-        if not (path := folder / f"stage{stage.number}.safetensors").exists():
+    paths = [folder / f"stage{stage.number}.safetensors" for stage in STAGES]
+    for stage, path in zip(STAGES, paths, strict=True):
+        if not path.exists():
             train_stage(model, adapter, stage, path.with_suffix(".pt"), threads)
             save_file({name: weight.detach().half() for name, weight in adapter.items()}, path)
             console.note(f"Wrote {path}.")
         model.model.load_state_dict(load_file(path), strict=False)
+    before, last = map(load_file, paths[-2:])
+    mean = {name: before[name].float().lerp(last[name].float(), LAST_STAGE_WEIGHT).half() for name in last}
+    save_file(mean, folder / ADAPTER.name)
+    console.note(f"Wrote {folder / ADAPTER.name}.")
 
 
 if __name__ == "__main__":
