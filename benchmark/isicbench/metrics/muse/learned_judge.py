@@ -24,7 +24,7 @@ BASE = NliModel(
     )
 )
 ADAPTER = Path(__file__).with_name("meaning.safetensors")  # scripts/meaning/ trains it
-ADAPTER_SHA256 = "257eb0c9d2917a3d0d46542dea232afff73faacbe18c2297bd39a2171906f32f"
+ADAPTER_SHA256 = "ce113aaf6cec0e5220349855c41cb75132fe7a30beb6c777bb3cb09293b02128"
 LORA_SCALE = 2
 
 
