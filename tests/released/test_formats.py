@@ -66,13 +66,17 @@ def test_a_boards_stored_results():
         assert {len(values) for values in stored.items.values.values()} == ({1600} if task == "isic-shapes" else set())
 
 
-def test_a_boards_seeds_stay_one_entry():
+@pytest.mark.slow
+def test_a_boards_seeds_stay_one_entry(monkeypatch):
     if not Path("seeds").exists():
         pytest.skip("the release had no seeds")
     shutil.rmtree("home/data")  # a board checks the prepared data, and this made-up data does not fit the pins
-    (entry,) = Board(Path("seeds")).systems_of("muse-mini")
+    monkeypatch.chdir("seeds")
+    assert len(Board(Path()).outdated) == 2  # they open, and hold version 1 of `meaning`
+    cli("leaderboard", "build")
+    (entry,) = Board(Path()).systems_of("muse-mini")
     assert [run.source.header.seed for run in entry.runs] == [1, 2]
-    (row,) = isicbench.table(sorted(Path("seeds/submissions").iterdir()), metrics="rougeL").scores.rows
+    (row,) = isicbench.table(sorted(Path("submissions").iterdir()), metrics="rougeL").scores.rows
     assert row.seeds == [1, 2]
 
 

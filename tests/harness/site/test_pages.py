@@ -94,7 +94,8 @@ def test_the_front_page_says_who_leads_by_how_much_and_whether_that_is_real(site
 
 
 def test_an_entrys_page_agrees_with_the_ranks_and_shows_its_extremes(site, open_page):
-    page, entries = open_page(site / "index.html"), entries_of(site, "muse", "all")
+    page = open_page(site / "index.html")
+    entries = [entry for entry in entries_of(site, "muse", "all") if entry["rank"]]
     beats, beaten_by = set(), set()
     for entry in entries:
         page.goto((site / f"muse/entries/{entry['system']}.html").as_uri())

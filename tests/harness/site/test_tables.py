@@ -159,7 +159,8 @@ def test_downloads_have_the_tasks_name_and_each_subsets_ranks(site, open_page):
     systems = re.findall(r"entries/(\w+)", page.inner_html("table.main .entry"))
     assert ranks == dict(zip(systems, column(page, 1), strict=True))
     entries = json.loads((site / "muse/results.json").read_text())["entries"]
-    assert {entry["system"]: str(entry["subset_ranks"]["non_ocr"]) for entry in entries} == ranks
+    points = dict.fromkeys(["strong_model", "strong_model_no_image"], "None")
+    assert {entry["system"]: str(entry["subset_ranks"]["non_ocr"]) for entry in entries} == ranks | points
 
 
 def test_a_board_opens_on_a_track_with_entries_and_a_new_title_needs_no_scoring(open_page, shapes_drawn):
