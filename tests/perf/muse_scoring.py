@@ -27,12 +27,12 @@ def main():
     typical, copy = (control_submission(split, name) for name in ("nearest_neighbour", "copy"))
 
     stock = stock_scorer()
-    models = {kind.transformer.weights: kind.transformer.load("cpu") for kind in (BertScore, SentBert)}
+    models = {kind.transformer.weights.signature: kind.transformer.load("cpu") for kind in (BertScore, SentBert)}
     stock_runs, gaps = {}, []
 
     def race(what, submission, target):
         texts = submission.texts
-        with mock.patch.object(Transformer, "load", lambda self, device: models[self.weights]):
+        with mock.patch.object(Transformer, "load", lambda self, device: models[self.weights.signature]):
             ours, result = timed(isicbench.score, texts, "muse", "test", metrics=PAPER_METRICS, device="cpu")
         if submission.system not in stock_runs:  # they keep nothing between calls, so once is enough
             stock_runs[submission.system] = timed(stock, list(texts.values()), references)
@@ -41,7 +41,7 @@ def main():
         report(f"{what}: stock {theirs:.1f} s, ours {ours:.1f} s", theirs / ours, "×", at_least=target)
 
     with cold_home("data", "resources"):  # so that neither side pays for imports or first touches
-        with mock.patch.object(Transformer, "load", lambda self, device: models[self.weights]):
+        with mock.patch.object(Transformer, "load", lambda self, device: models[self.weights.signature]):
             isicbench.score(dict(list(copy.texts.items())[:2]), metrics=PAPER_METRICS, partial=True, device="cpu")
         stock(references[:2], references[2:4])
     with cold_home("data", "resources"):
