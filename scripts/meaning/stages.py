@@ -10,7 +10,7 @@ class Stage(NamedTuple):
     templates: range = range(0)  # the lines of templates.txt that it uses
     has_other_references: bool = False  # whether rewordings of the caption also serve as references
     middling_in_boilerplate: int = 0  # how many half-right texts are wrapped in templates
-    literal_in_boilerplate: int = 0  # how many texts with the opposite stance are
+    literal_in_boilerplate: int = 0  # the same, for texts with the opposite stance
     edit_weight: float = 3  # weight in the loss of the squared change in score that an empty edit causes
     gain_weight: float = 0  # weight of a further penalty where that change is a gain
 
@@ -40,6 +40,6 @@ STAGES = (
         **_LATE,
     ),
 )
-# The shipped adapter is a weighted mean of the last two stages' (Wortsman et al., 2022), and this is the last one's
-# weight. It was chosen on val: that stage alone resists edits best, but costs right one-sentence answers 3 points.
+# The shipped adapter is a weighted mean of the adapters after the last two stages (Wortsman et al., 2022).
+# This weight was chosen on val. At 1, empty edits gain least, but right one-sentence answers score 3 less than at 0.
 LAST_STAGE_WEIGHT = 2 / 3
