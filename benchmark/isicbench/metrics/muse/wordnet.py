@@ -1,6 +1,7 @@
 """NLTK's WordNet reader, on our own copy of WordNet 3.0, without the seconds that it takes to start."""
 
 import warnings
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -36,26 +37,28 @@ class _LazyIndex(Mapping[str, _Offsets]):
 
     def __init__(self, folder: Path) -> None:
         self._adjectives = (folder / "data.adj").read_bytes()
-        self._lines: dict[str, list[str]] = {}
-        for part in ("adj", "adv", "noun", "verb"):
-            for line in (folder / f"index.{part}").read_text(encoding="utf-8").splitlines():
-                if lemma := line.partition(" ")[0]:  # the licence's lines are indented
-                    self._lines.setdefault(lemma, []).append(line)
+        parts = ("adj", "adv", "noun", "verb")
+        self._files = [(folder / f"index.{part}").read_text(encoding="utf-8").splitlines() for part in parts]
+
+    def _lines(self, lemma: str) -> list[str]:
+        """WordNet sorts its index files for binary search."""
+        nearest = [lines[min(bisect_left(lines, f"{lemma} "), len(lines) - 1)] for lines in self._files]
+        return [line for line in nearest if lemma and line.partition(" ")[0] == lemma]
 
     def __getitem__(self, lemma: str) -> _Offsets:
         offsets = {}
-        for line in self._lines[lemma]:
+        for line in self._lines(lemma):
             _, letter, count, *rest = line.split()
             offsets[letter] = [int(offset) for offset in rest[-int(count) :]]
+        if not offsets:
+            raise KeyError(lemma)
         if "a" in offsets:
             offsets["s"] = [offset for offset in offsets["a"] if self._adjectives[offset + _TYPE_COLUMN] == ord("s")]
         return offsets
 
-    def __contains__(self, lemma: object) -> bool:
-        return lemma in self._lines
-
     def __iter__(self) -> Iterator[str]:
-        return iter(self._lines)
+        lemmas = (line.partition(" ")[0] for lines in self._files for line in lines)
+        return filter(None, dict.fromkeys(lemmas))  # the licence's lines are indented
 
     def __len__(self) -> int:
-        return len(self._lines)
+        return sum(1 for _ in self)
