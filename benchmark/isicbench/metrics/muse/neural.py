@@ -28,6 +28,7 @@ class Transformer:
     max_tokens: int
     loader: str = "AutoModel"
     options: Mapping[str, Any] = field(default_factory=dict)
+    dtype: str = "float32"
 
     def fetch(self, device: str) -> None:
         """Raise now if the device or the weights cannot be had."""
@@ -45,11 +46,10 @@ class Transformer:
         return [tokenizer.encode(one) if isinstance(one, str) else tokenizer.encode(*one) for one in inputs]
 
     def load(self, device: str) -> Any:
-        import torch
         import transformers
 
         loader = getattr(transformers, self.loader)
-        model = load_pretrained(loader, self.weights.verified_folder(), dtype=torch.float32, **self.options)
+        model = load_pretrained(loader, self.weights.verified_folder(), dtype=self.dtype, **self.options)
         return model.to(resolve_device(device)).eval()
 
 

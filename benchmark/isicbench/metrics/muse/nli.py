@@ -26,11 +26,19 @@ class Verdict(NamedTuple):
 class NliModel(Transformer):
     max_tokens: int = 512
     loader: str = "AutoModelForSequenceClassification"
+    dtype: str = "auto"  # as stored, until `load` converts it
 
     def load(self, device: str) -> Any:
         from isicbench.metrics.muse.deberta import FastDeberta
 
-        return FastDeberta(super().load(device))
+        # The word embeddings are converted row by row, as they are read. Converting them all would take 0.8 GB.
+        model = super().load(device)
+        words = model.get_input_embeddings()
+        words.register_forward_hook(lambda module, ids, rows: rows.float())
+        for weight in model.parameters():
+            if weight is not words.weight:
+                weight.data = weight.data.float()
+        return FastDeberta(model)
 
     def verdicts(self, model: Any, questions: Sequence[tuple[str, str]], task: str) -> Iterator[dict[int, Verdict]]:
         """Batch by batch, the verdict on each premise and hypothesis, by their position."""
