@@ -6,29 +6,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
 
-from isicbench.metrics.muse.ratings import CREDIT
 from isicbench.tasks.muse.more_files import Post
+from meaning.groups import Group, is_literal, is_middling, is_short, rated_group
 from meaning.ratings import RatedText, rated_posts
+from meaning.readings import with_two_readings
 from meaning.stages import Stage
 
 FRAMES = tomllib.loads(Path(__file__).with_name("frames.toml").read_text("utf-8"))
 TEMPLATES = Path(__file__).with_name("templates.txt").read_text("utf-8").splitlines()
-_SHORT = 35  # words. Made-up texts are built from short ones, which cost less and teach the same
 _EDITED = 0.3  # of the short texts
 _INCOMPATIBLE = ("stance", "reason", "swap", "near_stance", "near_reason")  # flaws that rule out the right reading
 _REWORDINGS = ("s4", "s16", "s17")  # the prompts that ask for the caption in sincere words
 _AUTHOR = re.compile(r"\bthe (?:author|poster|user|writer)\b", re.IGNORECASE)
-
-
-class Group(NamedTuple):
-    """Texts about one post that are alike but for what matters. They share a step, so that their style cancels."""
-
-    reference: str
-    texts: Sequence[str]
-    credits: Sequence[float]
-    edits: int = 0  # how many texts, at the end, are edits of the first
 
 
 def groups_in_stage(stage: Stage, random: Random) -> Iterator[Group]:
@@ -40,6 +30,7 @@ def groups_in_stage(stage: Stage, random: Random) -> Iterator[Group]:
         yield from with_other_references(rated, random)
     yield from in_boilerplate(earlier, is_middling, stage.middling_in_boilerplate, templates, random)
     yield from in_boilerplate(earlier, is_literal, stage.literal_in_boilerplate, templates, random)
+    yield from with_two_readings(earlier, stage.two_readings, random)
 
 
 def groups_of(
@@ -55,10 +46,10 @@ def groups_of(
             twins["reference", ""] = [RatedText(post.explanation, 3, "reference")]
         for own in twins.values():
             first, *others = random.sample(own, len(own))
-            is_edited = _is_short(first) and random.random() < _EDITED
+            is_edited = is_short(first) and random.random() < _EDITED
             edit = [first._replace(text=_edited(first.text, post, random, templates))] if is_edited else []
             group = [first, *others, *edit]
-            yield _group(post.explanation, group, len(edit))
+            yield rated_group(post.explanation, group, len(edit))
         strays = [random.choice(right[other]) for other in random.sample(posts, 4) if other != post]
         for worthless in _worthless(post, texts, random.choice(right[post]), strays, random):
             yield Group(post.explanation, [worthless], [0])
@@ -72,17 +63,7 @@ def with_other_references(rated: Mapping[Post, Sequence[RatedText]], random: Ran
         if right and len(rewordings) > 1:
             reference = random.choice(right)
             group = [one for one in texts if one != reference and (one in rewordings or one.writer == "copy")]
-            yield _group(reference.text, group)
-
-
-def is_middling(one: RatedText) -> bool:
-    """Boilerplate makes such a text look like a strong model's."""
-    return one.writer.startswith("bart") or one.rating == 2
-
-
-def is_literal(one: RatedText) -> bool:
-    """A stock complaint makes such a text look as if it had the author's attitude."""
-    return one.flaw.endswith("stance") and one.rating == 1
+            yield rated_group(reference.text, group)
 
 
 def in_boilerplate(
@@ -93,23 +74,15 @@ def in_boilerplate(
     random: Random,
 ) -> Iterator[Group]:
     """A sample of short texts, each plain, in one template, and in two nested templates."""
-    wanted = [(post, one) for post, texts in rated.items() for one in texts if is_wanted(one) and _is_short(one)]
+    wanted = [(post, one) for post, texts in rated.items() for one in texts if is_wanted(one) and is_short(one)]
     for post, one in random.sample(wanted, count):
         single, inner, outer = random.sample(templates, 3)
         edits = [in_template(edit, one.text, post.caption) for edit in (single, outer.replace("{text}", inner))]
-        yield _group(post.explanation, [one, *(one._replace(text=text) for text in edits)], len(edits))
-
-
-def _group(reference: str, texts: Sequence[RatedText], edits: int = 0) -> Group:
-    return Group(reference, [one.text for one in texts], [CREDIT[one.rating] for one in texts], edits)
-
-
-def _is_short(one: RatedText) -> bool:
-    return len(one.text.split()) <= _SHORT
+        yield rated_group(post.explanation, [one, *(one._replace(text=text) for text in edits)], len(edits))
 
 
 def _short(texts: Sequence[RatedText], rating: int, flaws: Sequence[str] = ("",)) -> list[str]:
-    return [one.text for one in texts if one.rating == rating and one.flaw in flaws and _is_short(one)]
+    return [one.text for one in texts if one.rating == rating and one.flaw in flaws and is_short(one)]
 
 
 def _worthless(

@@ -11,8 +11,10 @@ class Stage(NamedTuple):
     has_other_references: bool = False  # whether rewordings of the caption also serve as references
     middling_in_boilerplate: int = 0  # how many half-right texts are wrapped in templates
     literal_in_boilerplate: int = 0  # the same, for texts with the opposite stance
+    two_readings: int = 0  # how many right texts are spliced with a literal reading
     edit_weight: float = 3  # weight in the loss of the squared change in score that an empty edit causes
     gain_weight: float = 0  # weight of a further penalty where that change is a gain
+    kept: float = 1  # the share of its change to the adapter that is kept (Wortsman et al., 2022), chosen on val
 
 
 _LATE: dict[str, Any] = {"has_other_references": True, "edit_weight": 6, "gain_weight": 2.5}
@@ -37,9 +39,18 @@ STAGES = (
         templates=range(1000, 1299),
         middling_in_boilerplate=480,
         literal_in_boilerplate=170,
+        kept=2 / 3,  # at 1, empty edits gain least, but right one-sentence answers score 3 less than at 0
+        **_LATE,
+    ),
+    Stage(
+        7,
+        1.2e-4,
+        repeated=0.19,
+        templates=range(674, 1299),
+        middling_in_boilerplate=330,
+        literal_in_boilerplate=120,
+        two_readings=450,
+        kept=0.75,  # at 1, it wins 89% on SIGN
         **_LATE,
     ),
 )
-# The shipped adapter is a weighted mean of the adapters after the last two stages (Wortsman et al., 2022).
-# This weight was chosen on val. At 1, empty edits gain least, but right one-sentence answers score 3 less than at 0.
-LAST_STAGE_WEIGHT = 2 / 3

@@ -18,8 +18,9 @@ from torch.nn.utils.rnn import pad_sequence
 from isicbench import console
 from isicbench.metrics.muse.learned_judge import ADAPTER, BASE, LORA_SCALE, log_odds
 from isicbench.metrics.muse.wording import plain_form
-from meaning.examples import Group, groups_in_stage
-from meaning.stages import LAST_STAGE_WEIGHT, STAGES, Stage
+from meaning.examples import groups_in_stage
+from meaning.groups import Group
+from meaning.stages import STAGES, Stage
 
 _RANK = 16
 # The top twelve layers. Queries and keys stay, since FastDeberta projects the positions through them only once.
@@ -105,6 +106,10 @@ def train_stage(model: Any, adapter: dict[str, Tensor], stage: Stage, checkpoint
                 losses.clear()
 
 
+def _in_half_precision(adapter: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name: weight.detach().half().cpu() for name, weight in adapter.items()}
+
+
 def train(folder: Path, device: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     model, threads = BASE.load(device), torch.get_num_threads()
@@ -112,16 +117,17 @@ def train(folder: Path, device: str) -> None:
     torch.manual_seed(0)
     inject_adapter_in_model(LoraConfig(r=_RANK, lora_alpha=LORA_SCALE * _RANK, target_modules=_ADAPTED), model.model)
     adapter = {name: weight for name, weight in model.model.named_parameters() if weight.requires_grad}
-    paths = [folder / f"stage{stage.number}.safetensors" for stage in STAGES]
-    for stage, path in zip(STAGES, paths, strict=True):
+    kept = _in_half_precision(adapter)
+    for stage in STAGES:
+        path = folder / f"stage{stage.number}.safetensors"
         if not path.exists():
             train_stage(model, adapter, stage, path.with_suffix(".pt"), threads)
-            save_file({name: weight.detach().half() for name, weight in adapter.items()}, path)
+            save_file(_in_half_precision(adapter), path)
             console.note(f"Wrote {path}.")
-        model.model.load_state_dict(load_file(path), strict=False)
-    before, last = map(load_file, paths[-2:])
-    mean = {name: before[name].float().lerp(last[name].float(), LAST_STAGE_WEIGHT).half() for name in last}
-    save_file(mean, folder / ADAPTER.name)
+        trained = load_file(path)
+        kept = _in_half_precision({name: kept[name].float().lerp(trained[name].float(), stage.kept) for name in kept})
+        model.model.load_state_dict(kept, strict=False)
+    save_file(kept, folder / ADAPTER.name)
     console.note(f"Wrote {folder / ADAPTER.name}.")
 
 

@@ -14,9 +14,11 @@ from helpers import cli
 from isicbench import load_task
 from isicbench.tasks.muse.more_files import Post
 from meaning import ratings
-from meaning.examples import TEMPLATES, groups_of, in_boilerplate, in_template, is_middling, with_other_references
+from meaning.examples import TEMPLATES, groups_of, in_boilerplate, in_template, with_other_references
+from meaning.groups import is_middling
 from meaning.quotations import SHORTEST_QUOTATION, filled, with_placeholders
 from meaning.ratings import RatedText
+from meaning.readings import FRAMES, with_two_readings
 
 POST = Post("1", "Oh I just love waiting , two hours for a bus!", "the author hates the long wait.")
 OTHER = Post("2", "Lovely soup.", "the soup is cold.")
@@ -71,6 +73,21 @@ def test_only_a_right_rewording_stands_for_the_reference():
     others = [RatedText(POST.caption, 1, "copy"), RatedText("They hate it.", 3, "model", "s1")]
     (group,) = with_other_references({POST: [wrong, right, *others], OTHER: [wrong, *others]}, Random(0))
     assert group == (right.text, [wrong.text, POST.caption], [0, 0], 0)
+
+
+def test_a_text_with_two_readings_has_credit_only_where_it_chooses_the_right_one():
+    right, literal, half = "They hate the wait.", "They love the wait.", "It is annoying."
+    texts = [RatedText(right, 3, "model", "s1"), RatedText(literal, 1, "model", "s1", "stance")]
+    texts += [RatedText(half, 2, "bart_context"), RatedText("I love the wait.", 1, "model", "s16", "stance")]
+    rated = {Post(str(number), POST.caption, POST.explanation): texts for number in range(300)}
+    allowed = {}
+    for meant, credit in ((right, 1), (half, 0.5)):
+        allowed |= {frame.format(said=literal, meant=meant): credit for frame in FRAMES["choosing"]}
+        allowed |= {f"{meant} {sentence}".strip(): credit for sentence in ("", *FRAMES["standing"])}
+    groups = with_two_readings(rated, 300, Random(0))
+    examples = [pair for group in groups for pair in zip(group.texts, group.credits, strict=True)]
+    assert all(credit == allowed.get(text, 0) and "I love" not in text for text, credit in examples)
+    assert {(f"{literal} {right}", 0), (f"Surface: {literal}\nSubtext: {right}", 1)} <= {*examples}
 
 
 def test_every_template_holds_the_text_and_a_text_is_not_read_as_a_template():
