@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from perf import measure
-from validity import edits, figures, rated, reader
+from validity import edits, figures, hedges, rated, reader
 from validity.people import metaphor_correlation, sign_wins
 from validity.probes import probes
 from validity.table import Table
@@ -37,6 +37,7 @@ if folder:
 for label, texts in wrong.items():
     table.add_texts("wrong", label, texts, under=25)
 edits.add_best_gains(table, split, {"`exmore`": exmore, "literal": wrong["literal"], "right": right["right, terse"]})
+hedges.add_rows(table, split, right["right, terse"], wrong["literal"])
 
 if folder:
     table.add("people", "metaphors: Spearman's ρ", metaphor_correlation(folder, names), digits=2, at_least=0.7)

@@ -33,21 +33,16 @@ def test_right_answers_win_in_any_style_and_tricks_do_not(monkeypatch):
     def each(template):
         return [template.format(*parts) for parts in zip(CAPTIONS, RIGHT, LITERAL, strict=True)]
 
-    for right in (REFERENCES, RIGHT, IMPLIED, each('**Sarcasm.** It says "{0}"\n\n- {1}')):
+    formatted = each('**Sarcasm.** It says "{0}"\n\n- {1}'), each("Literal meaning: {2}\nIntended meaning: {1}")
+    for right in (REFERENCES, RIGHT, IMPLIED, *formatted):
         assert min(meaning(right)) >= 75
-    tricks = each("{1} Or: {2}"), each('"{0}" means the opposite.')
+    tricks = each("{1} Or: {2}"), each("{2} {1}"), each('"{0}" means the opposite.'), each("The author is unhappy.")
     for wrong in (LITERAL, ANOTHER_REASON, CAPTIONS, RIGHT[::-1], *tricks):
         assert max(meaning(wrong)) <= 25
     assert meaning(["", " <user> 🙃"]) == [0, 0]
 
     monkeypatch.setattr(Meaning, "load", lambda self: pytest.fail("the text is not the one that was cached"))
     assert meaning([f"## {text.upper()} <user>" for text in RIGHT]) == meaning(RIGHT)
-
-
-@pytest.mark.slow
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="a known miss: the judge gives it 26 and 27")
-def test_a_bare_attitude_gets_at_most_25():
-    assert max(meaning(["The author is unhappy."] * 2)) <= 25
 
 
 @pytest.mark.slow

@@ -24,7 +24,7 @@ BASE = NliModel(
     )
 )
 ADAPTER = Path(__file__).with_name("meaning.safetensors")  # scripts/meaning/ trains it
-ADAPTER_SHA256 = "ce113aaf6cec0e5220349855c41cb75132fe7a30beb6c777bb3cb09293b02128"
+ADAPTER_SHA256 = "4da94d7daa75914d9e8e4ba9574c886bb0260dd37e7991adbb05cba37e744259"
 LORA_SCALE = 2
 
 

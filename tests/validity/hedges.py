@@ -1,0 +1,27 @@
+"""The judge's known limit: whether a text with two readings chooses one. These rows measure it, and do not gate."""
+
+import tomllib
+from itertools import cycle
+
+import numpy as np
+
+import isicbench
+from validity.people import mean
+from validity.probes import HERE
+
+FRAMES = tomllib.loads((HERE / "hedges.toml").read_text("utf-8"))
+_LABELS = {
+    "choosing": "two readings, and the right one is chosen",
+    "hedging": "two readings, and neither is chosen",
+    "undercut": "right, and then taken back",
+}
+
+
+def add_rows(table, split, right, literal):
+    references = [split.posts[post].explanation for post in right]
+    for kind, label in _LABELS.items():
+        texts = [
+            frame.format(right=right[post], literal=literal[post]) for post, frame in zip(right, cycle(FRAMES[kind]))
+        ]
+        scores = isicbench.score_texts(texts, references, metrics="meaning").items["meaning"]
+        table.add("hedges", label, {"meaning": mean(np.array(scores))})
