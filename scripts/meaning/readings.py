@@ -10,7 +10,7 @@ from isicbench.tasks.muse.more_files import Post
 from meaning.groups import Group, is_literal, is_middling, is_short, rated_group
 from meaning.ratings import RatedText
 
-FRAMES = tomllib.loads(Path(__file__).with_name("readings.toml").read_text("utf-8"))
+FRAMES: dict[str, list[str]] = tomllib.loads(Path(__file__).with_name("readings.toml").read_text("utf-8"))
 # These prompts' answers assert a reading. A rewording in the first person could pass for a quotation of the post.
 _ASSERTING = ("s1", "s2", "s3", "s12")
 _CORRECTION = re.compile(r"\b(?:actually|really|in fact|in reality|sarcas|iron|pretend)", re.IGNORECASE)
