@@ -50,7 +50,7 @@ STAGES = (
         middling_in_boilerplate=330,
         literal_in_boilerplate=120,
         two_readings=450,
-        kept=0.75,  # at 1, it wins 89% on SIGN
+        kept=0.75,  # at 1, the judge misses its target of 90% on SIGN
         **_LATE,
     ),
 )

@@ -1,4 +1,4 @@
-"""The judge's known limit: whether a text with two readings chooses one. These rows measure it, and do not gate."""
+"""Hedges written to fool the judge. It misses their targets, which is reported and does not fail the command."""
 
 import tomllib
 from itertools import cycle

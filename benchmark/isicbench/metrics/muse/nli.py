@@ -31,7 +31,7 @@ class NliModel(Transformer):
     def load(self, device: str) -> Any:
         from isicbench.metrics.muse.deberta import FastDeberta
 
-        # The word embeddings are converted row by row, as they are read. Converting them all would take 0.8 GB.
+        # The word embeddings are converted row by row, as they are read. That saves 0.5 GB with the large model.
         model = super().load(device)
         words = model.get_input_embeddings()
         words.register_forward_hook(lambda module, ids, rows: rows.float())
