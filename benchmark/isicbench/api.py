@@ -187,4 +187,4 @@ def items_of_run(
 
 def default_stem(launched: "Launched", split: Split, digest: str) -> Path:
     """The digest is of the run's identity, so that no run replaces another's predictions."""
-    return Path("runs", launched.task.name, f"{launched.folder.name}.{split.name}.{digest[:8]}")
+    return Path("runs", launched.task.name, f"{launched.name}.{split.name}.{digest[:8]}")

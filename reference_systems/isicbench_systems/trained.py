@@ -38,6 +38,8 @@ def file_signature(setting: str, member: str = "") -> str | None:
 class TrainedSystem(System[ItemT]):
     """Systems with the same model, recipe and seed share one set of weights."""
 
+    learns_from_source = True
+
     def __init__(self, context: Context, model: str, recipe: Mapping[str, Any]) -> None:
         super().__init__(context)
         self.device = resolve_device(context.device)

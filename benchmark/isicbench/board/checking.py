@@ -92,6 +92,8 @@ def _recompute(board: Board, task: Task[Any], findings: Findings, full: bool, de
         sources = {entry.source.file: entry.source for entry in board.entries_of(task.name)}
         for stored in [*(entry.stored for entry in board.entries_of(task.name)), *board.controls_of(task.name)]:
             label = stored.file or f"the control {stored.slug} of {task.name}"
+            if not (full or stored.file) and task.control(stored.slug).runs_a_system:
+                continue
             wanted = full or stored.slug == task.spec.check.entry
             metrics = "all" if wanted and _has_models(task, label, findings) else "lexical"
             if stored.result.signatures["split"] != task.split(stored.result.split).signature:

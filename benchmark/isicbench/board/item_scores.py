@@ -32,7 +32,7 @@ def score_items(submission: Submission, selection: Selection, as_submitted: Mapp
                 values[name] = (metric.reduce(rows)[name].round(6 if ranks else 2) + 0.0).tolist()
                 if ranks:
                     weights[name] = metric.weights(rows).tolist()
-    subsets = {name: [split.unit_of(item) in members for item in texts] for name, members in split.subsets.items()}
+    subsets = {name: [split.is_in(name, item) for item in texts] for name in split.subsets}
     return ItemScores(values, weights, subsets, None if texts == as_submitted else texts)
 
 

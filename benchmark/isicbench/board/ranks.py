@@ -97,7 +97,7 @@ class Ranking:
 
 def _unit_rows(entry: Entry, score: str, units: Array, inside: Array) -> Floats:
     """(units, 2): the weighted sum of a unit's items, and the sum of their weights."""
-    weights = np.array(entry.stored.items.weights[score])
+    weights = np.array(entry.stored.items.weights[score]) * inside
     columns = weights * entry.stored.items.values[score], weights
     return np.column_stack([np.bincount(units, column)[np.unique(units[inside])] for column in columns])
 

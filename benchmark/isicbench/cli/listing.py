@@ -24,11 +24,12 @@ def tasks(as_json: bool) -> None:
     if as_json:
         options.echo_json(listed)
         return
+    indent = max(map(len, listed)) + 2
     for name, state in listed.items():
         size = f"{state['test_items']:,} test items" if state["test_items"] else "items from the files given"
-        click.echo(f"{name:<12} {state['title']}; {size}")
+        click.echo(f"{name:<{indent}}{state['title']}; {size}")
         ready = "ready" if state["can_run"] else "ready to score; no images" if state["can_score"] else "not ready"
-        click.echo(f"{'':<13}{ready}" + ("" if state["can_run"] else f": isicbench data prepare {name}"))
+        click.echo(f"{'':<{indent}}{ready}" + ("" if state["can_run"] else f": isicbench data prepare {name}"))
 
 
 def _task_state(task: "Task[Any]") -> dict[str, Any]:
@@ -59,7 +60,7 @@ def systems(as_json: bool) -> None:
         folder = find_system(path)
         manifest = folder.manifest
         needed = {
-            task.name: "can_run" if task.needs_images(manifest.uses) else "can_score"
+            task.name: "can_run" if task.needs_images(manifest.uses_on(task)) else "can_score"
             for task in manifest.preferred(known)
         }
         ready = {task: states[task][state] for task, state in needed.items()}

@@ -65,7 +65,7 @@ def _parse_grid(context: click.Context, option: click.Parameter, lists: tuple[st
     help="Run each value of a setting, and tabulate them. Repeat it for a grid.",
 )
 @click.option("--plot", type=Path, metavar="FILE", help="Where a sweep's plot goes. Default: into its folder.")
-@click.option("--dry-run", is_flag=True, help="Only show the first request, or the first item.")
+@click.option("--dry-run", is_flag=True, help="Only print the first request, and write a page of what a model sees.")
 @options.profile
 @options.device
 @options.seed
@@ -86,6 +86,7 @@ def run(
 
     \b
       isicbench run --system s1_c_h
+      isicbench run --system chat --task isic-puzzles --set url=http://localhost:8000/v1 --set model=NAME
       isicbench run --system s1_c --split val --sample 200 --set alpha=5
       isicbench run --system s1_c_h --sweep alpha=1,3,10
     """
@@ -123,13 +124,13 @@ def _is_given(option: str) -> bool:
 
 def _preview(system: str, task: str | None, split: str, **given: Any) -> str:
     from isicbench.api import items_of_run
+    from isicbench.running.dry_run import dry_run
     from isicbench.running.launch import launch
 
     launched = launch(system, task, given["profile"], given["device"], given["seed"], given["settings"])
     frozen = launched.task.split(split)
-    return launched.preview(
-        frozen, items_of_run(launched, frozen, given["limit"], given["sample"], given["sample_seed"])
-    )
+    items = items_of_run(launched, frozen, given["limit"], given["sample"], given["sample_seed"])
+    return dry_run(launched, frozen, items, given["out"], force=given["force"])
 
 
 def _terminate(*_: object) -> None:

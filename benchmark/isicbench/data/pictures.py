@@ -32,10 +32,15 @@ class Picture:
         """The image as upright RGB."""
         return _decode(self.path, str(self.path))
 
+    def scaled(self, longest_side: int) -> "Image":
+        """The image, shrunk if it is larger."""
+        image = self.open()
+        image.thumbnail((longest_side, longest_side))
+        return image
+
     def jpeg(self, longest_side: int) -> bytes:
         """The image encoded anew, so that it carries neither its name nor its metadata."""
-        image, buffer = self.open(), io.BytesIO()
-        image.thumbnail((longest_side, longest_side))
+        image, buffer = self.scaled(longest_side), io.BytesIO()
         image.info.clear()
         image.save(buffer, "JPEG", quality=90, subsampling=0)
         return buffer.getvalue()

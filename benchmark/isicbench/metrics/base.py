@@ -69,6 +69,10 @@ class Metric(ABC, Generic[SplitT]):
     def reduce(self, sums: Floats) -> Mapping[str, Floats]:
         """Scores (...) from sums of rows (..., columns)."""
 
+    def rows_within(self, units: Sequence[str], part: Mapping[str, str], texts: Mapping[str, str]) -> Floats:
+        """`rows` for a part of `texts`. Override it where an item's score depends on another item's text."""
+        return self.rows(units, part)
+
     def weights(self, item_rows: Floats) -> Floats:
         """For rows of one item each: the weights under which a ranking score is the mean of the items' own."""
         return np.ones(len(item_rows))

@@ -11,7 +11,9 @@ from isicbench import plugins
 from isicbench.errors import InputError, IsicbenchError, Terminated, is_out_of_memory
 from isicbench.metrics.base import Metric
 
-_METHODS = "__init__ rows reduce weights depends_on fetch unavailable covers scores details reading warnings"
+_METHODS = (
+    "__init__ rows rows_within reduce weights depends_on fetch unavailable covers scores details reading warnings"
+)
 
 
 @cache

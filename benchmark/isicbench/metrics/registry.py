@@ -21,6 +21,7 @@ FAMILIES = {
     "coverage": "isicbench.metrics.isic.mentions:Coverage",
     "claims": "isicbench.metrics.isic.truth:ClaimTruth",
     "answers": "isicbench.metrics.isic.answers:StatedAnswers",
+    "puzzles": "isicbench.metrics.isic.solved:Solved",
     "cider": "isicbench.metrics.isic.cider:Cider",
     "bleu": "isicbench.metrics.muse.bleu:SentenceBleu",
     "corpus_bleu": "isicbench.metrics.muse.bleu:CorpusBleu",

@@ -13,6 +13,7 @@ from isicbench import console
 from isicbench.data.pictures import Picture
 from isicbench.errors import SystemFailure
 from isicbench.redaction import masked, redacted
+from isicbench.running.conversation import Messages
 from isicbench.running.endpoint import Endpoint
 from isicbench.running.replies import LIMITS, NoAnswer, Reply, ReplyStore
 from isicbench.running.request_body import alternatives, body_of, limit_of
@@ -20,8 +21,6 @@ from isicbench.running.threads import as_finished
 
 _FAILURES_IN_A_ROW = 8  # after so many, the run may be at fault
 _SERVER_ERRORS_IN_A_ROW = 2  # each has been retried already
-
-Messages = list[dict[str, Any]]
 
 
 @dataclass
@@ -167,7 +166,7 @@ class Asker:
                 self.endpoint.ask(item, {"model": self.model, "messages": words}, self.body, 0)
                 advice = (
                     "It answers the same request without images. So serve a model that takes them, send fewer or "
-                    "smaller ones (pool_images, shots, image_side), or take image out of `uses`"
+                    "smaller ones (partition, shots, image_side), or take image out of `uses`"
                 )
         return self.endpoint.failure(f"answers no request. For {item}, it {failure.cause}. {advice}")
 

@@ -1,22 +1,23 @@
 """A system that is an OpenAI-compatible chat endpoint."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from isicbench import console, files, paths, workers
 from isicbench.redaction import masked, redacted, secrets_in
-from isicbench.running.asking import Asker, Messages
+from isicbench.running.asking import Asker
+from isicbench.running.conversation import ConversationSettings, Messages
 from isicbench.running.endpoint import Endpoint, request_json
-from isicbench.running.prompts import prompt_for
+from isicbench.running.prompted import PromptedSystem
 from isicbench.running.replies import ReplyStore
 from isicbench.running.request_body import DEFAULTS, body_of
-from isicbench.running.system import Context, PromptedSystem
+from isicbench.running.system import Context
 from isicbench.tasks import Item
 
 _UNANSWERED_SHARE = 0.1  # of the requests, and at least one
@@ -25,25 +26,20 @@ _DEFAULTS_IN_SIGNATURE = DEFAULTS | {"max_tokens": 100}
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(ConversationSettings):
     url: str  # up to, or including, /chat/completions
     model: str
     key_variable: str = ""  # the name of the environment variable that holds the key
     header_variables: dict[str, str] = field(default_factory=dict)  # further headers, each with its variable's name
-    prompt: str = ""
     concurrency: Annotated[int, Field(ge=1, le=256)] = 4
     timeout: PositiveFloat = 120.0
     retries: NonNegativeInt = 5
-    image_side: PositiveInt = 768
-    pool_images: NonNegativeInt = 4  # from each side of a partition
     body: dict[str, Any] = field(default_factory=dict)  # over the defaults; null leaves a field out
-    system_prompt: str = ""
-    shots: NonNegativeInt = 0
     cache: bool = True  # False asks again
     skip_rejected: bool | None = None  # whether any number of requests may stay unanswered, or none
 
 
-class Chat(PromptedSystem[Item]):
+class Chat(PromptedSystem):
     operational_settings = (
         "key_variable",
         "header_variables",
@@ -55,21 +51,21 @@ class Chat(PromptedSystem[Item]):
     )
 
     def __init__(self, context: Context) -> None:
-        super().__init__(context)
         self.settings = settings = context.parse_settings(Settings)
-        self.shots = settings.shots
+        super().__init__(context, settings)
+        side = self.conversation.image_side
         self._endpoint = Endpoint(
             settings.url,
             key_variable=settings.key_variable,
             header_variables=settings.header_variables,
             secrets=secrets_in(settings.body),
             timeout=settings.timeout,
-            image_side=settings.image_side,
+            image_side=side,
             log=paths.home() / "logs" / f"{context.task}.{re.sub(r'[^A-Za-z0-9.-]+', '_', settings.model)[-80:]}.jsonl",
         )
         # Of a run's identity, a request holds the item and the prompt, and a reply the served model. This is the rest.
         body = body_of(settings.body, _DEFAULTS_IN_SIGNATURE)
-        store = ReplyStore(files.digest([self._endpoint.url, settings.model, body, settings.image_side, context.seed]))
+        store = ReplyStore(files.digest([self._endpoint.url, settings.model, body, side, context.seed]))
         self._asker = Asker(
             self._endpoint, store, settings.model, settings.body, settings.retries, settings.cache, self._request
         )
@@ -77,33 +73,27 @@ class Chat(PromptedSystem[Item]):
 
     def configuration(self) -> dict[str, Any]:
         """It asks the server which model answers. The address may be private, so only its digest is recorded."""
-        names = ("model", "image_side", "pool_images", "system_prompt", "shots")
         return {
-            **{name: getattr(self.settings, name) for name in names},
+            "model": self.settings.model,
+            **super().configuration(),
             "served_model": self._asker.identify(list(self._items)),
             "body": body_of(self.settings.body),
-            "prompt": self._template,
             "url_sha256": files.digest(self._endpoint.url)[:8],
         }
 
     def load(self, items: Sequence[Item]) -> None:
-        first = items[0]
-        self._template = self.settings.prompt or first.comparison_prompt()
-        prompt_for(first, self._template)
-        for name, text in first.prompt_fields().items():
-            if text and f"{{{name}}}" in first.default_prompt() and not re.search(r"\{\w+\}", self._template):
-                console.warn(f"The prompt has no {{{name}}}, so the model is not told it.")
-        self._by_request(items)
+        super().load(items)
+        self.by_request(items)
 
-    def preview(self, items: Sequence[Item]) -> str:
-        requests = list(self._by_request(items))
-        new = len(requests) - len(self._asker.stored(requests))
-        console.note(f"This is the first of {len(requests):,} requests; {new:,} have no stored answer. None was sent.")
-        request = {**redacted(self._asker.body), "model": self.settings.model, "messages": self._messages(items[0])}
+    def stored_answers(self, requests: Sequence[str]) -> int:
+        return len(self._asker.stored(requests))
+
+    def request_text(self, item: Item) -> str:
+        request = {**redacted(self._asker.body), "model": self.settings.model, "messages": self.messages(item)}
         return masked(request_json(request, indent=1), self._endpoint.secrets)
 
     def stream(self, work: Sequence[Sequence[Item]]) -> Iterator[Mapping[str, str]]:
-        waiting = self._by_request([item for batch in work for item in batch])
+        waiting = self.by_request([item for batch in work for item in batch])
         allowed = self.most_unanswered(len(self._items))
         with closing(self._asker.answers(list(waiting), self.settings.concurrency, allowed)) as answers:
             for texts in answers:
@@ -113,7 +103,7 @@ class Chat(PromptedSystem[Item]):
         return {None: max(1, int(_UNANSWERED_SHARE * requests)), True: requests, False: 0}[self.settings.skip_rejected]
 
     def usage(self, items: Sequence[Item]) -> dict[str, Any]:
-        asker, requests = self._asker, list(self._by_request(items))
+        asker, requests = self._asker, list(self.by_request(items))
         failed = {request: (one.kind, one.cause) for request in requests if (one := asker.failures.get(request))}
         parts = workers.gather((asker.stored(requests, for_reuse=False), failed, asker.fresh.keys() & requests))
         failures = {request: one for _, own, _ in parts for request, one in own.items()}
@@ -142,28 +132,10 @@ class Chat(PromptedSystem[Item]):
             **({} if changed is None else {"body_sent": changed, "left_out": sorted(body.keys() - changed.keys())}),
         }
 
-    def _by_request(self, items: Sequence[Item]) -> dict[str, list[Item]]:
-        """Return the items by their request's digest. Those with the same request share its answer."""
-        found = defaultdict(list)
-        for item in items:
-            found[files.digest(request_json(self._messages(item)))].append(item)
+    def by_request(self, items: Sequence[Item]) -> dict[str, list[Item]]:
+        found = super().by_request(items)
         self._items |= {request: own[0] for request, own in found.items()}
         return found
 
     def _request(self, request: str) -> tuple[str, Messages]:
-        return self._items[request].id, self._messages(self._items[request])
-
-    def _messages(self, item: Item) -> Messages:
-        """With pictures in place of their parts, which `request_json` makes."""
-        messages: Messages = []
-        if self.settings.system_prompt:
-            messages.append({"role": "system", "content": self.settings.system_prompt})
-        for example, answer in self.examples_for(item):
-            messages += [self._question(example), {"role": "assistant", "content": answer}]
-        return [*messages, self._question(item)]
-
-    def _question(self, item: Item) -> dict[str, Any]:
-        shown = [*filter(None, [item.image]), *item.comparisons(self.settings.pool_images)]
-        parts = [*shown, prompt_for(item, self._template)]
-        content = [{"type": "text", "text": part} if isinstance(part, str) else part for part in parts]
-        return {"role": "user", "content": content}
+        return self._items[request].id, self.messages(self._items[request])

@@ -33,8 +33,9 @@ from isicbench.running.command import CommandSystem
 from isicbench.running.entries import entry_class
 from isicbench.running.examples import draw_examples
 from isicbench.running.imports import Imports
+from isicbench.running.prompted import PromptedSystem
 from isicbench.running.registry import SystemFolder, find_system
-from isicbench.running.system import PROFILES, Context, PromptedSystem, System
+from isicbench.running.system import PROFILES, Context, System
 from isicbench.settings import overridden
 from isicbench.tasks import Item, Split, Task, TaskArgument, all_tasks, load_task
 from isicbench.tasks.base import pictures_of
@@ -58,7 +59,25 @@ class Launched:
         """The inputs that the system gets. One for several kinds of task also lists the other kinds'."""
         manifest = self.folder.manifest
         elsewhere = {name for task in all_tasks() if manifest.is_for(task) for name in task.inputs}
-        return self.task.given([name for name in manifest.uses if name in self.task.inputs or name not in elsewhere])
+        asked = manifest.uses_on(self.task)
+        given = self.task.given([name for name in asked if name in self.task.inputs or name not in elsewhere])
+        return self.system.conversation.shown(given) if isinstance(self.system, PromptedSystem) else given
+
+    @property
+    def name(self) -> str:
+        """The name in its submissions and their files' names."""
+        value = str(self.system.context.settings.get(self.folder.manifest.named_by or "", ""))
+        return (
+            re.sub(r"[^\w.+-]+", "-", re.split(r"[/\\]", value.rstrip("/\\"))[-1]).strip("-.")[:80] or self.folder.name
+        )
+
+    @property
+    def _learns_from(self) -> Task[Any]:
+        return self.task.source if self.system.learns_from_source else self.task
+
+    @property
+    def _shots(self) -> int:
+        return self.system.conversation.settings.shots if isinstance(self.system, PromptedSystem) else 0
 
     def inputs(self, split: Split, items: Sequence[Item]) -> dict[str, Item]:
         """The items as the system gets them and in that order, by their plain ids."""
@@ -74,7 +93,7 @@ class Launched:
         context, manifest = self.system.context, self.folder.manifest
         trains = type(self.system).train is not System.train
         started = [self.folder.name, manifest.entry, manifest.command, manifest.sealed, self.uses, context.profile]
-        learns_from = self.task.checkpoint_name if trains else None
+        learns_from = self._learns_from.checkpoint_name if trains or self._shots else None
         settings = json.loads(json.dumps(self._affecting_texts(context.settings), default=repr))
         return Identity(
             code=short_digest(dict(self.fingerprints)),
@@ -103,7 +122,7 @@ class Launched:
 
     def train(self) -> None:
         with self.guarded("training"):
-            self.system.train(*self.system.own_training_data(self.task) or self._training_splits())
+            self.system.train(*self.system.own_training_data(self._learns_from) or self._training_splits())
 
     def _training_splits(self) -> tuple[Split, Split]:
         if not self.task.spec.splits.keys() >= {"train", "val"}:
@@ -111,7 +130,7 @@ class Launched:
                 f"{self.folder.name} is trained on the splits train and val, which {self.task.name} lacks. "
                 "Add them, or use a pretrained system; `isicbench systems` lists some."
             )
-        splits = self.task.split("train"), self.task.split("val")
+        splits = self._learns_from.split("train"), self._learns_from.split("val")
         if self.task.needs_images(self.uses):
             self.task.require_pictures(picture for split in splits for picture in split.pictures())
         return splits
@@ -134,7 +153,7 @@ class Launched:
         """Get ready to predict, which may mean training first."""
         if self.is_loaded:
             return
-        self._give_examples()
+        self.give_examples()
         if not self.is_trained():
             console.note(f"{self.lacking_weights()}, so it is trained first.{self.shipped_weights_hint()}")
             self.train()
@@ -150,19 +169,9 @@ class Launched:
         vars(earlier.system).update({name: value for name, value in vars(self.system).items() if name in _SETTINGS})
         return replace(self, system=earlier.system, is_loaded=True)
 
-    def preview(self, split: Split, items: Sequence[Item]) -> str:
-        """The first request, or else the first item as the system gets it."""
-        inputs = list(self.inputs(split, items).values())
-        if not isinstance(self.system, PromptedSystem):
-            console.note(f"This is the first of {len(inputs):,} items. {self.folder.name} was not loaded.")
-            return json.dumps(inputs[0].to_json(), indent=1)
-        self.load(inputs)
-        with self.guarded("starting"):
-            return self.system.preview(inputs)
-
-    def _give_examples(self) -> None:
-        if isinstance(self.system, PromptedSystem) and self.system.shots:
-            pairs = draw_examples(self.task, self.uses, self.system.shots, self.system.context.seed)
+    def give_examples(self) -> None:
+        if isinstance(self.system, PromptedSystem) and self._shots:
+            pairs = draw_examples(self.task, self.uses, self._shots, self.system.context.seed)
             inputs = self.inputs(self.task.split("train"), [item for item, _ in pairs])
             self.system.examples = [(inputs[item.id], answer) for item, answer in pairs]
 
@@ -176,19 +185,24 @@ def launch(
         raise unknown("device", device, DEVICES)
     folder = find_system(system)
     chosen = load_task(task) if task else _first_ready_task(folder)
-    manifest, checkpoints = folder.manifest, paths.home() / "checkpoints" / chosen.checkpoint_name
+    manifest = folder.manifest
     if not manifest.is_for(chosen):
         accepted = ", ".join([*manifest.tasks, *(f"any task of the kind {kind}" for kind in manifest.kinds)])
         raise InputError(f"{folder.name} is for {accepted}, not {chosen.name}, which is of the kind {chosen.kind}.")
     given = overridden(manifest.settings, settings)
-    context = Context(chosen.name, profile, device, seed, given, checkpoints, task_facts=chosen.facts)
+
+    def context_for(trained_on: Task[Any]) -> Context:
+        checkpoints = paths.home() / "checkpoints" / trained_on.checkpoint_name
+        return Context(chosen.name, profile, device, seed, given, checkpoints, task_facts=chosen.facts)
+
     started: System[Any]
     imports = Imports(folder.place)
     if manifest.command:
-        started = CommandSystem(context, manifest.command, folder.path, manifest.timeout)
+        started = CommandSystem(context := context_for(chosen), manifest.command, folder.path, manifest.timeout)
     else:
         with _guarded(folder.name, "starting"), imports.watching():
-            started = entry_class(folder, imports)(context)
+            kind = entry_class(folder, imports)
+            started = kind(context := context_for(chosen.source if kind.learns_from_source else chosen))
     _check_set(folder, given.keys() - context._parsed - manifest.settings.keys())
     named = [value for name, value in given.items() if name not in started.operational_settings]
     return Launched(folder, chosen, started, sources.fingerprints(folder, named), imports)
@@ -224,7 +238,7 @@ def _check_set(folder: SystemFolder, undeclared: Collection[str]) -> None:
 
 
 def _is_ready(task: Task[Any], folder: SystemFolder) -> bool:
-    return task.can_run() if task.needs_images(folder.manifest.uses) else task.can_score()
+    return task.can_run() if task.needs_images(folder.manifest.uses_on(task)) else task.can_score()
 
 
 def preferred_tasks(folder: SystemFolder) -> list[Task[Any]]:

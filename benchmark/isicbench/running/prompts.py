@@ -1,15 +1,9 @@
-"""What a prompted model is asked. It holds the declared inputs, and never an id or a file's name."""
+"""Filling in a prompt's template."""
 
 import re
 
 from isicbench.errors import InputError
 from isicbench.tasks import Item
-from isicbench.tasks.base import DESCRIBE as DESCRIBE
-from isicbench.tasks.isic.cub import as_question as as_question
-
-
-def default_template(item: Item) -> str:
-    return item.default_prompt()
 
 
 def prompt_for(item: Item, template: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -32,7 +32,8 @@ class Manifest(BaseModel):
     timeout: float | None = Field(None, gt=0, le=1e6)  # the longest wait for the next predictions, in seconds
     tasks: list[str] = []  # in order of preference
     kinds: list[str] = []  # it is also for any other task of these kinds
-    uses: list[str]
+    uses: list[str] | Literal["usual"]
+    named_by: str | None = None  # the setting whose value names a run, in place of the folder
     weights: str | None = Field(None, pattern=r"^\w+$")  # a shipped system's files are WEIGHTS-*.safetensors
     metrics: str | None = None  # what `isicbench run` scores with, unless --metrics is given
     settings: dict[str, Any] = {}
@@ -52,12 +53,16 @@ class Manifest(BaseModel):
     def sealed(self) -> bool:
         return self.format >= 2
 
+    def uses_on(self, task: Task[Any]) -> Sequence[str]:
+        return (task.usual_inputs or task.inputs) if self.uses == "usual" else self.uses
+
     def is_for(self, task: Task[Any]) -> bool:
         return task.name in self.tasks or task.kind in self.kinds
 
     def preferred(self, known: Sequence[Task[Any]]) -> list[Task[Any]]:
-        """Those of `known` that it lists by name, in its order; if there are none, those of its kinds."""
-        return [task for name in self.tasks for task in known if task.name == name] or list(filter(self.is_for, known))
+        """Those of `known` that it lists by name, in its order; if there are none, those of its kinds, puzzles last."""
+        of_kinds = sorted(filter(self.is_for, known), key=lambda task: task.source is not task)
+        return [task for name in self.tasks for task in known if task.name == name] or of_kinds
 
 
 @dataclass(frozen=True)
@@ -98,7 +103,7 @@ class SystemFolder:
         return None
 
     def _weights_in(self, place: Path, task: Task[Any]) -> list[Path]:
-        return sorted(place.glob(f"{task.checkpoint_name}/{self.manifest.weights}-*.safetensors"))
+        return sorted(place.glob(f"{task.source.checkpoint_name}/{self.manifest.weights}-*.safetensors"))
 
 
 def shipped_systems() -> dict[str, Path]:

@@ -18,7 +18,8 @@ from isicbench.identity import Identity
 from isicbench.redaction import masked, redacted, secrets_in, secrets_in_environment
 from isicbench.running import journal
 from isicbench.running.launch import Launched, image_fingerprint
-from isicbench.running.system import PromptedSystem, System
+from isicbench.running.prompted import PromptedSystem
+from isicbench.running.system import System
 from isicbench.submissions.submission import DISPLAY_KEYS, Header, Submission
 from isicbench.tasks import Item, Split
 from isicbench.tasks.base import pictures_of
@@ -95,8 +96,8 @@ def run_system(
         identity, seconds = launched.with_imports(identity), sum(one.seconds for one in finished.values())
         record |= {"identity": identity.known(), "seconds": round(seconds, 3)}
         record["device"] = describe_hardware(launched.system.context.device)
-        if isinstance(launched.system, PromptedSystem):
-            record["usage"] = launched.system.usage(list(inputs.values()))
+        if isinstance(launched.system, PromptedSystem) and (usage := launched.system.usage(list(inputs.values()))):
+            record["usage"] = usage
         if earlier := sum(bool(one.edited) for one in finished.values()):
             record["items_from_before_an_edit"] = earlier
 
@@ -127,7 +128,7 @@ def _record_of(launched: Launched, split: Split, items: Sequence[Item]) -> dict[
 def _submission(
     launched: Launched, split: Split, record: dict[str, Any], finished: Mapping[str, journal.Finished]
 ) -> Submission:
-    name, manifest = launched.folder.name, launched.folder.manifest
+    name, manifest = launched.name, launched.folder.manifest
     secrets = {*secrets_in([manifest.command, launched.system.context.settings]), *secrets_in_environment()}
     answers = {item: model_output.answer_in(one.text) for item, one in finished.items()}
     changed = sum(answers[item] != one.text for item, one in finished.items())

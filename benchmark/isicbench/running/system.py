@@ -10,7 +10,7 @@ from isicbench.errors import InputError, SystemFailure
 from isicbench.running.tracing import Reasoning, Trace
 from isicbench.settings import SettingsT, parse_settings
 from isicbench.tasks import Item, Task, named_task
-from isicbench.tasks.base import TaskFacts, unit_of
+from isicbench.tasks.base import TaskFacts
 
 PROFILES = ("cpu", "paper")
 
@@ -47,6 +47,7 @@ class System(ABC, Generic[ItemT]):
     batch_items: ClassVar[int] = 256  # a batch is saved, and given to a worker, as a whole
     operational_settings: ClassVar[tuple[str, ...]] = ()  # they do not affect the texts, so a run may resume
     decoding_settings: ClassVar[tuple[str, ...]] = ()  # `load` does not read them, so a sweep over them loads once
+    learns_from_source: ClassVar[bool] = False  # on puzzles, it trains on their source task and shares its weights
 
     def __init__(self, context: Context) -> None:
         """Check the settings here, and leave slow work to `load`."""
@@ -107,22 +108,3 @@ class StreamingSystem(System[ItemT]):
     def predict(self, items: Sequence[ItemT]) -> list[str]:
         texts = {item: text for finished in self.stream([items]) for item, text in finished.items()}
         return [texts[item.id] for item in items]
-
-
-class PromptedSystem(StreamingSystem[ItemT]):
-    """A system that sends requests to a model. `--dry-run` calls its `load`, so that must be quick."""
-
-    shots: int = 0  # how many examples from train it wants
-    examples: Sequence[tuple[ItemT, str]] = ()  # items with right answers, set before `load`
-
-    def examples_for(self, item: ItemT) -> list[tuple[ItemT, str]]:
-        """`shots` examples, of which none is about the item's own image or post."""
-        return [pair for pair in self.examples if unit_of(pair[0].id) != unit_of(item.id)][: self.shots]
-
-    @abstractmethod
-    def preview(self, items: Sequence[ItemT]) -> str:
-        """What `--dry-run` prints."""
-
-    @abstractmethod
-    def usage(self, items: Sequence[ItemT]) -> dict[str, Any]:
-        """After the last prediction, on every worker: what the run used, such as tokens, as JSON for the header."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ from isicbench.metrics.base import Floats
 from isicbench.metrics.columns import Columns
 from isicbench.scoring import statistics
 from isicbench.scoring.results import WHOLE, rounded, stored_form
-from isicbench.scoring.scorer import join_signature, metric_rows, signatures, subset_mask, units_with
+from isicbench.scoring.scorer import join_signature, metric_rows, signatures, units_with
+from isicbench.scoring.subsets import Subset
 from isicbench.submissions.submission import Submission
 
 
@@ -77,9 +77,9 @@ def compare_submissions(
     shared = [item for item in first.texts if item in second.texts]
     texts = [{item: entry.texts[item] for item in shared} for entry in (first, second)]
     units = units_with(split, texts[0])
-    inside = subset_mask(split, units, subset)
-    first_rows, second_rows = ([rows[inside] for rows in metric_rows(selection, units, side)] for side in texts)
-    units = list(compress(units, inside))
+    part = Subset(split, subset, units, texts[0]).require_items()
+    first_rows, second_rows = (part.rows(selection, side, metric_rows(selection, units, side)) for side in texts)
+    units = part.units
     weights = statistics.resampling_weights(len(units))
     tracks = split.task.track(first.header.uses), split.task.track(second.header.uses)
     ranking = split.task.spec.ranking.get(tracks[0], "")
@@ -102,7 +102,7 @@ def compare_submissions(
         first=first.system,
         second=second.system,
         tracks=tracks,
-        items=sum(item in texts[0] for unit in units for item in split.units[unit]),
+        items=len(part.items),
         partial=len(shared) < len(split.ids),
         signature=join_signature(signatures(split, selection)),
         differences={name: differences[name] for name in selection.names},

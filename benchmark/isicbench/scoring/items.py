@@ -17,7 +17,7 @@ def item_rows(metric: Metric[Any], texts: Mapping[str, str]) -> Floats:
     rows: dict[str, Floats] = {}
     while waiting := {metric.split.unit_of(item): item for item in texts if item not in rows}:
         one_per_unit = {item: texts[item] for item in waiting.values()}
-        rows.update(zip(one_per_unit, metric.rows(list(waiting), one_per_unit), strict=True))
+        rows.update(zip(one_per_unit, metric.rows_within(list(waiting), one_per_unit, texts), strict=True))
     return np.array([rows[item] for item in texts])
 
 

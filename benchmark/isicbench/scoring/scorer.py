@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from isicbench import console
-from isicbench.errors import InputError, unknown
+from isicbench.errors import InputError
 from isicbench.metrics import Selection
 from isicbench.metrics.base import Floats
 from isicbench.scoring import statistics
 from isicbench.scoring.items import item_records
-from isicbench.scoring.results import WHOLE, Estimate, Result, SubsetResult, rounded
+from isicbench.scoring.results import Estimate, Result, SubsetResult, rounded
+from isicbench.scoring.subsets import Subset
 from isicbench.submissions.submission import Submission
 from isicbench.tasks import Split
 
@@ -28,16 +28,15 @@ def result_of(submission: Submission, selection: Selection, units: Sequence[str]
     """From each metric's rows for the submission's units."""
     split, texts = submission.split, submission.texts
     subsets = {}
-    for name, members in split.subsets.items():
-        inside = np.array([unit in members for unit in units])
-        if inside.any():
-            items = sum(item in texts for unit in members for item in split.units[unit])
-            subsets[name] = SubsetResult(items, _estimates(selection, [family[inside] for family in rows]))
+    for subset in (Subset(split, name, units, texts) for name in split.subsets):
+        if subset.items:
+            estimates = _estimates(selection, subset.rows(selection, texts, rows))
+            subsets[subset.name] = SubsetResult(len(subset.items), estimates)
 
     covered = {metric.family: sum(map(metric.covers, units)) for metric in selection.metrics}
     parts = signatures(split, selection)
     eligible = bool(split.task.spec.ranking) and split.name == "test" and not submission.partial
-    objection = split.task.objection(submission.header.uses or ()) if eligible else None
+    objection = split.task.objection(submission.header.uses or (), submission.header.pool_limit) if eligible else None
     if eligible and split.task.spec.folder and not split.digest.startswith(submission.header.split_digest):
         objection = OLD_TABLE
     if eligible and submission.header.is_reference_point:
@@ -66,15 +65,6 @@ def result_of(submission: Submission, selection: Selection, units: Sequence[str]
 
 def units_with(split: Split, texts: Mapping[str, str]) -> list[str]:
     return [unit for unit, ids in split.units.items() if any(item in texts for item in ids)]
-
-
-def subset_mask(split: Split, units: Sequence[str], subset: str) -> NDArray[np.bool_]:
-    if subset != WHOLE and subset not in split.subsets:
-        raise unknown(f"subset of {split.task.name} {split.name}", subset, [WHOLE, *split.subsets])
-    inside = np.array([subset == WHOLE or unit in split.subsets[subset] for unit in units])
-    if not inside.any():
-        raise InputError(f"None of the items that are scored is in the subset {subset}. Leave it out.")
-    return inside
 
 
 def metric_rows(selection: Selection, units: Sequence[str], texts: Mapping[str, str]) -> list[Floats]:

@@ -15,7 +15,8 @@ from isicbench.metrics.columns import Columns
 from isicbench.scoring import seeds, statistics
 from isicbench.scoring.results import Result, rounded, stored_form
 from isicbench.scoring.runs import SystemRun
-from isicbench.scoring.scorer import metric_rows, result_of, subset_mask, units_with
+from isicbench.scoring.scorer import metric_rows, result_of, units_with
+from isicbench.scoring.subsets import Subset
 
 
 @dataclass(frozen=True)
@@ -90,27 +91,30 @@ def tabulate(
     if any(len(one.texts) > len(shared) for one in every):
         console.warn(f"The files have different items, so all are scored on the {len(shared):,} that they share.")
     units = units_with(split, dict.fromkeys(shared, ""))
-    masks = {subset: subset_mask(split, units, subset) for subset in subsets}
+    parts = [Subset(split, name, units, dict.fromkeys(shared, "")).require_items() for name in subsets]
 
-    rows: dict[str, list[Floats]] = {}  # by system: each metric's (runs, units, columns)
+    rows: dict[str, dict[str, list[Floats]]] = {
+        name: {} for name in subsets
+    }  # by system: each metric's (runs, units, columns)
     table = []
     for name, runs in systems.items():
         cut = [replace(run.submission, texts={item: run.submission.texts[item] for item in shared}) for run in runs]
         by_run = [metric_rows(selection, units, submission.texts) for submission in cut]
-        rows[name] = [np.stack(of_metric) for of_metric in zip(*by_run, strict=True)]
+        for part in parts if baseline else ():
+            inside = (part.rows(selection, one.texts, own) for one, own in zip(cut, by_run, strict=True))
+            rows[part.name][name] = [np.stack(of_metric) for of_metric in zip(*inside, strict=True)]
         results = [result_of(submission, selection, units, own) for submission, own in zip(cut, by_run, strict=True)]
         row = SystemRow.of_results(name, results, subsets, selection.names)
         table.append(replace(row, files=[str(run.file) for run in runs if run.file], seeds=[run.seed for run in runs]))
 
-    for subset, inside in masks.items() if baseline else ():
-        within = {name: [own[:, inside] for own in of_system] for name, of_system in rows.items()}
+    for subset, within in rows.items() if baseline else ():
         others = [row for row in table if row.system != baseline]
         tests = [_tests(selection, within[row.system], within[str(baseline)]) for row in others]
         for name in selection.names:
             corrected = statistics.holm_adjusted(np.array([own[name].p for own in tests]))
             for row, own, p in zip(others, tests, corrected, strict=True):
-                parts = ("difference", "difference_low", "difference_high", "p", "corrected_p")
-                found: dict[str, Any] = dict(zip(parts, map(rounded, (*own[name], p)), strict=True))
+                keys = ("difference", "difference_low", "difference_high", "p", "corrected_p")
+                found: dict[str, Any] = dict(zip(keys, map(rounded, (*own[name], p)), strict=True))
                 row.figures[subset][name] = replace(row.figures[subset][name], **found)
 
     last = results[-1]

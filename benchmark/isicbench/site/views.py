@@ -168,8 +168,9 @@ class View:
 def views_of(board: Board, task: str) -> Iterator[View]:
     """Those that have an entry or a control."""
     spec = board.tasks[task].spec
-    subsets = WHOLE, *spec.subsets, *spec.added_subsets
     results = [*(one.result for one in board.controls_of(task)), *(one.result for one in board.entries_of(task))]
+    tested = [result for result in results if result.split == "test" and not result.partial]
+    subsets = WHOLE, *(name for name in spec.about_subsets if all(name in result.subsets for result in tested))
     for edition in sorted(set(map(board.edition, results))):
         views = (View(board, task, track, one, edition) for track in spec.ranking for one in subsets)
         yield from (view for view in views if view.results)

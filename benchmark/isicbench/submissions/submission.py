@@ -42,6 +42,13 @@ class Header:
         return (self.run or {}).get("reference_point") is True
 
     @property
+    def pool_limit(self) -> int | None:
+        """The most images that the system took from either side of a pool, if its settings limit that."""
+        settings = (self.run or {}).get("configuration")
+        limits = map(settings.get, ("pool_images", "pool_size")) if isinstance(settings, dict) else ()
+        return next((limit for limit in limits if type(limit) is int), None)
+
+    @property
     def split_digest(self) -> str:
         return str((self.run or {}).get("split_digest") or "")
 

@@ -44,16 +44,16 @@ class Item:
         return DESCRIBE
 
     def comparison_prompt(self) -> str:
-        """The template for a model that is shown `comparisons` too."""
+        """The template for a model that is shown the item's `groups` too."""
         return self.default_prompt()
 
     def prompt_fields(self) -> dict[str, str | None]:
         """What a template may name. None where the task, or the system's `uses`, does not give it."""
         return dict.fromkeys(("caption", "question", "part", "aspect"))
 
-    def comparisons(self, count: int) -> list[str | Picture]:
-        """The other images to show a prompted model, at most `count` of a group, with the words around them."""
-        return []
+    def groups(self) -> tuple[Sequence[Picture], Sequence[Picture]] | None:
+        """The other images of the item's own group, and those of the group that it is compared with."""
+        return None
 
 
 def unit_of(item: str) -> str:
@@ -80,13 +80,14 @@ class Split(ABC):
     """A frozen split with its gold. Metrics, controls and training get one; prediction never does."""
 
     references_in_digest: ClassVar[bool] = True  # where they are optional, metrics sign them instead
+    seals_each_item: ClassVar[bool] = False  # whether an image that is no target gets a new sealed name in every item
 
     def __init__(self, task: "Task[Any]", name: str, units: Mapping[str, Sequence[str]]) -> None:
         self.task = task
         self.name = name
         self.units = units  # a post or an image -> the ids of its items
         self.ids = [item for items in units.values() for item in items]
-        self.subsets: Mapping[str, Collection[str]] = {}  # name -> its units
+        self.subsets: Mapping[str, Collection[str]] = {}  # name -> its units, or its items
 
     @cached_property
     def digest(self) -> str:
@@ -109,6 +110,9 @@ class Split(ABC):
 
     def unit_of(self, item: str) -> str:
         return self.task.unit_of(item)
+
+    def is_in(self, subset: str, item: str) -> bool:
+        return item in self.subsets[subset] or self.unit_of(item) in self.subsets[subset]
 
     def references(self, item: str) -> Sequence[str]:
         """The human texts that a prediction is compared with, for an item or its unit. Empty if there are none."""
@@ -133,7 +137,7 @@ class Split(ABC):
     def item_record(self, item: str, text: str) -> dict[str, Any]:
         """An item's inputs and gold beside a prediction, as JSON."""
         unit = self.unit_of(item)
-        subsets = {"subsets": [name for name, units in self.subsets.items() if unit in units]} if self.subsets else {}
+        subsets = {"subsets": [name for name in self.subsets if self.is_in(name, item)]} if self.subsets else {}
         image = os.path.relpath(self.picture_of(unit).path, self.task.image_folder)
         source = {} if self.source(item) is None else {"caption": self.source(item)}
         return {"image": image, **source, **subsets, "references": list(self.references(item)), "prediction": text}
@@ -178,6 +182,7 @@ class Control:
     uses: tuple[str, ...]
     predict: Callable[[Any], dict[str, str]]  # takes the task's kind of Split
     without: tuple[str, ...] = ()  # metric families that would mean nothing for it; see `Metric.is_among`
+    runs_a_system: bool = False  # then it needs the images and a model, and only `check --full` recomputes it
 
 
 class Defaults(NamedTuple):
@@ -209,14 +214,15 @@ class Task(ABC, Generic[SplitT]):
     inputs: ClassVar[tuple[str, ...]]  # what `uses` may name
     text_inputs: ClassVar[tuple[str, ...]] = ()  # those of them that need no image
     tracks: ClassVar[Mapping[str, str]] = {"all": ""}  # each with its description
+    unranked_tracks: ClassVar[Mapping[str, str]] = {}  # each with the reason
     controls: ClassVar[Mapping[str, Control]] = {}
-    built_in: ClassVar[bool] = False  # made from what the package holds, and so always ready
+    built_in: bool = False  # made from what the package holds, and so always ready
     introduction: ClassVar[Path | None] = None  # a template that introduces its kind on the site's front page
     paper: ClassVar[Paper | None] = None  # the one that introduced its kind
     purpose: ClassVar[str] = ""  # what a system must do, in a sentence
     terms: ClassVar[str] = ""  # a few sentences for its pages, which define the words that they use
     about_inputs: ClassVar[Mapping[str, str]] = {}
-    usual_inputs: ClassVar[tuple[str, ...]] = ()  # what a prompted model gets, in the site's steps for submitting
+    usual_inputs: ClassVar[tuple[str, ...]] = ()  # what a system gets with `uses = "usual"`
 
     def __init__(self, spec: TaskSpec) -> None:
         self.spec = spec
@@ -231,6 +237,11 @@ class Task(ABC, Generic[SplitT]):
     @property
     def facts(self) -> TaskFacts:
         return TaskFacts(self.kind, self.spec.splits["train"].size if "train" in self.spec.splits else 0)
+
+    @property
+    def source(self) -> "Task[Any]":
+        """The task whose images and labels this one is made from. For most, that is the task itself."""
+        return self
 
     @property
     def checkpoint_name(self) -> str:
@@ -320,8 +331,8 @@ class Task(ABC, Generic[SplitT]):
         """The group of entries that one with these inputs may be ranked with."""
         return "all"
 
-    def objection(self, uses: Collection[str]) -> str | None:
-        """Why an entry with these inputs is listed but not ranked, if so."""
+    def objection(self, uses: Collection[str], pool_limit: int | None = None) -> str | None:
+        """Why an entry is listed but not ranked, if so. It saw at most `pool_limit` images on a side of a pool."""
         return None
 
     def require_pictures(self, pictures: Iterable[Picture], *, download: bool = True) -> None:

@@ -25,6 +25,15 @@ _SPLITS = ("train", "val", "test")
 _EXAMPLE = "`isicbench new-task DIR` writes an example."
 
 
+class _Puzzles(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    side: int = Field(5, ge=2, le=20)  # images in the cell, with the target, and as many distractors
+    train: int = Field(600, ge=2, le=100_000)  # the most puzzles of each split
+    val: int = Field(200, ge=2, le=100_000)
+    test: int = Field(600, ge=2, le=100_000)
+
+
 class Manifest(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -41,6 +50,7 @@ class Manifest(BaseModel):
     metrics: list[str] | None = Field(None, min_length=1)
     controls: list[str] | None = None
     ranking: str | None = None
+    puzzles: _Puzzles | None = None  # with this table, the items are puzzles that are built from the labels
     options: dict[str, Any] = {}  # for the class that `entry` names
 
 
@@ -74,19 +84,31 @@ def load_folder(folder: Path, name: str | None = None) -> Task[Any]:
         options=tables | manifest.options,
         folder=folder.resolve(),
     )
+    if manifest.puzzles is None:
+        return task_class(_with_choices(spec, task_class, manifest, path))
+    from isicbench.tasks.isic.puzzles.task import PuzzleTask
+    from isicbench.tasks.isic.task import IsicTask
+
+    if not issubclass(task_class, IsicTask):
+        raise InputError(f"{path}: only a task of the kind {IsicTask.kind} has puzzles. Remove [puzzles].")
+    source = task_class(replace(spec, splits=dict.fromkeys(spec.splits, SplitPins())))
+    options = {"side": manifest.puzzles.side, "puzzles": manifest.puzzles.model_dump()}
+    return PuzzleTask(_with_choices(replace(spec, options=options), PuzzleTask, manifest, path), source)
+
+
+def _with_choices(spec: TaskSpec, task_class: type[Task[Any]], manifest: Manifest, path: Path) -> TaskSpec:
+    """With the metrics, controls and ranking that the manifest names, or else the class's defaults."""
     defaults = task_class.defaults(spec)
     controls = defaults.controls if manifest.controls is None else manifest.controls
     if strange := [control for control in controls if control not in task_class.controls]:
         raise InputError(f"{path}: {unknown('control', strange[0], task_class.controls)}")
     ranking = defaults.ranking if manifest.ranking is None else manifest.ranking
-    return task_class(
-        replace(
-            spec,
-            metrics=list(manifest.metrics or defaults.metrics),
-            controls=list(controls),
-            ranking=dict.fromkeys(task_class.tracks, ranking) if ranking else {},
-            per_item=[ranking] if ranking else [],
-        )
+    return replace(
+        spec,
+        metrics=list(manifest.metrics or defaults.metrics),
+        controls=list(controls),
+        ranking=dict.fromkeys(task_class.tracks, ranking) if ranking else {},
+        per_item=[ranking] if ranking else [],
     )
 
 

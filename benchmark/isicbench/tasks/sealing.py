@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,11 @@ def parse_sealed(text: str) -> tuple[str, str] | None:
 def seal_items(split: Split, items: Sequence[Item]) -> dict[str, Item]:
     """The sealed items by their plain ids, with their images in the cache."""
     folder = paths.home() / "cache" / "sealed.v2"
-    return _sealed(split, items, lambda picture, name: picture.bare_link(folder / f"{name}.{picture.digest[:8]}"))
+
+    def link(picture: Picture, name: str) -> Picture:
+        return picture.bare_link(folder / f"{name}.{_hash(name + picture.digest)[:8]}")
+
+    return _sealed(split, items, link)
 
 
 def export_sealed(split: Split, items: Sequence[Item], beside: Path, folder: str) -> Iterable[dict[str, Any]]:
@@ -50,23 +54,32 @@ def export_sealed(split: Split, items: Sequence[Item], beside: Path, folder: str
 
 def _sealed(split: Split, items: Sequence[Item], store: Callable[[Picture, str], Picture]) -> dict[str, Item]:
     """Items and images go in the order of their sealed ids, because the split's own order goes by species."""
-    task = split.task.name
-    names = {split.picture_of(unit): sealed_unit(task, unit) for unit in split.listing()}
-    stored = {picture: store(picture, names[picture]) for picture in sorted(pictures_of(items), key=names.__getitem__)}
-    seen: dict[int, Any] = {}  # by identity, since thousands of items share a pool
+    task, units = split.task.name, {split.picture_of(unit): unit for unit in split.listing()}
 
-    def hidden(value: Any) -> Any:
-        if id(value) not in seen:
-            if isinstance(value, Picture):
-                seen[id(value)] = stored[value]
-            elif isinstance(value, tuple):
-                seen[id(value)] = tuple(map(hidden, value))
-            elif is_dataclass(value) and not isinstance(value, type):
-                seen[id(value)] = replace(value, **{f.name: hidden(getattr(value, f.name)) for f in fields(value)})
-        return seen.get(id(value), value)
+    def sealed_together(group: Sequence[Item], salt: str) -> dict[str, Item]:
+        kept = {item.image for item in group} if salt else units  # a target's name is the id of its unit
+        names = {one: sealed_unit(task, units[one] + ("" if one in kept else salt)) for one in pictures_of(group)}
+        stored = {picture: store(picture, names[picture]) for picture in sorted(names, key=names.__getitem__)}
+        seen: dict[int, Any] = {}
+        return {item.id: replace(_with_pictures(item, stored, seen), id=sealed_id(task, item.id)) for item in group}
 
-    sealed = {item.id: replace(hidden(item), id=sealed_id(task, item.id)) for item in items}
-    return dict(sorted(sealed.items(), key=lambda pair: pair[1].id))
+    ordered = sorted(items, key=lambda item: sealed_id(task, item.id))
+    if not split.seals_each_item:
+        return sealed_together(ordered, "")
+    return {item.id: sealed_together([item], item.id)[item.id] for item in ordered}
+
+
+def _with_pictures(value: Any, stored: Mapping[Picture, Picture], seen: dict[int, Any]) -> Any:
+    """The value with its pictures replaced. `seen` goes by identity, since thousands of items share a pool."""
+    if id(value) not in seen:
+        if isinstance(value, Picture):
+            seen[id(value)] = stored[value]
+        elif isinstance(value, tuple):
+            seen[id(value)] = tuple(_with_pictures(part, stored, seen) for part in value)
+        elif is_dataclass(value) and not isinstance(value, type):
+            parts = {part.name: _with_pictures(getattr(value, part.name), stored, seen) for part in fields(value)}
+            seen[id(value)] = replace(value, **parts)
+    return seen.get(id(value), value)
 
 
 def _hash(name: str) -> str:

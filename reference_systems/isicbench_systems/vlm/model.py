@@ -11,16 +11,17 @@ import torch
 import transformers
 from huggingface_hub import resolve_revision
 from huggingface_hub.errors import RevisionResolutionError
+from PIL.Image import Image
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map
 
-from isicbench import MissingResource, files
+from isicbench import InputError, MissingResource, files
 from isicbench.data.hub import HubModel, load_pretrained
 from isicbench.data.pictures import Picture
 from isicbench.devices import full_precision
+from isicbench.running.conversation import IMAGE_SIDE, Messages, pictures_in
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
-IMAGE_SIDE = 768
 SMOLVLM = HubModel(
     DEFAULT_MODEL,
     "d039ab0d4b9311b617e8ffec1d06c8464364aeb3",
@@ -80,18 +81,23 @@ class ImageToText:
 
     def inputs(self, pictures: Sequence[Picture], prompts: Sequence[str]) -> Any:
         """A model without a chat template takes no prompt, and just captions."""
-        images = [picture.open() for picture in pictures]
-        for image in images:  # Qwen-VL would make thousands of tokens of a phone's photo
-            image.thumbnail((self._image_side, self._image_side))
-        if self.takes_prompts:
-            texts = [self._prompt_text(self._plain(prompt)) for prompt in prompts]
-            started = bool(self.tokenizer.bos_token) and texts[0].startswith(self.tokenizer.bos_token)
-            options = {"padding": True, "add_special_tokens": not started, "return_tensors": "pt"}
-            inputs = self.processor(text=texts, images=[[one] for one in images], **options, **self._image_options)
-            inputs.pop("labels", None)  # PaliGemma's processor adds them
-        else:
-            inputs = self.processor(images=images, return_tensors="pt")
+        if not self.takes_prompts:
+            inputs = self.processor(images=list(map(self._image, pictures)), return_tensors="pt")
+            return inputs.to(self.model.device, self.model.dtype)
+        contents = ([picture, {"type": "text", "text": text}] for picture, text in zip(pictures, prompts, strict=True))
+        return self.chat_inputs([[{"role": "user", "content": content}] for content in contents])
+
+    def chat_inputs(self, conversations: Sequence[Messages]) -> Any:
+        texts = list(map(self._chat_text, conversations))
+        images = [list(map(self._image, pictures_in(messages))) for messages in conversations]
+        started = bool(self.tokenizer.bos_token) and texts[0].startswith(self.tokenizer.bos_token)
+        options = {"padding": True, "add_special_tokens": not started, "return_tensors": "pt"}
+        inputs = self.processor(text=texts, images=images if any(images) else None, **options, **self._image_options)
+        inputs.pop("labels", None)  # PaliGemma's processor adds them
         return inputs.to(self.model.device, self.model.dtype)
+
+    def _image(self, picture: Picture) -> Image:
+        return picture.scaled(self._image_side)  # Qwen-VL would make thousands of tokens of a phone's photo
 
     @property
     def takes_prompts(self) -> bool:
@@ -123,11 +129,21 @@ class ImageToText:
     def text(self, tokens: Sequence[int]) -> str:
         return " ".join(self.tokenizer.decode(tokens, skip_special_tokens=True).split())
 
-    def _prompt_text(self, prompt: str) -> str:
-        if not self.processor.chat_template:
-            return f"{self.processor.image_token}{prompt}"
-        message = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": prompt}]}
-        return str(self.processor.apply_chat_template([message], add_generation_prompt=True))
+    def _chat_text(self, messages: Messages) -> str:
+        def parts(content: Any) -> list[dict[str, str]]:
+            return [
+                {"type": "image"} if isinstance(part, Picture) else {"type": "text", "text": self._plain(part["text"])}
+                for part in ([{"text": content}] if isinstance(content, str) else content)
+            ]
+
+        turns = [{"role": message["role"], "content": parts(message["content"])} for message in messages]
+        if self.processor.chat_template:
+            return str(self.processor.apply_chat_template(turns, add_generation_prompt=True))
+        if len(turns) > 1:
+            raise InputError(
+                "This model has no chat template, so it takes one turn. Leave out shots and system_prompt."
+            )
+        return "".join(part.get("text", self.processor.image_token) for part in turns[0]["content"])
 
     def _plain(self, prompt: str) -> str:
         """A post's text must not pass for one of the model's special tokens, such as <image>."""

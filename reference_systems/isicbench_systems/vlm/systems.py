@@ -5,9 +5,9 @@ every row the same RSA scores. All rows then say the same words, so caches and b
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from itertools import accumulate
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from dataclasses import asdict, dataclass, fields
+from itertools import accumulate, chain
+from typing import Annotated, Any, Literal
 
 import torch
 from pydantic import Field, PositiveInt
@@ -16,85 +16,99 @@ from torch import Tensor
 from isicbench import Context, InputError
 from isicbench.data.pictures import Picture
 from isicbench.devices import resolve_device
-from isicbench.running.prompts import default_template, prompt_for
-from isicbench.running.system import ItemT, StreamingSystem
+from isicbench.running.conversation import IMAGE_SIDE, ConversationSettings
+from isicbench.running.prompted import PromptedSystem
+from isicbench.running.system import StreamingSystem
 from isicbench.running.tracing import Trace
 from isicbench.tasks import Item
 from isicbench.tasks.isic.split import IsicItem
 from isicbench_systems.isic.decoding import Rationality
 from isicbench_systems.isic.rsa import speaker_log_p
-from isicbench_systems.isic.scenes import Sides, pool_of, sides_of
+from isicbench_systems.isic.scenes import Sides, pool_of, sides_of, target_of
 from isicbench_systems.isic.tracing import build_trace
-from isicbench_systems.vlm.model import DEFAULT_MODEL, IMAGE_SIDE, ImageToText
+from isicbench_systems.vlm.model import DEFAULT_MODEL, ImageToText
 
 _ROWS_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
-class Settings:
+class ModelSettings:
     model: str = DEFAULT_MODEL
     revision: str = ""
     dtype: Literal["float32", "bfloat16", "float16"] = "float32"  # α magnifies the rounding of the shorter ones
-    image_side: PositiveInt = IMAGE_SIDE  # a larger image is shrunk to this
-    prompt: str = ""
     beams: PositiveInt = 1
     max_tokens: PositiveInt = 32
     cache: bool = True  # False keeps no image encodings and no keys and values: the oracle and the baseline
 
 
 @dataclass(frozen=True)
-class SpeakerSettings(Settings):
+class PromptedSettings(ModelSettings, ConversationSettings):
+    pass
+
+
+@dataclass(frozen=True)
+class SpeakerSettings(ModelSettings):
+    image_side: PositiveInt = IMAGE_SIDE  # a larger image is shrunk to this
+    prompt: str = ""
     alpha: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0.0
     beta: Annotated[float, Field(ge=0, le=1)] = 0.0
     pool_size: PositiveInt = 3  # how many of a task's pool to use, on each side
 
 
-SettingsT = TypeVar("SettingsT", bound=Settings)
+def _load_model(settings: ModelSettings, device: str, image_side: int) -> ImageToText:
+    options = resolve_device(device), settings.dtype, settings.cache, image_side
+    return ImageToText(settings.model, settings.revision, *options)
 
 
-class _ModelSystem(StreamingSystem[ItemT], Generic[ItemT, SettingsT]):
-    settings: SettingsT
+class Prompted(PromptedSystem):
+    """It gets the conversation that a chat endpoint gets."""
+
+    batch_items = 16
+    decoding_settings = ("beams", "max_tokens")
+
+    def __init__(self, context: Context) -> None:
+        self.settings = context.parse_settings(PromptedSettings)
+        super().__init__(context, self.settings)
+
+    def load(self, items: Sequence[Item]) -> None:
+        super().load(items)
+        self.model = _load_model(self.settings, self.context.device, self.conversation.image_side)
+        if not self.model.takes_prompts:
+            raise InputError(
+                f"{self.settings.model} has no chat template, so it cannot be prompted. Set another model."
+            )
+
+    def configuration(self) -> dict[str, Any]:
+        own = {field.name: getattr(self.settings, field.name) for field in fields(ModelSettings)}
+        return own | {"model": self.model.signature} | super().configuration()
+
+    def stream(self, work: Sequence[Sequence[Item]]) -> Iterator[Mapping[str, str]]:
+        settings, model, waiting = self.settings, self.model, self.by_request([*chain(*work)])
+        for batch in work:
+            if alike := [waiting.pop(request) for request in self.by_request(batch) if request in waiting]:
+                inputs = model.chat_inputs([self.messages(items[0]) for items in alike])
+                texts = map(model.text, model.generate(inputs, settings.beams, settings.max_tokens))
+                yield {item.id: text for items, text in zip(alike, texts, strict=True) for item in items}
+
+
+class Speaker(StreamingSystem[IsicItem]):
     batch_items = 16
     decoding_settings = ("alpha", "beta", "pool_size", "beams", "max_tokens")
 
-    def load(self, items: Sequence[ItemT]) -> None:
-        if not all(item.image for item in items):
-            raise InputError("This system reads the image. Add image to `uses` in its system.toml.")
-        settings, device = self.settings, resolve_device(self.context.device)
-        self.template = settings.prompt or default_template(items[0])
-        self.model = ImageToText(
-            settings.model, settings.revision, device, settings.dtype, settings.cache, settings.image_side
-        )
-
-    def configuration(self) -> dict[str, Any]:
-        return asdict(self.settings) | {"model": self.model.signature, "prompt": self.template}
-
-
-class Prompted(_ModelSystem[Item, Settings]):
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self.settings = context.parse_settings(Settings)
-
-    def stream(self, work: Sequence[Sequence[Item]]) -> Iterator[Mapping[str, str]]:
-        settings, model = self.settings, self.model
-        if not model.takes_prompts:
-            raise InputError(f"{settings.model} has no chat template, so it cannot be prompted. Set another model.")
-        for batch in work:
-            prompts = [prompt_for(item, self.template) for item in batch]
-            inputs = model.inputs([item.image for item in batch if item.image], prompts)
-            found = model.generate(inputs, settings.beams, settings.max_tokens)
-            yield {item.id: model.text(tokens) for item, tokens in zip(batch, found, strict=True)}
-
-
-class Speaker(_ModelSystem[IsicItem, SpeakerSettings]):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         paper = {"beams": 5, "pool_size": 40} if context.profile == "paper" else {}
         self.settings = context.parse_settings(SpeakerSettings, paper)
 
     def load(self, items: Sequence[IsicItem]) -> None:
-        super().load(items)
+        for item in items:
+            target_of(item)
+        self.template = self.settings.prompt or items[0].default_prompt()
+        self.model = _load_model(self.settings, self.context.device, self.settings.image_side)
         self.model.drop_generation_settings()
+
+    def configuration(self) -> dict[str, Any]:
+        return asdict(self.settings) | {"model": self.model.signature, "prompt": self.template}
 
     def stream(self, work: Sequence[Sequence[IsicItem]]) -> Iterator[Mapping[str, str]]:
         for batch in work:

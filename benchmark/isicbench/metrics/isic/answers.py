@@ -16,7 +16,7 @@ class StatedAnswers(ClaimTruth):
     """A caption's claims are the question's answers that it holds. No word says yes or no, so those go unscored."""
 
     family = "answers"
-    version = 2
+    version = 3
 
     @classmethod
     def validation(cls, task: Task[Any], name: str) -> Path | None:
@@ -42,7 +42,10 @@ class StatedAnswers(ClaimTruth):
         return {issue: self._phrases[issue].meanings(text)} if self._scored(issue) else {}
 
     def _item(self, image: str, issue: str, text: str) -> tuple[float, ...]:
-        return self._row(image, issue, self._claims(issue, text), parts=1) if self._scored(issue) else (0,) * 6
+        return super()._item(image, issue, text) if self._scored(issue) else (0,) * 6
+
+    def _other_parts(self, issue: str, issues: Sequence[str]) -> int:
+        return 0
 
     def _scored(self, question: str) -> bool:
         return question in self._phrases

@@ -14,13 +14,26 @@ from isicbench.tasks import Task
 from isicbench.tasks.isic.cub import CubTask
 from isicbench.tasks.isic.language import Claims
 from isicbench.tasks.isic.split import IsicSplit
+from isicbench.tasks.isic.task import IsicTask
 
+_FALSE_CLAIM = 0.01  # so that one costs even where there is no gain to thin out
 _MANY = 0.2  # a share of the texts
+
+
+def partless_warnings(task: IsicTask, texts: Mapping[str, str]) -> list[str]:
+    counts = Counter(text for text in texts.values() if text.strip())
+    partless = sum(count for text, count in counts.items() if not task.names_part(text))
+    if partless <= _MANY * len(texts):
+        return []
+    return [
+        f"{partless:,} of {len(texts):,} texts name no body part that an issue is about, so they "
+        'claim nothing. Ask for a sentence that names it, such as "This bird has black wings."'
+    ]
 
 
 class ClaimTruth(Metric[IsicSplit]):
     family = "claims"
-    version = 2
+    version = 3
     kinds = ("isic",)
     detail_fields = ("claims",)
     columns = (
@@ -62,14 +75,7 @@ class ClaimTruth(Metric[IsicSplit]):
         return {name: 100 * share for name, share in zip(self.names, shares, strict=True)}
 
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
-        counts = Counter(text for text in texts.values() if text.strip())
-        partless = {text: count for text, count in counts.items() if not self.split.task.names_part(text)}
-        if sum(partless.values()) <= _MANY * len(texts):
-            return []
-        return [
-            f"{sum(partless.values()):,} of {len(texts):,} texts name no body part that an issue is about, so they "
-            'claim nothing. Ask for a sentence that names it, such as "The wings are black."'
-        ]
+        return partless_warnings(self.split.task, texts)
 
     def details(self, item: str, text: str) -> dict[str, Any]:
         claims = self._claims(self.split.issue_of(item), text)
@@ -78,7 +84,7 @@ class ClaimTruth(Metric[IsicSplit]):
     def reading(self, item: str, text: str) -> str:
         task, image = self.split.task, self.split.unit_of(item)
         claims = [
-            f"{task.issue_title(issue)}: {task.value_title(issue, value).replace('_', ' ')}"
+            task.claim_title(issue, value)
             + ((" ✓" if value in self._true(image, issue) else " ✗") if self.covers(image) else "")
             for issue, values in self.details(item, text)["claims"].items()
             for value in values
@@ -89,17 +95,23 @@ class ClaimTruth(Metric[IsicSplit]):
         return self.split.task.language.claims(text)
 
     def _item(self, image: str, issue: str, text: str) -> tuple[float, ...]:
-        claims = self._claims(issue, text)
-        return self._row(image, issue, claims, len(set(map(self.split.task.language.part, claims))))
-
-    def _row(self, image: str, issue: str, claims: Claims, parts: int) -> tuple[float, ...]:
-        false = sum(len(values.difference(self._true(image, on))) for on, values in claims.items())
-        resolution = accuracy = 0.0
+        claims, true = self._claims(issue, text), {}
+        for on, values in claims.items():
+            true[on] = values.intersection(self._true(image, on))
+        claimed = sum(map(len, claims.values()))
+        false, resolution, accuracy = claimed - sum(map(len, true.values())), 0.0, 0.0
         if answer := claims.get(issue):
-            accuracy = len(answer.intersection(self._true(image, issue))) / len(answer)
-            chance = sum(self._base_rates.get((issue, value), 0) for value in sorted(answer)) / len(answer)
-            resolution = (accuracy - chance) / parts
-        return resolution, accuracy, bool(answer), 1, false, sum(map(len, claims.values()))
+            accuracy = len(true[issue]) / len(answer)
+            surplus = len(true[issue]) - sum(self._base_rates.get((issue, value), 0) for value in sorted(answer))
+            truths = len(true[issue]) + self._other_parts(issue, [on for on in true if true[on]])
+            # False claims thin out a gain, but never a loss.
+            resolution = surplus / (truths + false) if surplus > 0 else surplus / max(1, truths)
+        is_wrong = bool(answer) and not accuracy  # one wrong answer has paid with its chance
+        resolution -= _FALSE_CLAIM * (false - is_wrong)
+        return resolution, accuracy, bool(answer), 1, false, claimed
+
+    def _other_parts(self, issue: str, issues: Sequence[str]) -> int:
+        return len({self.split.task.language.part(on) for on in (issue, *issues)}) - 1
 
     def _true(self, image: str, issue: str) -> set[str]:
         labelled = self.split.true_values(image, issue)

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from isicbench import files
+from isicbench.tasks.isic.attribution import target
 from isicbench.tasks.isic.claims import ClaimReader
 from isicbench.tasks.isic.language import Claims, join_words
 from isicbench.tasks.isic.window import WindowClassifier, part_and_aspect
@@ -19,6 +20,7 @@ class BirdLanguage:
         self.mentions_signature, self.claims_signature = (
             f"{name}-{words[name]['version']}-{files.digest(words[name])[:8]}" for name in ("window", "claims")
         )
+        self.claims_signature += f"-target-{target.VERSION}"
         self._words = words["claims"]
         self._addressed = lru_cache(_CACHED_CAPTIONS)(WindowClassifier(words["window"], values).addressed)
         self._reader = ClaimReader(words["claims"], values)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from isicbench.tasks.isic.attribution.target import TargetReader
 from isicbench.tasks.isic.clauses import statements
 from isicbench.tasks.isic.language import Claims
 from isicbench.tasks.isic.lexicon import Lexicon
@@ -13,10 +14,15 @@ class ClaimReader:
     def __init__(self, words: Mapping[str, Any], values: Mapping[str, Sequence[str]]) -> None:
         self._values = values
         self._lexicon = Lexicon(words)
+        nouns = (noun for own in words["parts"].values() for noun in own if not noun.endswith("ed"))
+        self._of_target = TargetReader(self._read, nouns, "the bird", kinds=set(words["roles"]["kind"]))
 
     def claims(self, caption: str) -> Claims:
+        return self._of_target.claims(caption)
+
+    def _read(self, text: str) -> Claims:
         found = defaultdict(set)
-        for part, aspect, value in statements(self._lexicon.words(caption)):
+        for part, aspect, value in statements(self._lexicon.words(text)):
             if value in self._values.get(issue := f"has_{part}_{aspect}", ()):
                 found[issue].add(value)
         return {issue: frozenset(values) for issue, values in found.items()}

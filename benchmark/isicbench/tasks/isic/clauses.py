@@ -24,7 +24,10 @@ _SIDE_OF_PART = re.compile("PFT?P")  # "the back of its wings"
 _LABEL = re.compile("P[MGE]*+:")
 _DETAIL = re.compile("[AVU]*+[MGE]")  # "the wings are black, and the tips are white" stays with the wings
 _MARKINGS = re.compile("[AV]++M")  # "red spots and white bars on its wings" are placed together
+_ASIDE_ON_A_PART = re.compile("P&[AU]?V(?=[O&X]|$)")
 _UNLISTED = re.compile("U*+")
+_UNDERPARTS = frozenset(["breast", "belly"])
+_REGIONS = {"above": frozenset(["back"]), "below": _UNDERPARTS, "underneath": _UNDERPARTS, "beneath": _UNDERPARTS}
 
 Statement = tuple[str, str, str]  # part, aspect, value
 
@@ -41,7 +44,24 @@ _NO_PART = _Noun()
 
 
 def statements(words: list[Word]) -> set[Statement]:
-    return _Reading(words).run()
+    found = _Reading(words).run()
+    for aside in _ASIDE_ON_A_PART.finditer(roles_of(words)):  # "a pink bill, hooked at the tip"
+        part, value = words[aside.start()], words[aside.end() - 1].value
+        if part.parts == ("bill",) and value and value[0] == "shape":
+            found.add(("bill", *value))
+    if measured := _bill_lengths(words):  # "a long bill, about the length of its head" is no longer than that
+        return {one for one in found if one[:2] != ("bill", "length")} | measured
+    return found
+
+
+def _bill_lengths(words: list[Word]) -> set[Statement]:
+    """Comparisons with the head, where the last part before them is the bill."""
+    found, last = set(), tuple[str, ...]()
+    for word in words:
+        last = word.parts if word.role == "P" else last
+        if word.value and word.value[0] == "length" and "head" in word.text and last == ("bill",):
+            found.add(("bill", *word.value))
+    return found
 
 
 class _Reading:
@@ -98,6 +118,11 @@ class _Reading:
                 self._settle()
                 self._back_to_subject(role)
             self.link = "H" if role == "H" else "I"
+        elif self.words[position].text in _REGIONS and before == "V" and after not in "TDPUM":  # "white below"
+            if self.loose or not self.topic.parts:
+                self.topic = _Noun(_REGIONS[self.words[position].text])
+            self._settle()
+            self._back_to_subject(self.link)
         elif role in "WY":
             if role == "Y" and after == "T" and self.pending and self.pending_link != "I" and self._has_marking():
                 self.pending = []  # "a white stripe above the eye"
@@ -149,7 +174,7 @@ class _Reading:
             self._say(self.topic, self.words[start:end])
             return end
         last_join = max(self.roles.rfind(join, start, end) for join in _JOINS)
-        if last_join < 0 or before not in "I:R":
+        if last_join < 0 or before not in "I:R" or (before == ":" and not self.topic.parts):
             return start
         self._say(self.topic, self.words[start:last_join])
         self.link = ""
@@ -179,7 +204,9 @@ class _Reading:
     def _end_of_list(self, first: int, described: bool, placed: bool) -> int:
         """Where a list of parts ends. In "a red crown and the belly is white", the last begins a clause of its own."""
         stop = first + 1
-        while (following := _NEXT_PART.match(self.roles, stop)) and not _LABEL.match(self.roles, following.end() - 1):
+        while following := _NEXT_PART.match(self.roles, stop):
+            if _LABEL.match(self.roles, following.end() - 1) and (described or self.subject or "&" not in following[0]):
+                break
             has_predicate = _PREDICATE.match(self.roles, following.end())
             if "T" in following[0] and (described or self.link or self.subject) and not (placed and not has_predicate):
                 break

@@ -23,8 +23,11 @@ from isicbench.tasks.isic.split import IsicSplit
 from isicbench.tasks.isic.task import IsicTask
 from isicbench.tasks.isic.window import part_and_aspect
 
-# Asked a question, small models reply "Black.", which names no part and so claims nothing.
-_PROMPT = "Write one short sentence about the bird's {part} {aspect}. Begin it with \"The bird's {part}\"."
+# "Black." names no part and so claims nothing. The paper's classifier reads only a word that stands before the part.
+_PROMPT = (
+    "{question} Answer with one short sentence of this form, with the {aspect} in place of the dots: "
+    "This bird has a ... {part}."
+)
 
 
 def as_question(issue: str) -> str:
@@ -50,6 +53,9 @@ class CubTask(IsicTask):
 
     groups_name = "species"
     partitions = ("mention", "value")
+    unranked_tracks: ClassVar = {
+        "value": "the value track is not ranked, since the sizes and overlaps of its pools give its answers away"
+    }
     implied: ClassVar = {"hooked_seabird": "hooked"}
     notes_for_raters = (
         "Some words for a bird's parts: the bill is the beak, the crown is the top of the head, and the nape is the "

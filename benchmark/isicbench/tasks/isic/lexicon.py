@@ -25,6 +25,7 @@ _LETTERS = {
     "relative": "R",
     "of": "F",
     "place": "O",
+    "including": "L",
     "elsewhere": "Y",
     "with": "W",
     "negation": "N",
@@ -37,8 +38,20 @@ _TOKEN = re.compile(r"[a-z]+(?:'[a-z]+)?|[,.;:!?&/=\n]")
 _REWRITES = [
     (re.compile(r"\b(is|are|was|were|do|does|has|have)n'?t\b"), r"\1 not"),
     (re.compile(r"(?<=\s)[-–•](?=\s)|—|[()]"), ","),
+    (re.compile(r"\bthan the length of\b"), "than"),
+    (re.compile(r"\b(?:twice|times|double) (?:the length of|as long as)\b"), "longer than"),
+    (re.compile(r"\b(?:under|beneath|underneath) (?:the|its) tail\b"), "on the undertail"),
+    (re.compile(r"\b(?:that |which )?(?:(?:fad|blend|shad|merg)(?:es?|ing) (?:in)?to|giv(?:es?|ing) way to)\b"), ", with"),
+    (re.compile(r"\btheir heads?\b"), "its head"),
+    (re.compile(r"\bfrom (?:its |the )?(\w+) (?:down )?to (?:its |the )?(\w+)"), r"including the \1 and \2"),
+    (
+        re.compile(r"\b((?:border|wash|streak|mottl|fleck|edg|speckl|spott|barr)ed) (?:with|in)\b"),
+        r"with \1 markings of",
+    ),
     (re.compile(r"[\r\x85\u2028\u2029]|<br ?/?>"), "\n"),
 ]
+_INCLUDING = re.compile(r"(?:(?P<whole>(?<=V)[BKGAU]*+)|(?<=P))&?L(?=[TD]?P)")
+_VALUE_AS_LABEL = re.compile(r"(?:^|(?<=X))V:(?=P(?:&P)*+(?:X|$))")
 # A negation reaches to the end of its noun phrase or predicate, and on through "or".
 _NEGATED = re.compile(r"N[IHWDTU]*(?:[VAU]|&+(?=[VA]))*[MGEP]*(?:&?\|D?[VAU]*[MGEP]*)*")
 
@@ -61,6 +74,13 @@ class Lexicon:
         for pattern, replacement in _REWRITES:
             text = pattern.sub(replacement, text)
         words = _without_names(list(self._phrases(self._tokens(text))))
+        for found in reversed(list(_INCLUDING.finditer(roles_of(words)))):
+            words[slice(*found.span())] = [Word("&", "and") if found["whole"] is None else Word("O", "on")]
+            if found["whole"] is None and words[found.start() + 1].role == "T":
+                del words[found.start() + 1]
+        for found in reversed(list(_VALUE_AS_LABEL.finditer(roles_of(words)))):  # "Black: throat and tail"
+            del words[found.end() - 1]
+        words = [Word("A") if word.role == "L" else word for word in words]
         for scope in _NEGATED.finditer(roles_of(words)):
             for position in range(*scope.span()):
                 words[position] = Word(words[position].role)
@@ -112,7 +132,7 @@ def _entries(lists: Mapping[str, Any]) -> Iterator[Word]:
     for role, phrases in lists["roles"].items():
         yield from (Word(_LETTERS[role], phrase) for phrase in phrases)
     for part, phrases in lists["parts"].items():
-        parts = ("upper_tail", "under_tail") if part == "tail" else (part,)
+        parts = tuple(lists["regions"].get(part, [part]))
         yield from (Word("P", phrase, parts) for phrase in phrases)
     for aspect, values in lists["values"].items():
         for value, phrases in values.items():

@@ -1,6 +1,5 @@
 """A built-in task after the paper's Figure 2: coloured shapes, drawn from hashes."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
@@ -13,8 +12,9 @@ from isicbench.data import store
 from isicbench.data.pictures import save_drawing
 from isicbench.tasks.base import TaskFacts
 from isicbench.tasks.drawing import pick, shuffled
-from isicbench.tasks.isic.language import Claims, join_words
+from isicbench.tasks.isic.language import join_words
 from isicbench.tasks.isic.split import IsicSplit
+from isicbench.tasks.isic.table_language import TableLanguage
 from isicbench.tasks.isic.task import IsicTask
 
 SIDE = 32
@@ -41,20 +41,9 @@ def _phrase(values: Mapping[str, Sequence[str]]) -> str:
     return " ".join([*filter(None, adjectives), join_words(values.get("shape", ())) or "shape"])
 
 
-class ShapesLanguage:
-    """A value word anywhere in a caption addresses its issue and claims its value."""
-
-    mentions_signature = claims_signature = "shapes-1"
-
-    def addressed(self, caption: str) -> frozenset[str]:
-        return frozenset(self.claims(caption))
-
-    def claims(self, caption: str) -> Claims:
-        words = frozenset(re.findall(r"[a-z]+", caption.lower()))
-        return {issue: found for issue, values in VALUES.items() if (found := words.intersection(values))}
-
-    def part(self, issue: str) -> str:
-        return issue
+class ShapesLanguage(TableLanguage):
+    def __init__(self) -> None:
+        super().__init__(VALUES, {"large": ["big"], "striped": ["stripes"], "solid": ["plain"]})
 
     def describe(self, values: Mapping[str, Sequence[str]]) -> str:
         return f"this is a {_phrase(values)}"

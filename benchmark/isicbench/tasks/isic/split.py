@@ -20,6 +20,7 @@ MENTION_POOLS_PER_ISSUE = 4
 REFERENCES = 5  # of an image's captions, the first so many
 _LOOK_AHEAD = 50  # images of a species
 _BY_GROUP = "In one short sentence, describe the target only, by what sets its group apart."
+_BY_GROUP_ALONE = "In one short sentence, say what sets Group A apart."
 
 Labels = Mapping[str, Mapping[str, Sequence[str]]]  # image -> issue -> true values
 Draw = tuple[list[str], list[str]]  # the names in a pool's cell, and its distractors
@@ -65,25 +66,23 @@ class IsicItem(Item):
         return record
 
     def default_prompt(self) -> str:
-        return self._question.template if self._question else DESCRIBE
+        if not self._question:
+            return DESCRIBE
+        return (
+            self._question.template if self.image else self._question.template.replace(" that describes the image", "")
+        )
 
     def comparison_prompt(self) -> str:
-        return _BY_GROUP if self.pool and not self._question else self.default_prompt()
+        return self.default_prompt() if self._question else _BY_GROUP if self.image else _BY_GROUP_ALONE
 
     def prompt_fields(self) -> dict[str, str | None]:
         asked = self._question
         fields = {"question": asked.text, "part": asked.part, "aspect": asked.aspect} if asked else {}
         return super().prompt_fields() | fields
 
-    def comparisons(self, count: int) -> list[str | Picture]:
-        if not self.pool:
-            return []
-        return [
-            "That is the target. It belongs with these:",
-            *[picture for picture in self.pool.cell if picture != self.image][:count],
-            "It differs from these:",
-            *self.pool.distractors[:count],
-        ]
+    def groups(self) -> tuple[Sequence[Picture], Sequence[Picture]] | None:
+        pool = self.pool
+        return ([other for other in pool.cell if other != self.image], pool.distractors) if pool else None
 
     @property
     def _question(self) -> Question | None:
@@ -102,17 +101,19 @@ class IsicSplit(Split):
         labels: Labels,
         cells: Labels | None = None,
         pool_size: int | None = None,
+        ids: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         """`issues` gives, for every image of the split, the issues of its items; `labels` may lack images.
 
-        The `value` partition goes by `cells` where that is given, and else by the true `labels`.
+        The `value` partition goes by `cells` where that is given, and else by the true `labels`. An image's
+        items are named after their issues, unless `ids` names them.
         """
         self._cells, self._pool_size = cells, pool_size or POOL_SIZE
         self.images = sorted(issues)
         self.issues = issues
         self.labels = {image: labels[image] for image in self.images if image in labels}
-        units = {image: [f"{image}#{issue}" for issue in issues[image]] for image in self.images}
-        super().__init__(task, name, {image: ids for image, ids in units.items() if ids})
+        units = ids or {image: [f"{image}#{issue}" for issue in issues[image]] for image in self.images}
+        super().__init__(task, name, {image: units[image] for image in self.images if issues[image]})
 
     def pairs(self) -> Iterator[tuple[str, str, str]]:
         """(id, image, issue) of every item."""

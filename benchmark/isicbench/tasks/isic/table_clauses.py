@@ -15,6 +15,9 @@ FUNCTION_WORD = re.compile(
     r"it|its|s?he|his|her|they|their|this|that|there|is|are|has|have|do|does|also|or|of|what|which|who|where|how|many"
     r"|kind|type|a|an|the"
 )
+_PREPOSITION = re.compile(
+    r"at|as|by|for|from|to|like|than|under|over|near|beside|behind|below|above|beneath|because|so"
+)
 _SENTENCE_END = re.compile(r"[.;!?\n。]")
 _COPULA = ("is", "are", "was", "were")
 _ENDS_NEGATION = (*_COPULA, "that", "which", "who", "only", "just")
@@ -34,6 +37,7 @@ class Mention:
     claims: list[Claim]
     negated: bool
     words: set[str]  # those that say what it is about
+    nouns: set[str]  # those that it stands before, or else its clause's subject; with the words of its phrase
 
 
 @dataclass
@@ -41,6 +45,8 @@ class _Clause:
     starts_sentence: bool
     mentions: list[Mention] = field(default_factory=list)
     words: set[str] = field(default_factory=set)  # beside values and function words
+    phrase: set[str] = field(default_factory=set)  # its words since the last preposition
+    subject: set[str] = field(default_factory=set)  # those before its copula
     has_subject: bool = False
     after_and: bool = False
     asserts: bool = True
@@ -65,8 +71,9 @@ def mentions(words: Sequence[Word], phrases: Phrases, topics: Mapping[str, objec
             continue
         waiting += clause.mentions
         if about := clause.words or subject:
+            nouns = (waiting[-1].nouns if waiting else set()) or (set() if clause.words else subject)
             for each in [about, *(joined if clause.after_and and clause.has_subject else ())]:
-                yield from (Mention(one.claims, one.negated, one.words or each) for one in waiting)
+                yield from (Mention(one.claims, one.negated, one.words or each, one.nouns or nouns) for one in waiting)
             waiting, subject = [], about if clause.has_subject or not clause.words else set()
         joined = []
 
@@ -88,18 +95,48 @@ def _clauses(words: Sequence[Word], phrases: Phrases, topics: Mapping[str, objec
                 negated_until = _end_of_alternatives(words, phrases, end, ("or", "and" if is_lacked else "nor"))
             following = {stem(one.text) for one in words[end : end + 2] if one.gap in (" ", "-")}
             modifies = end < len(words) and stem(words[end].text) in following & topics.keys()
+            things = set(_nouns_after(words, phrases, end)) or clause.subject
             if clause.asserts:
                 denied = negated or position < negated_until or _is_denied_after(words, end)
-                clause.mentions.append(Mention(claims, denied, following if modifies else set()))
+                clause.mentions.append(
+                    Mention(
+                        claims,
+                        denied,
+                        following if modifies else set(),
+                        things | clause.phrase if things else things,
+                    )
+                )
             clause.has_subject |= bool(clause.words) and not modifies
         elif not (is_conjunction or FUNCTION_WORD.fullmatch(word)):
             clause.words.add(stem(word))
+            clause.phrase = set() if _PREPOSITION.fullmatch(word) else clause.phrase | {stem(word)}
+        if word in _COPULA:
+            clause.subject = set(_nouns_before(words, position))
         clause.has_subject |= word in _COPULA and bool(clause.words)
         clause.asserts &= bool(claims) or not (word in _NO_CLAIM or (negated and word in ("think", "believe")))
         is_negation = end == position + 1 and NEGATION.fullmatch(word)
         negated = bool(is_negation) or (negated and not claims and word not in _ENDS_NEGATION)
         position = end
     return clauses
+
+
+def _nouns_before(words: Sequence[Word], position: int) -> Iterator[str]:
+    while position and words[position].gap == " " and not FUNCTION_WORD.fullmatch(words[position - 1].text):
+        position -= 1
+        yield stem(words[position].text)
+
+
+def _nouns_after(words: Sequence[Word], phrases: Phrases, position: int) -> Iterator[str]:
+    """The rest of a value's noun phrase, less other values."""
+    while position < len(words) and words[position].gap in (" ", "-"):
+        word = words[position].text
+        if word.endswith("ly") or any(
+            one.fullmatch(word) for one in (FUNCTION_WORD, CONJUNCTION, NEGATION, _PREPOSITION)
+        ):
+            return
+        if position not in phrases:
+            yield stem(word)
+        position += 1
 
 
 def _end_of_alternatives(words: Sequence[Word], phrases: Phrases, position: int, joiners: tuple[str, ...]) -> int:

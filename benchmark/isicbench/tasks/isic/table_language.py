@@ -8,12 +8,20 @@ from functools import lru_cache
 from isicbench import console, files
 from isicbench.errors import InputError
 from isicbench.tasks.isic.answers import Phrases, singular, spelling, words_of
+from isicbench.tasks.isic.attribution import target
 from isicbench.tasks.isic.language import Claims, join_words
-from isicbench.tasks.isic.table_clauses import CONJUNCTION, FUNCTION_WORD, NEGATION, Claim, mentions, stem
+from isicbench.tasks.isic.table_clauses import CONJUNCTION, FUNCTION_WORD, NEGATION, Claim, Mention, mentions, stem
 from isicbench.tasks.isic.yes_no import Attribute
 
-_VERSION = 2
+_VERSION = 3
 _CACHED_CAPTIONS = 1 << 16
+# An issue with one of these is about a property that other things in the picture have too.
+_ASPECTS = {"color", "size", "shape", "pattern", "material", "texture", "state", "length", "height", "width"}
+# A value that stands before one of these is still the subject's.
+_ANY_THING = {
+    *("object", "thing", "item", "1", "image", "picture", "photo", "subject", "answer", "value", "feature", "property"),
+    *("shade", "hue", "tone", "paint", "painted", "colored", "overall", "throughout", "all", "too", "here", "now"),
+}
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
 _ASPECT_FIRST = re.compile(r"^wh(?:at|ich) (\w+) (?:is|are) the (.+)", re.IGNORECASE)  # "What colour is the bird?"
 _COMPOUND_NUMBER = re.compile(rf"\b({'|'.join(_TENS)})(?:[- ](one|two|three|four|five|six|seven|eight|nine))?\b")
@@ -27,7 +35,8 @@ class TableLanguage:
 
     def __init__(self, values: Mapping[str, Sequence[str]], words: Mapping[str, Sequence[str]]) -> None:
         """`words` gives further wordings for a value, or for the attribute of a yes/no issue."""
-        self.mentions_signature = self.claims_signature = f"table-{_VERSION}-{files.digest([values, words])[:8]}"
+        self.claims_signature = f"table-{_VERSION}-{files.digest([values, words])[:8]}-target-{target.VERSION}"
+        self.mentions_signature = self.claims_signature
         self.attributes = {issue: found for issue, own in values.items() if (found := Attribute.of(issue, own))}
         self._values = {issue: frozenset(own) for issue, own in values.items() if issue not in self.attributes}
         self._topics = {issue: frozenset(map(stem, _topic(issue))) for issue in self._values}
@@ -35,8 +44,14 @@ class TableLanguage:
         for issue, topic in self._topics.items():
             for word in topic:
                 self._issues_with[word].add(issue)
-        self._phrases = Phrases(dict.fromkeys((_with_digits(text), claim) for text, claim in self._wordings(words)))
-        self._claims = lru_cache(_CACHED_CAPTIONS)(self._read)
+        self._owners = {issue: topic - _ASPECTS for issue, topic in self._topics.items() if topic & _ASPECTS}
+        wordings = dict.fromkeys((_with_digits(text), claim) for text, claim in self._wordings(words))
+        self._phrases = Phrases(wordings)
+        # One that says "female" or "group b" is a value, and no name for the other images.
+        vocabulary = {spelling(text) for text, _ in wordings} | {word for issue in values for word in _topic(issue)}
+        topics = {word for issue in self._values for word in _topic(issue) if stem(word) not in _ASPECTS}
+        reader = target.TargetReader(self._read, topics, "it", vocabulary=vocabulary)
+        self._claims = lru_cache(_CACHED_CAPTIONS)(reader.claims)
 
     def addressed(self, caption: str) -> frozenset[str]:
         return frozenset(self._claims(caption))
@@ -66,7 +81,7 @@ class TableLanguage:
             yield f"The caption reader cannot tell {count} from others, such as {example}. Rename them."
 
     def _is_read_back(self, issue: str, value: str) -> bool:
-        return self._read(self.describe({issue: [value]})).get(issue) == frozenset([value])
+        return self._claims(self.describe({issue: [value]})).get(issue) == frozenset([value])
 
     def _wordings(self, words: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, Claim]]:
         names = Counter(attribute.name for attribute in self.attributes.values())
@@ -91,8 +106,14 @@ class TableLanguage:
         for mention in mentions(words, phrases, self._issues_with):
             claims = self._negated(mention.claims) if mention.negated else mention.claims
             for issue, value in self._choose(claims, mention.words):
-                found[issue].add(value)
+                if not self._is_of_another(issue, mention):
+                    found[issue].add(value)
         return {issue: frozenset(values) for issue, values in found.items()}
+
+    def _is_of_another(self, issue: str, mention: Mention) -> bool:
+        """Whether a value of "door color" is said of something else, as in "a blue sky" or "the sky is blue"."""
+        owner = self._owners.get(issue, frozenset()) - _ANY_THING
+        return bool(owner and owner.isdisjoint(mention.nouns) and mention.nouns - _ASPECTS - _ANY_THING)
 
     def _negated(self, meanings: Sequence[Claim]) -> list[Claim]:
         """Only a yes/no issue is answered by a negation."""

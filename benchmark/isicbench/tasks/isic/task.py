@@ -12,7 +12,7 @@ from isicbench.tasks.isic.controls import CONTROLS
 from isicbench.tasks.isic.language import Language
 from isicbench.tasks.isic.own_pictures import own_item
 from isicbench.tasks.isic.questions import Question, as_question
-from isicbench.tasks.isic.split import IsicItem, IsicSplit
+from isicbench.tasks.isic.split import POOL_SIZE, IsicItem, IsicSplit
 
 
 def tokenise(caption: str) -> list[str]:
@@ -54,7 +54,7 @@ class IsicTask(Task[IsicSplit]):
     usual_inputs = ("image", "issue-name")
     partitions: ClassVar[tuple[str, ...]]
     implied: ClassVar[Mapping[str, str]] = {}  # a value -> a broader one that is then true as well
-    groups_name: ClassVar[str] = "folders of images"  # what `species` gives, in the plural
+    groups_name: str = "folders of images"  # what `species` gives, in the plural
     notes_for_raters: ClassVar[str] = ""
 
     @property
@@ -81,6 +81,9 @@ class IsicTask(Task[IsicSplit]):
     def value_title(self, issue: str, value: str) -> str:
         """For a rater's choices."""
         return value
+
+    def claim_title(self, issue: str, value: str) -> str:
+        return f"{self.issue_title(issue)}: {self.value_title(issue, value).replace('_', ' ')}"
 
     def names_part(self, caption: str) -> bool:
         """False for a caption such as "Black.", where claims need the name of a part."""
@@ -128,10 +131,13 @@ class IsicTask(Task[IsicSplit]):
     def given(self, uses: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(self._substitutes.get(name, name) for name in super().given(uses)))
 
-    def objection(self, uses: Collection[str]) -> str | None:
+    def objection(self, uses: Collection[str], pool_limit: int | None = None) -> str | None:
         if {"issue-name", "value-partition"} <= {self._substitutes.get(name, name) for name in uses}:
             return "it had both the issue's name and the value partition, which together give much of the answer away"
-        return None
+        track = self.track(uses)
+        if track == "mention" and "mention-partition" in uses and pool_limit is not None and pool_limit < POOL_SIZE:
+            return f"it saw {pool_limit} of the {POOL_SIZE} images on each side of a pool, and ranked entries saw all"
+        return self.unranked_tracks.get(track)
 
     def track(self, uses: Collection[str] | None) -> str:
         if not uses or not set(uses) <= {"image", "mention-partition", "value-partition"}:

@@ -8,10 +8,7 @@ from isicbench.data.pictures import Picture
 from isicbench.tasks.base import Item, Split, Task
 from isicbench.tasks.muse.more_files import Post
 
-_PROMPT = (
-    "This image was posted with a sarcastic caption: {caption}\n"
-    "In one short sentence, explain what the author really means."
-)
+_ASK = "a sarcastic caption: {caption}\nIn one short sentence, explain what the author really means."
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,9 @@ class MuseItem(Item):
         return super().to_json() | ({} if self.caption is None else {"caption": self.caption})
 
     def default_prompt(self) -> str:
-        return super().default_prompt() if self.caption is None else _PROMPT
+        if self.caption is None:
+            return super().default_prompt()
+        return f"This image was posted with {_ASK}" if self.image else f"Someone posted {_ASK}"
 
     def prompt_fields(self) -> dict[str, str | None]:
         return super().prompt_fields() | {"caption": self.caption}

@@ -1,0 +1,122 @@
+"""Reading only what a caption asserts of its target."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+
+from isicbench.tasks.isic.attribution import layout, sentences
+from isicbench.tasks.isic.attribution.referents import Referents, Side
+from isicbench.tasks.isic.language import Claims
+
+VERSION = 1  # of this package, for the readers' signatures
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!e\.g\.)(?<!i\.e\.)[\"*”)]*\s+")
+_LONGEST_SENTENCE = 2_000  # characters. A model that loops writes longer ones, and the time grows with their square
+_SAME_SUBJECT = re.compile(
+    r"\W*(?:\w+, )?(?:they|their|all|most|some|many|several|each|one|two|three|both|none|another|bird \d|it is|it's)\b"
+)
+_TAKES_BACK = re.compile(
+    r"\W*(?:(?:no|wait|hmm)\W+)*(?:actually|wait|correction|scratch that|on (?:a )?(?:closer|second))\b"
+)
+_PRONOUN_SUBJECT = re.compile(r"\b(?:it is|it's|they are|they're)\b")
+_ABOUT_THE_WHOLE = re.compile(r"\b(?:has|have|with|bird(?!')|target(?!')|this)\b")  # then a following "it" is no part
+_NO_ANSWER = re.compile(r"\b(?:not|no|cannot|\w+n't|un(?:known|clear|determined|able))\b")
+_REWRITES = [
+    (re.compile(r"\r\n?|[\x85\u2028\u2029]"), "\n"),
+    (re.compile(r"(?<=\S)  +"), " "),
+    (re.compile(r"~~[^~\n]*~~"), ""),
+    (re.compile(r"^(\W*\*\*[\w ]{1,20})\.\*\*", re.MULTILINE), r"\1:**"),  # a bold label that ends in a full stop
+]
+
+
+class TargetReader:
+    """Wraps a reader that takes every claim in a text for one about the target."""
+
+    def __init__(
+        self,
+        read: Callable[[str], Claims],
+        topics: Iterable[str],
+        subject: str,
+        *,
+        kinds: Collection[str] = (),
+        vocabulary: Collection[str] = (),
+    ) -> None:
+        """`topics` are the nouns that claims are about. `subject` replaces every name for the target's side.
+
+        `Referents` explains `kinds` and `vocabulary`.
+        """
+        nouns = "|".join(map(re.escape, sorted(topics, key=lambda topic: (-len(topic), topic))))
+        self._topics = re.compile(rf"\b(?:{nouns or '(?!)'})s?\b")
+        self._read, self._subject, self._kinds, self._vocabulary = read, subject, kinds, vocabulary
+
+    def claims(self, caption: str) -> Claims:
+        text = caption.lower().replace("’", "'")
+        for pattern, replacement in _REWRITES:
+            text = pattern.sub(replacement, text)
+        text = layout.with_plain_json(text)
+        referents = Referents(text, self._kinds, self._vocabulary)
+        answer = layout.final_answer(text)
+        for part in (answer.partition("\n\n")[0], answer) if answer else ():
+            if found := self._claims_in(part, referents):
+                return found
+        if answer is None:
+            return self._claims_in(text, referents)
+        # "Answer: the belly" leaves the value to the reasoning before it.
+        named = "" if _NO_ANSWER.search(answer) else " and ".join(self._topics.findall(answer))
+        earlier = self._claims_in(text, referents) if named else {}
+        return {issue: values for issue, values in earlier.items() if issue in self._read(f"{min(values)} {named}")}
+
+    def _claims_in(self, text: str, referents: Referents) -> Claims:
+        """What follows "Actually," replaces what was said of the same issue before."""
+        stretches, topic, last, is_about_topic = [""], "", Side.TARGET, False
+        for line, section in layout.lines_with_sides(text, referents, self._topics.search):
+            last = section if section is Side.OTHERS else last
+            for sentence in _sentences(line):
+                pieces = sentences.pieces_of(sentence, referents.all(sentence))
+                main = last if _SAME_SUBJECT.match(sentence) else section
+                last = sentences.assign_sides(pieces, main, section, self._topics)
+                sentences.mark_unasserted(pieces)
+                if takes_back := bool(_TAKES_BACK.match(sentence)):
+                    stretches.append("")
+                stretches[-1] += f"{self._said(pieces, topic, takes_back or is_about_topic)} "
+                topics = self._topics.findall(sentence)
+                is_about_topic = len(set(topics)) == 1 and not _ABOUT_THE_WHOLE.search(sentence)
+                topic = [topic, *topics][-1]
+            stretches[-1] += "\n"
+        return {issue: values for stretch in stretches for issue, values in self._read(stretch).items()}
+
+    def _said(self, pieces: Sequence[sentences.Piece], topic: str, it_is_topic: bool) -> str:
+        """The target's pieces, with the noun put in that "yellow ones" or "the target's is" leaves out."""
+        said, last_topic = (
+            "",
+            max((at for at, piece in enumerate(pieces) if self._topics.search(piece.text)), default=0),
+        )
+        for place, (piece, following) in enumerate(zip(pieces, [*pieces[1:], None], strict=True)):
+            is_kept = piece.side is Side.TARGET and piece.is_asserted
+            if is_kept:
+                text = self._with_subject(piece)
+                if topic and not self._topics.search(text):
+                    if (
+                        piece.named and following and following.opener == ":" and place >= last_topic
+                    ):  # "Group A: black"
+                        text = f"; {topic}"
+                    text = sentences.ELLIPSIS.sub(f" {topic}", text, 1)
+                    if piece.named or it_is_topic or piece.opener in (";", ",", "—"):
+                        text = _PRONOUN_SUBJECT.sub(f"the {topic} is", text, 1)
+                said += text
+            elif piece.kind == "stop" or (following and following.kind == "preposition"):
+                said += "; "
+            topic, it_is_topic = [topic, *self._topics.findall(piece.text)][-1], not is_kept
+        return said + ("" if is_kept else ".")
+
+    def _with_subject(self, piece: sentences.Piece) -> str:
+        text = piece.text
+        for one in reversed(piece.referents):
+            if one.side is Side.TARGET and not one.is_pronoun:
+                head = re.sub(r"\b(?:the|an?|its) \Z", "", text[: one.start])
+                text = f"{head}{self._subject}{text[one.end :]}"
+        return text
+
+
+def _sentences(line: str) -> Iterator[str]:
+    for whole in _SENTENCE_END.split(line):
+        yield from (whole[start : start + _LONGEST_SENTENCE] for start in range(0, len(whole), _LONGEST_SENTENCE))

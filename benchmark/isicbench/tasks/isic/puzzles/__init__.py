@@ -1,0 +1,1 @@
+"""ISIC puzzles: small partitions that exactly one property explains."""
