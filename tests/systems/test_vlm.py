@@ -1,17 +1,22 @@
 """RSA over transformers' models: two tiny random architectures, and the real default."""
 
+import base64
+import io
+import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 import transformers
+from PIL import Image
 
 import isicbench
-from helpers import cli, needs_cuda
+from helpers import QuietHandler, cli, listening, needs_cuda
 from isicbench import load_task
 from isicbench.running.launch import launch
-from isicbench.running.prompts import DESCRIBE
+from isicbench.tasks.base import DESCRIBE
 from isicbench_systems.isic.rsa import speaker_scores
 from isicbench_systems.vlm.model import DEFAULT_MODEL
 
@@ -119,6 +124,60 @@ def test_the_prompted_model_does_both_tasks_and_ignores_its_batch_mates(models, 
 
     assert submission("muse-mini", 1).texts.items() < submission("muse-mini", 5).texts.items()
     assert submission("isic-shapes", 4).header.uses == ["image", "issue-name"]
+
+
+@pytest.mark.parametrize(
+    ("task", "settings"),
+    [
+        ("muse-mini", {}),
+        ("isic-shapes", {"shots": 1}),
+        ("isic-puzzles-mini", {"shots": 1, "system_prompt": "Be brief."}),
+        ("isic-puzzles-mini", {"partition": "images", "image_side": 24}),
+    ],
+)
+def test_a_chat_system_and_a_local_model_get_the_same_conversation(models, shapes_drawn, monkeypatch, task, settings):
+    """One side is what reaches a server, and the other what reaches the model's processor."""
+    sent, given = [], []
+
+    class Handler(QuietHandler):
+        def do_POST(self):
+            sent.append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"])
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b'{"choices": [{"message": {"content": "red"}}]}')
+
+    with listening(Handler) as address:
+        remote = isicbench.run("chat", task, limit=1, settings={"url": address, "model": "m", **settings}, metrics=None)
+    processor = transformers.AutoProcessor.from_pretrained(models["chat"])
+    call = type(processor).__call__
+
+    def watched(self, text, images, **options):
+        given.extend(zip(text, images, strict=True))
+        return call(self, text=text, images=images, **options)
+
+    monkeypatch.setattr(type(processor), "__call__", watched)
+    own = {"model": models["chat"], "max_tokens": 1, **settings}
+    local = isicbench.run("vlm_prompted", task, limit=1, settings=own, metrics=None)
+
+    def as_given(messages):
+        turns, images = [], []
+        for message in messages:
+            parts = [{"type": "text", "text": text}] if isinstance(text := message["content"], str) else text
+            turns.append({**message, "content": [{"type": "image"} if "image_url" in one else one for one in parts]})
+            addresses = (one["image_url"]["url"] for one in parts if "image_url" in one)
+            images += [Image.open(io.BytesIO(base64.b64decode(one.partition(",")[2]))) for one in addresses]
+        return processor.apply_chat_template(turns, add_generation_prompt=True), images
+
+    def are_alike(first, second):  # but for JPEG's loss
+        return first.size == second.size and np.abs(np.asarray(first, float) - np.asarray(second)).mean() < 3
+
+    assert len(sent) == len(given) > 0
+    for text, images in map(as_given, sent):
+        assert any(
+            text == own_text and len(images) == len(own_images) and all(map(are_alike, images, own_images))
+            for own_text, own_images in given
+        )
+    assert len({tuple(isicbench.validate(run.out, partial=True).header.uses) for run in (remote, local)}) == 1
 
 
 def test_a_users_own_pictures_are_captioned(models, items):

@@ -43,7 +43,8 @@ if folder:
     table.add("people", "metaphors: Spearman's ρ", metaphor_correlation(folder, names), digits=2, at_least=0.7)
     table.add("people", "SIGN: % won by a person", sign_wins(folder, names), at_least=90)
     if is_whole:
-        claims = [reader.human_captions(), reader.model_captions(measure.ready_task("isic-cub").language)]
+        birds = measure.ready_task("isic-cub").language
+        claims = [reader.human_captions(), reader.model_captions(birds), *reader.chat_replies(birds)]
         figures.store({"claims": claims, "meaning": table.rows})
         print(f"\nStored in {figures.PATH.name}, with the claim reader's counts:", *claims, sep="\n")
 else:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from isicbench import load_task
+from isicbench.model_output import answer_in
 from validity.probes import read_lines
 
 DATA = Path(__file__).parents[1] / "data"
@@ -19,6 +20,21 @@ def model_captions(reader):
     labelled = read_lines(DATA / "vlm_claim_labels.jsonl")
     label = f"{len(labelled)} captions of 50 val birds by SmolVLM-500M-Instruct, under six prompts"
     return _row(label, reader, labelled, [entry["text"] for entry in labelled])
+
+
+def chat_replies(reader):
+    labelled = read_lines(DATA / "chat_claim_labels.jsonl")
+    halves = {
+        "prompt": "about puzzles' sheets, under ten prompts",
+        "kind": "without a picture: contrasts, hedges, lists",
+    }
+    return [
+        _row(
+            f"{len(own)} chat replies by a strong model, {about}", reader, own, [answer_in(one["text"]) for one in own]
+        )
+        for key, about in halves.items()
+        for own in [[entry for entry in labelled if key in entry]]
+    ]
 
 
 def _row(label, reader, labelled, texts):

@@ -60,7 +60,7 @@ def systems(as_json: bool) -> None:
         folder = find_system(path)
         manifest = folder.manifest
         needed = {
-            task.name: "can_run" if task.needs_images(manifest.uses_on(task)) else "can_score"
+            task.name: "can_run" if task.needs_images(manifest.uses) else "can_score"
             for task in manifest.preferred(known)
         }
         ready = {task: states[task][state] for task, state in needed.items()}
@@ -68,6 +68,7 @@ def systems(as_json: bool) -> None:
         listed[name] = {
             "description": manifest.description,
             "uses": manifest.uses,
+            "named_by": manifest.named_by,
             "kinds": manifest.kinds,
             "ready": ready,
             "weights": weights,
@@ -81,6 +82,8 @@ def systems(as_json: bool) -> None:
         marked = [task if is_ready else f"{task} (no data)" for task, is_ready in entry["ready"].items()]
         marked += [f"your own of the kind {kind}" for kind in entry["kinds"]]
         weights_line = f"weights: {_weights(entry['weights'], entry['shipped_seeds'])}"
+        if entry["named_by"]:
+            weights_line = f"weights: those that you name with --set {entry['named_by']}=NAME"
         lines = [entry["description"], f"tasks: {', '.join(marked)}", weights_line]
         click.echo(name.ljust(indent) + f"\n{' ' * indent}".join(lines))
     click.echo(

@@ -12,6 +12,8 @@ from isicbench.reports.rows import Row
 from isicbench.scoring.results import WHOLE, Result, reported_rows, stored_controls
 from isicbench.tasks import Task, named_task
 
+_MOST_TABLES = 4  # of a section. Further subsets would bury the whole split's scores
+
 
 def score_report(result: Result, task: Task[Any] | None = None) -> Report:
     """A task from a folder must be given."""
@@ -28,12 +30,15 @@ def score_report(result: Result, task: Task[Any] | None = None) -> Report:
     by_title: dict[str, list[Score]] = defaultdict(list)
     for score in columns.values():
         by_title[score.group if score.section.breakdown and score.group else score.section.title].append(score)
+    own_tables = sizes if len(sizes) <= _MOST_TABLES else {WHOLE: result.items}
     tables = [
         _system_table(f"{title}: {subset}, {items:,} items", subset, shown, [[entry], control_rows, paper_rows])
         for title, shown in by_title.items()
         if not shown[0].section.breakdown
-        for subset, items in sizes.items()
+        for subset, items in own_tables.items()
     ]
+    if own_tables != sizes:
+        tables.append(_subset_table(next(iter(by_title.values())), entry, sizes))
     tables += [
         _score_table(title, shown, entry, paper_rows) for title, shown in by_title.items() if shown[0].section.breakdown
     ]
@@ -60,6 +65,18 @@ def _system_table(title: str, subset: str, scores: Sequence[Score], groups: Sequ
     entry = groups[0][0]
     blocks[0] += [[f"  95% {end}", *(entry.cell(subset, score, end) for score in scores)] for end in ("low", "high")]
     return Table(title, [("", "system"), *((score.group, score.heading) for score in scores)], blocks)
+
+
+def _subset_table(scores: Sequence[Score], entry: Row, sizes: Mapping[str, int]) -> Table:
+    """A row for each subset, with the interval of the first score."""
+    rows = [
+        [subset, f"{items:,}", " to ".join(entry.cell(subset, scores[0], end) for end in ("low", "high"))]
+        + [entry.cell(subset, score) for score in scores]
+        for subset, items in sizes.items()
+        if subset != WHOLE
+    ]
+    first = [("", "subset"), ("", "items"), ("", f"95% interval of {scores[0].heading}")]
+    return Table("Subsets", [*first, *((score.group, score.heading) for score in scores)], [rows])
 
 
 def _score_table(title: str, scores: Sequence[Score], entry: Row, papers: Sequence[Row]) -> Table:

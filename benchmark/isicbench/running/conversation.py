@@ -97,12 +97,8 @@ class Conversation:
         of_target = [framing["target"]] if target else []
         if self.settings.partition == "sheet":
             return [Sheet(Path(), item.image, cell, distractors, self._sheet_side)], [framing["sheet"], *of_target]
-        return [
-            framing["cell"],
-            *target,
-            *cell,
-            *([framing["distractors"], *distractors] if distractors else []),
-        ], of_target
+        others: list[str | Picture] = [framing["distractors"], *distractors] if distractors else []
+        return [framing["cell"], *target, *cell, *others], of_target
 
     @property
     def _sheet_side(self) -> int:

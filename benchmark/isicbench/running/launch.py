@@ -59,9 +59,13 @@ class Launched:
         """The inputs that the system gets. One for several kinds of task also lists the other kinds'."""
         manifest = self.folder.manifest
         elsewhere = {name for task in all_tasks() if manifest.is_for(task) for name in task.inputs}
-        asked = manifest.uses_on(self.task)
-        given = self.task.given([name for name in asked if name in self.task.inputs or name not in elsewhere])
-        return self.system.conversation.shown(given) if isinstance(self.system, PromptedSystem) else given
+        given = self.task.given([name for name in manifest.uses if name in self.task.inputs or name not in elsewhere])
+        if not isinstance(self.system, PromptedSystem):
+            return given
+        for name, other in self.task.prompted_instead.items():
+            if name in given and other not in given:
+                given[given.index(name)] = other
+        return self.system.conversation.shown(given)
 
     @property
     def name(self) -> str:
@@ -238,7 +242,7 @@ def _check_set(folder: SystemFolder, undeclared: Collection[str]) -> None:
 
 
 def _is_ready(task: Task[Any], folder: SystemFolder) -> bool:
-    return task.can_run() if task.needs_images(folder.manifest.uses_on(task)) else task.can_score()
+    return task.can_run() if task.needs_images(folder.manifest.uses) else task.can_score()
 
 
 def preferred_tasks(folder: SystemFolder) -> list[Task[Any]]:

@@ -35,7 +35,7 @@ class ChatRater:
             raise InputError(f"{folder.name} is no chat system. `isicbench new-system DIR --kind chat` writes one.")
         settings = folder.manifest.settings | _OWN_PROMPT
         self._chat = Chat(Context(split.task.name, "cpu", "auto", 0, settings, paths.home()))
-        self._split, self._sees_images = split, "image" in folder.manifest.uses_on(split.task)
+        self._split, self._sees_images = split, "image" in folder.manifest.uses
         self._replies: dict[_Question, str] = {}
 
     @property

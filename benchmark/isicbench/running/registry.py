@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -32,7 +32,7 @@ class Manifest(BaseModel):
     timeout: float | None = Field(None, gt=0, le=1e6)  # the longest wait for the next predictions, in seconds
     tasks: list[str] = []  # in order of preference
     kinds: list[str] = []  # it is also for any other task of these kinds
-    uses: list[str] | Literal["usual"]
+    uses: list[str]
     named_by: str | None = None  # the setting whose value names a run, in place of the folder
     weights: str | None = Field(None, pattern=r"^\w+$")  # a shipped system's files are WEIGHTS-*.safetensors
     metrics: str | None = None  # what `isicbench run` scores with, unless --metrics is given
@@ -52,9 +52,6 @@ class Manifest(BaseModel):
     @property
     def sealed(self) -> bool:
         return self.format >= 2
-
-    def uses_on(self, task: Task[Any]) -> Sequence[str]:
-        return (task.usual_inputs or task.inputs) if self.uses == "usual" else self.uses
 
     def is_for(self, task: Task[Any]) -> bool:
         return task.name in self.tasks or task.kind in self.kinds

@@ -7,7 +7,7 @@ from typing import Any
 
 from isicbench import paths
 from isicbench.metrics.base import Metric
-from isicbench.metrics.registry import families_of
+from isicbench.metrics.registry import families_of, metric_class
 from isicbench.site.views import View
 
 FIGURES = "leaderboard/validity.json"
@@ -27,9 +27,9 @@ def evidence(views: Sequence[View]) -> dict[str, Evidence]:
     for view in views:
         task, score = view.task, view.score.name
         family = next((family for family in families_of(task).values() if family.column(task, score)), Metric)
-        path, own = family.validation(task, score), stored.get(getattr(family, "family", ""), {})
-        one = Evidence(
-            view, path.read_text("utf-8") if path else "", own["rows"] if own.get("version") == family.version else None
-        )
+        measured = metric_class(family.figures_of) if family.figures_of else family
+        path, own = family.validation(task, score), stored.get(getattr(measured, "family", ""), {})
+        figures = own["rows"] if own.get("version") == measured.version else None
+        one = Evidence(view, path.read_text("utf-8") if path else "", figures)
         found[task.name] = shared.setdefault((type(task), task.spec.folder, score), one)
     return found

@@ -141,7 +141,7 @@ class View:
     @cached_property
     def ticks(self) -> list[float]:
         """They span the entries' and the reference points' intervals. A control far above would squash those."""
-        return self.ticks_for([*self.points, *(self.entries or self.controls or self.unranked)])
+        return self.ticks_for([*self.points, *(self.entries or self.unranked or self.controls)])
 
     def ticks_for(self, rows: Sequence[Row]) -> list[float]:
         figures = map(self.figure, rows)

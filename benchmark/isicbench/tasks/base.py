@@ -222,7 +222,8 @@ class Task(ABC, Generic[SplitT]):
     purpose: ClassVar[str] = ""  # what a system must do, in a sentence
     terms: ClassVar[str] = ""  # a few sentences for its pages, which define the words that they use
     about_inputs: ClassVar[Mapping[str, str]] = {}
-    usual_inputs: ClassVar[tuple[str, ...]] = ()  # what a system gets with `uses = "usual"`
+    usual_inputs: ClassVar[tuple[str, ...]] = ()  # what a prompted model gets, in the site's steps for submitting
+    prompted_instead: ClassVar[Mapping[str, str]] = {}  # an input -> the one that a prompted model gets in its place
 
     def __init__(self, spec: TaskSpec) -> None:
         self.spec = spec

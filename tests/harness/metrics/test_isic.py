@@ -2,6 +2,8 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pycocoevalcap.cider.cider import Cider as CocoCider
 
 import isicbench
@@ -9,6 +11,7 @@ from helpers import control_texts, values
 from isicbench import load_task
 from isicbench.metrics.isic import cider
 from isicbench.metrics.isic.cider import Cider, tokenise
+from isicbench.metrics.isic.truth import ClaimTruth
 from isicbench.scoring.results import stored_controls
 
 
@@ -23,6 +26,9 @@ def test_the_gold_captions_score_as_the_authors_classifier_says(real_data, gold,
     if task == "isic-cub":
         cider = expected["cider"]
         assert result.scores["cider"].value == pytest.approx(cider["value"], abs=cider["tolerance"])
+
+
+_SHAPES = load_task("isic-shapes")
 
 
 def test_a_worked_example():
@@ -43,9 +49,41 @@ def test_a_worked_example():
         "accuracy": 25,
         "answered": 50,
         "false_claims": 50,
-        "resolution": 100 * (0.5 - chance) / 2 / 2,  # two parts described, two items
+        "resolution": 100 * ((1 - 2 * chance) / 3 - 0.01 - 0.01) / 2,  # three claims; a false one in each item
     }
     assert values(isicbench.score(texts, partial=True, metrics=list(expected))) == pytest.approx(expected, abs=1e-5)
+
+
+@given(st.data())
+def test_a_false_claim_always_costs(data):
+    split = _SHAPES.split("val")
+    item = data.draw(st.sampled_from(split.ids))
+    every = [(issue, value) for issue, own in _SHAPES.values.items() for value in own]
+    false = data.draw(
+        st.sampled_from([one for one in every if one[1] not in split.labels[split.unit_of(item)][one[0]]])
+    )
+    before = data.draw(st.sets(st.sampled_from([one for one in every if one != false])))
+
+    def resolution(claims):
+        metric, text = ClaimTruth(split), "; ".join(value for _, value in sorted(claims))
+        return metric.reduce(metric.rows([split.unit_of(item)], {item: text})[0])["resolution"]
+
+    assert resolution({*before, false}) < resolution(before)
+
+
+def test_a_false_claim_on_the_asked_part_costs_as_one_on_another(real_data):
+    split = load_task("isic-cub50").split()
+    item, image = next(
+        (item, image)
+        for item, image, issue in split.pairs()
+        if issue == "has_bill_color" and split.labels[image].get("has_bill_length") == ["shorter_than_head"]
+    )
+    color = split.true_values(image, "has_bill_color")[0]
+    texts = f"a {color} bill", f"a short {color} bill", f"a long {color} bill", f"a {color} bill and purple eyes"
+    alone, true, false, elsewhere = (
+        values(isicbench.score({item: text}, partial=True))["resolution"] for text in texts
+    )
+    assert alone == true > 2 * false == 2 * elsewhere
 
 
 def test_cider_equals_the_coco_code_and_ignores_the_other_items():
@@ -73,7 +111,7 @@ def test_cider_is_the_same_in_chunks_and_no_chunk_holds_many_texts(monkeypatch):
 def test_the_controls_show_what_each_metric_rewards(task):
     results = stored_controls(task)  # which `isicbench check` recomputes
     resolution = {name: result.scores["resolution"].value for name, result in results.items()}
-    assert resolution["blind_template"] == resolution["hedge"] == 0
+    assert resolution["hedge"] < resolution["blind_template"] == 0
     assert max(resolution, key=resolution.get) == "oracle"
     assert results["oracle"].scores["accuracy"].value == 100
     assert results["describe_all"].scores["false_claims"].value == 0

@@ -1,15 +1,18 @@
 import tomllib
+from unittest import mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import isicbench
-from helpers import ROOT, values
+from helpers import CASES, ROOT, values
 from isicbench import load_task
-from isicbench.running.prompts import default_template, prompt_for
+from isicbench.running.prompts import prompt_for
+from isicbench.tasks.isic.attribution import sentences
 from isicbench.tasks.isic.birds import BirdLanguage
 from isicbench.tasks.isic.split import IsicItem
+from isicbench.tasks.isic.table_language import TableLanguage
 from isicbench.tasks.isic.window import part_and_aspect
 from validity import figures, reader
 
@@ -83,6 +86,27 @@ def test_the_window_classifier(caption, issues):
         ("This is a Yellow-breasted Chat.", ""),
         ("Its wings are black against the blue sky.", "wing_color=black"),
         ("The bill is orange, while the legs seem pink.", "bill_color=orange leg_color=pink"),
+        ("Unlike the others, which have black wings, it has brown wings.", "wing_color=brown"),
+        ("Its legs are orange, in contrast to the grey legs of the others.", "leg_color=orange"),
+        ("Its back is olive, in contrast to its white belly.", "back_color=olive belly_color=white"),
+        ("Group B has red crowns. They have black bills. Group A has grey ones.", "bill_color=grey"),
+        ("The target and the others in its group have a red crown.", "crown_color=red"),
+        ("What sets it apart from the black-throated distractors is its white throat.", "throat_color=white"),
+        ("This crow has a black bill. The gull has a yellow bill.", "bill_color=black"),
+        ("The crown is blue. Females have a brown crown.", "crown_color=blue"),
+        ("This is a female with a brown crown. Males have a blue crown.", "crown_color=brown"),
+        ("## Others\n- Wings: grey\n\n## Target\n- Wings: brown", "wing_color=brown"),
+        ("| | Others | Target |\n|-|-|-|\n| Belly | black | white |", "belly_color=white"),
+        ("| Bird | Bill |\n|-|-|\n| Target | red |\n| Distractor 1 | black |", "bill_color=red"),
+        ("The bill may look black, but is grey.", "bill_color=grey"),
+        ("The wing isn't purple; it's black.", "wing_color=black"),
+        ("The wings are black. Actually, they are blue.", "wing_color=blue"),
+        ("Is the throat white? I cannot tell whether the belly is yellow.", ""),
+        ("It has a red crown and a black bill. Answer: the black bill.", "bill_color=black"),
+        ("It has a red crown and a black bill.\nAnswer: the crown", "crown_color=red"),
+        ("a long bill, about the length of its head", "bill_length=about_the_same_as_head"),
+        ("bright yellow underparts", "belly_color=yellow breast_color=yellow"),
+        ("all black, from bill to tail", "bill_color=black under_tail_color=black upper_tail_color=black"),
     ],
 )
 def test_the_claim_reader(caption, claims):
@@ -108,12 +132,28 @@ def test_a_later_sentence_changes_no_earlier_claim(words):
     assert BIRDS.claims(f"the crown is red. {' '.join(words)}")["has_crown_color"] >= {"red"}
 
 
+@given(st.lists(st.sampled_from([word for word in KNOWN_WORDS if len(word) < 8]) | st.sampled_from(["red", "wings"])))
+def test_the_fast_path_for_plain_captions_changes_no_claim(words):
+    caption, read = " ".join(words), BIRDS._reader.claims
+    with mock.patch.object(sentences, "is_plain", lambda _: False):
+        slow = read(caption)
+    assert read(caption) == slow
+
+
 def test_the_claim_reader_on_held_out_human_captions(real_data):
     assert reader.human_captions() == figures.stored()["claims"]["rows"][0]
 
 
 def test_the_claim_reader_on_a_models_held_out_captions():
     assert reader.model_captions(BIRDS) == figures.stored()["claims"]["rows"][1]
+
+
+def test_the_claim_reader_on_held_out_chat_replies():
+    rows = reader.chat_replies(BIRDS)
+    assert rows == figures.stored()["claims"]["rows"][2:]
+    right, read, labelled = (sum(row[count] for row in rows) for count in ("right", "read", "labelled"))
+    assert right / read >= 0.95
+    assert right / labelled >= 0.92
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "tests/data/birds").glob("*.jsonl")), ids=lambda path: path.stem)
@@ -143,7 +183,33 @@ def test_texts_that_name_no_part_are_counted_in_a_warning(real_data, capsys):
         assert (f"{bare} of 10 texts name no body part" in capsys.readouterr().err) == warned
 
 
-def test_the_default_prompt_asks_for_a_sentence_that_names_the_part():
-    item = IsicItem("an id", None, "an issue", question=load_task("isic-cub").question("has_under_tail_color"))
-    opening = prompt_for(item, default_template(item)).split('"')[1]
-    assert claimed(f"{opening} is red.") == "under_tail_color=red"
+@pytest.mark.parametrize(("issue", "word"), [("has_under_tail_color", "red"), ("has_bill_length", "short")])
+def test_the_default_prompt_asks_for_a_sentence_that_both_readers_understand(issue, word):
+    item = IsicItem("an id", None, issue, question=load_task("isic-cub").question(issue))
+    answer = prompt_for(item, item.default_prompt()).rpartition(": ")[2].replace("...", word)
+    assert set(BIRDS.claims(answer)) == {issue} <= BIRDS.addressed(answer)
+
+
+def test_a_value_of_something_else_in_the_picture_is_no_claim():
+    result = isicbench.score(CASES / "tasks/door.jsonl", CASES / "tasks/door", metrics="claims")
+    assert [record["claims"].get("door color") for record in result.by_item()] == [["red"], None, ["green"], ["red"]]
+
+
+@pytest.mark.parametrize(
+    ("caption", "claims"),
+    [
+        ("The sky is blue and green. The door is red.", {"door color": {"red"}}),
+        ("a blue wooden front door", {"door color": {"blue"}}),
+        ("I think the target is blue.", {"door color": {"blue"}}),
+        ("The others have red doors. The target's is green.", {"door color": {"green"}}),
+        ("Females, in group B.", {"sex": {"female"}, "ward": {"group b"}}),
+    ],
+)
+def test_the_reader_of_a_table_knows_what_a_value_is_said_of(caption, claims):
+    values = {"door color": ["red", "green", "blue"], "sex": ["female", "male"], "ward": ["group a", "group b"]}
+    assert TableLanguage(values, {}).claims(caption) == claims
+
+
+@pytest.mark.parametrize("unit", ["red wings, ", "the crow ", "unlike the others (", "| a ", "answer: ", "{", " "])
+def test_a_text_that_loops_is_read(unit):
+    assert BIRDS.claims(f"A blue crown.\n{unit * 5_000}")["has_crown_color"] == {"blue"}

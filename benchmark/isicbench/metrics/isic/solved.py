@@ -8,7 +8,7 @@ import numpy as np
 
 from isicbench.metrics.base import Floats, Metric, items_of, ratio, sum_by_unit
 from isicbench.metrics.columns import Score
-from isicbench.metrics.isic.truth import partless_warnings
+from isicbench.metrics.isic.truth import ClaimTruth
 from isicbench.tasks import Task
 from isicbench.tasks.isic.puzzles.birds import BirdPuzzles
 from isicbench.tasks.isic.puzzles.split import PuzzleSplit
@@ -18,6 +18,7 @@ class Solved(Metric[PuzzleSplit]):
     family = "puzzles"
     version = 1
     kinds = ("isic",)
+    figures_of = ClaimTruth.family
     detail_fields = ("claims",)
     columns = (
         Score("solved", meaning="Whether a caption states the puzzle's answer, divided by its number of claims."),
@@ -54,9 +55,13 @@ class Solved(Metric[PuzzleSplit]):
         return dict(zip(self.names, (*(100 * share for share in shares), ratio(claims, items)), strict=True))
 
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
-        alone = sum(self.split.partner[item] not in texts for item in texts)
-        unpaired = [f"pairs_solved leaves out {alone:,} of {len(texts):,} puzzles, whose pairs are not whole."]
-        return partless_warnings(self.split.task, texts) + (unpaired if alone else [])
+        task, found = self.split.task, []
+        if (silent := sum(bool(text.strip()) and not self._claims(text) for text in texts.values())) > len(texts) / 5:
+            example = task.describe({(issue := task.asked_issues[0]): task.values[issue][:1]})
+            found.append(f"{silent:,} of {len(texts):,} texts claim no value. Ask for a sentence such as {example!r}.")
+        if alone := sum(self.split.partner[item] not in texts for item in texts):
+            found.append(f"pairs_solved leaves out {alone:,} of {len(texts):,} puzzles, whose pairs are not whole.")
+        return found
 
     def details(self, item: str, text: str) -> dict[str, Any]:
         return {"claims": {issue: sorted(values) for issue, values in self.split.task.language.claims(text).items()}}

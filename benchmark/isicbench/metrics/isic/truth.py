@@ -14,21 +14,9 @@ from isicbench.tasks import Task
 from isicbench.tasks.isic.cub import CubTask
 from isicbench.tasks.isic.language import Claims
 from isicbench.tasks.isic.split import IsicSplit
-from isicbench.tasks.isic.task import IsicTask
 
 _FALSE_CLAIM = 0.01  # so that one costs even where there is no gain to thin out
 _MANY = 0.2  # a share of the texts
-
-
-def partless_warnings(task: IsicTask, texts: Mapping[str, str]) -> list[str]:
-    counts = Counter(text for text in texts.values() if text.strip())
-    partless = sum(count for text, count in counts.items() if not task.names_part(text))
-    if partless <= _MANY * len(texts):
-        return []
-    return [
-        f"{partless:,} of {len(texts):,} texts name no body part that an issue is about, so they "
-        'claim nothing. Ask for a sentence that names it, such as "This bird has black wings."'
-    ]
 
 
 class ClaimTruth(Metric[IsicSplit]):
@@ -75,7 +63,14 @@ class ClaimTruth(Metric[IsicSplit]):
         return {name: 100 * share for name, share in zip(self.names, shares, strict=True)}
 
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
-        return partless_warnings(self.split.task, texts)
+        counts = Counter(text for text in texts.values() if text.strip())
+        partless = sum(count for text, count in counts.items() if not self.split.task.names_part(text))
+        if partless <= _MANY * len(texts):
+            return []
+        return [
+            f"{partless:,} of {len(texts):,} texts name no body part that an issue is about, so they "
+            'claim nothing. Ask for a sentence that names it, such as "This bird has black wings."'
+        ]
 
     def details(self, item: str, text: str) -> dict[str, Any]:
         claims = self._claims(self.split.issue_of(item), text)

@@ -124,7 +124,8 @@ class _Reading:
             self._settle()
             self._back_to_subject(self.link)
         elif role in "WY":
-            if role == "Y" and after == "T" and self.pending and self.pending_link != "I" and self._has_marking():
+            is_subjects = self.topic.parts and not self.loose
+            if role == "Y" and after == "T" and self.pending_link != "I" and self._has_marking() and not is_subjects:
                 self.pending = []  # "a white stripe above the eye"
             self._settle()
             self.link = role

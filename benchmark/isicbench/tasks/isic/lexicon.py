@@ -41,7 +41,14 @@ _REWRITES = [
     (re.compile(r"\bthan the length of\b"), "than"),
     (re.compile(r"\b(?:twice|times|double) (?:the length of|as long as)\b"), "longer than"),
     (re.compile(r"\b(?:under|beneath|underneath) (?:the|its) tail\b"), "on the undertail"),
-    (re.compile(r"\b(?:that |which )?(?:(?:fad|blend|shad|merg)(?:es?|ing) (?:in)?to|giv(?:es?|ing) way to)\b"), ", with"),
+    (
+        re.compile(r"\b(?:that |which )?(?:(?:fad|blend|shad|merg)(?:es?|ing) (?:in)?to|giv(?:es?|ing) way to)\b"),
+        ", with",
+    ),
+    (re.compile(r"\b(?:third|quarter|fraction)s? (?:of )?(?:the length of|(?=\w+ head))"), "shorter than "),
+    (re.compile(r"\b(?:beyond|exceeds?|exceeding) the length of\b"), "longer than"),
+    (re.compile(r"\b(streaks|lines|spots|bars|barring|streaking) (?:on|over) an? (\w+) (?:back)?ground"), r"\1 and \2"),
+    (re.compile(r"\bthat (?:species|bird)'s?"), "the"),
     (re.compile(r"\btheir heads?\b"), "its head"),
     (re.compile(r"\bfrom (?:its |the )?(\w+) (?:down )?to (?:its |the )?(\w+)"), r"including the \1 and \2"),
     (

@@ -14,7 +14,6 @@ _FINAL_ANSWER = re.compile(
     r"(?:answer|conclusion|verdict)[^\w\n:]*(?::|$)|\b(?:final|my|the) answer(?: is|:| ?[—–-] )",
     re.MULTILINE,
 )
-_JSON = re.compile(r"(?:\[\s*)?\{.*\}(?:\s*\])?", re.DOTALL)
 _RULE = re.compile(r"[\s|:+-]*")
 _TICK = re.compile(r"\W*(?:[✓✔✅☑]|yes|all|true|present)\W*")
 _CROSS = re.compile(r"\W*(?:[✗✘❌×]|no|none|false|absent|n/a)\W*")
@@ -42,9 +41,11 @@ def with_plain_json(text: str) -> str:
         else:
             yield f"{keys.strip()}: {value}".replace("_", " ")
 
-    if found := _JSON.search(text):
+    for opening, closing in ("[]", "{}"):
+        start, end = text.find(opening), text.rfind(closing) + 1
         with suppress(ValueError, RecursionError):
-            return "\n".join([text[: found.start()], *lines(json.loads(found[0]), ""), text[found.end() :]])
+            if "{" in text[start:end] and start <= text.find("{"):
+                return "\n".join([text[:start], *lines(json.loads(text[start:end]), ""), text[end:]])
     return text
 
 

@@ -30,32 +30,44 @@ _OWN_SET = (
     rf"|(?:top|upper) (?:{_COUNT}(?: {_MEMBERS})?|{_MEMBERS}))"
 )
 _TARGET = [
+    # The rest of its group.
     rf"(?:others?|rest|remaining)(?: {_COUNT})?(?: \w+)? (?:in|of|from|within) (?:the )?{_OWN_SET}",
     rf"(?:other (?:{_COUNT} )?)?{_OWN_SET}",
     rf"other {_COUNT}(?: {_MEMBERS})? (?:beside|with|next to) it",
-    r"(?:group|row|cell)[ -]?mates?|(?:its|their)(?: \w+)? (?:companions|neighbou?rs|peers|mates)",
+    r"(?:group|row|cell)[ -]?mates?|(?:its|their)(?: [\w-]+)? (?:companions|neighbou?rs|peers|mates)",
+    rf"{_MEMBERS} (?:on top|up top|at the top|above)|up top|positives|the former",
+    # The target itself.
     rf"targets?(?: {_MEMBERS})?|(?:framed|highlighted|boxed|pictured) (?:bird|image|picture|photo)",
-    rf"{_MEMBERS} (?:on top|up top|at the top|above)|up top|positives|the former|ours|our bird",
     r"this (?:bird|one|individual|male|female|specimen)|bird in (?:your|the|this) (?:photo|image|picture)",
+    r"ours|our bird|^here(?!'s| is\b| are\b|:)",
 ]
 _OTHERS = [
+    # The other group.
     r"(?:group|set|row|class|category)[ -](?:b|2|two)(?![\w-])|(?<=\bin )b(?![\w-])",
-    r"(?:second|bottom|lower|other|opposing|opposite|compar\w+|contrast\w*|negative|remaining|alternative|b)"
+    r"(?!lower one\b)(?:second|bottom|lower|other|opposing|opposite|compar\w+|contrast\w*|negative|remaining|b)"
     rf"[ -](?:{_SET}|(?:{_COUNT} )?{_MEMBERS}|{_COUNT})",
     rf"(?:{_SET}|\w*{_MEMBERS}|those) (?:shown )?(?:below|beneath|underneath|on the bottom)",
     r"\w+ (?:that |which )?(?:it|the target|this one) differs from|\w+ outside (?:it|(?:its|this|the) group)",
-    r"(?<=\()differs|differing \w+s|its mate|not to be confused with",
+    r"(?<=from the )(?:[\w-]+,? ){1,2}birds(?! (?:in|of|above)\b)|(?<=\()differs|differing \w+s",
     r"others|the other(?= *(?:[.,;:)|]|$)| (?:has|is|shows?|does)\b)|(?:any|every|no) other",
-    r"the rest(?! of (?!the (?:birds|images|pictures|photos)|them)| is\b| being| \w+ *(?:[.,]|$))",
+    r"(?:the|most|many|some|all) other (?!feathers|parts|features|markings|traits|colou?rs|areas|is\b|has\b)\w+s",
+    r"the rest(?= *(?:[.,;:)|]|$)| (?:have|are|show|do|don't|lack|all|by|of (?:them|the (?:birds|images|photos)))\b)",
     r"distract[oe]rs?|negatives|counterparts|the latter|theirs|those|non[ -]?targets?",
+    # Single images.
+    r"(?:birds \d|(?:bird|image|photo|picture) #?[2-9])(?!\d| ?\((?:the )?target)",
+    r"(?:left|right|middle|neighbou?ring) bird|its mate",
+    r"the first(?= has\b.{1,80}\bthe second\b)|the (?:second|third|fourth|fifth|last)(?= (?:has|is|shows)\b)",
+    rf"(?:most|many|some|several|two|three)(?: of the)? (?:{_MEMBERS}|of them)(?= (?:shown |here )?(?:have|are)\b)",
+    # Other species.
     r"(?:the|a) (?:similar|(?:closely )?related)(?= [\w' -]{3,30} (?:has|have|is|shows)\b)",
     r"(?:similar|related|other|that) (?:\w+ )?(?:species|\w+birds)|(?:its|close) relatives?|look-?alikes?",
-    r"(?:most|many|some|all) other \w+s|the (?:second|third|fourth|fifth|last)(?= (?:has|is|shows)\b)",
+    r"not to be confused with",
 ]
 _PRONOUNS = r"it(?! ?'s\b| is\b| was\b)|its|these"
 # A caption may go on to the other sex or age.
 _FEMALES = (
-    r"females|juveniles|immatures|(?:young|immature|non-?breeding) birds|(?:the|a) (?:female|juvenile)(?= (?:would|has|is|of)\b|,)"
+    r"females|juveniles|immatures|(?:young|immature|non-?breeding) birds"
+    r"|(?:the|a) (?:female|juvenile)(?= (?:would|has|is|of|\w+ing)\b|,)"
 )
 _MALES = r"males|adults|(?:the|a|an) (?:adult )?(?:male|adult)(?= (?:would|has|is)\b|'s)"
 _IS_FEMALE = re.compile(
@@ -69,11 +81,23 @@ _PATTERNS = [
     for forms in (_FEMALES, _MALES)
 ]
 _WORD = re.compile(r"[a-z]+")
-_INTRODUCES = re.compile(r"(?:\btarget\b[^.;\n]{0,60}|\bthis\b[^.;\n]{0,40}|\ban? [\w* -]{0,40}|\A[^.;:\n]*)\Z")
-_SINGLED_OUT = re.compile(
-    r"\b(?:the|an?|two|three|both|many|most|some|other) (?:[\w'-]+ ){0,3}\Z|^[\W\d]*(?:[\w'-]+ ){0,3}\Z"
+_NOT_THE_TARGET = re.compile(  # a heading
+    r"\W*(?:step \d\W+|what to )?(?:absent|missing|lacks|not (?:present|seen)|ruled? out|eliminated?|rejected)\b"
+    r"|\W*why not\b|.*\bfor comparison\b"
 )
-_IS_SUBJECT = re.compile(r"[*_]*(?:'| ?[:,(]| (?:and|has|have|is|are|shows?|also|all|lacks?|would)\b)")
+# These three are matched against the text before a kind's name, and the last against that after it.
+_CALLED = re.compile(r"(?:\btarget\b[^.;\n]{0,60}|\bthis\b[^.;\n]{0,40}|\b(?:is|'s|like|be) an? [\w*' -]{0,40})\Z")
+_COMPARED_WITH = re.compile(
+    r"\b(?:from|than|unlike|(?:contrast|compared|confuse \w+) (?:to|with)|whereas|where|while|on the) "
+    r"(?:(?!(?:is|has|are|this|target)\b)[\w',-]+ ){0,4}(?:\w+-)?\Z"
+)
+_SINGLED_OUT = re.compile(
+    r"(?:\b(?:the|an?|two|three|both|many|most|some|other) |^[\W\d]*)(?:[\w'-]+ ){0,3}(?:\w+-)?\Z"
+)
+_IS_SUBJECT = re.compile(
+    r"[*_]*(?:'| ?[:,(]| (?:next to it |beside it |in \w+ \d,? )?"
+    r"(?:and|has|have|is|are|shows?|also|all|lacks?|would)\b)"
+)
 
 
 class Referents:
@@ -85,40 +109,50 @@ class Referents:
         A phrase with a word of the task's own `vocabulary`, as "females" or "group B" may be, is left to its reader.
         """
         self._pattern, self._vocabulary = _PATTERNS[bool(_IS_FEMALE.search(caption))], vocabulary
-        named = [found for found in _WORD.finditer(caption) if found[0].removesuffix("s") in kinds or found[0] in kinds]
-        # The first kind is the target's unless a side was named before it, or it only "would" look so.
-        first = named[:1] if named and not self._names_a_side(caption[: named[0].start()]) else []
-        own = {found[0].removesuffix("s") for found in first} | {found[0] for found in first}
-        own |= {
-            found[0]
-            for place, found in enumerate(named)
-            if found[0] in kinds
-            and (introduced := _INTRODUCES.search(caption, max(0, found.start() - 200), found.start()))
-            and not (place and (introduced.start() <= named[place - 1].start() or introduced[0].startswith("a")))
-        }
-        own -= {found[0] for found in named if caption.startswith(" would ", found.end())}
-        self._other_kinds = {found[0] for found in named if own.isdisjoint([found[0], found[0].removesuffix("s")])}
+        self._other_kinds = self._kinds_of_others(caption, kinds)
 
-    def _names_a_side(self, text: str) -> bool:
-        return any(not found["pronoun"] for found in self._pattern.finditer(text))
+    def _kinds_of_others(self, caption: str, kinds: Collection[str]) -> set[str]:
+        """The first mention of a kind decides. Where a caption never points at the target, its first kind is that."""
+        named = [found for found in _WORD.finditer(caption) if found[0] in kinds or found[0][:-1] in kinds]
+        points_at_target = named and (
+            ". here " in caption or any(one["target"] for one in self._pattern.finditer(caption))
+        )
+        is_own, last_end = dict[str, bool](), 0
+        for found in named:
+            if kind := next((one for one in (found[0], found[0].removesuffix("s")) if one in kinds), None):
+                before, after = caption[max(last_end, found.start() - 200) : found.start()], caption[found.end() :][:9]
+                is_called = (kind == found[0] and _CALLED.search(before)) or before in (" or ", " or a ", " ", "-")
+                is_described = not (points_at_target and re.match(r" (?:has|have)\b", after))
+                opens = not is_own and is_described and not self._pattern.search(re.sub(r"\bits?\b", "", before))
+                is_compared = _COMPARED_WITH.search(before) or after.startswith(" would ")
+                is_own.setdefault(kind, bool(is_called or opens) and not is_compared)
+                last_end = found.end()
+        return {form for kind, own in is_own.items() if not own for form in (kind, f"{kind}s")}
 
     def all(self, text: str) -> list[Referent]:
-        found = [
-            Referent(Side.OTHERS if one["others"] else Side.TARGET, *one.span(), bool(one["pronoun"]))
-            for one in self._pattern.finditer(text)
-            if not any(word in self._vocabulary for word in (one[0], one[0].removesuffix("s"), *_content_words(one[0])))
-        ]
-        for word in _WORD.finditer(text) if self._other_kinds else ():
+        found = []
+        for one in self._pattern.finditer(text):
+            before = text[max(0, one.start() - 80) : one.start()]
+            is_shared = one["others"] and re.search(r"\bboth\b[\w' ]+ and (?:the )?\Z", before)
+            if not (is_shared or self._is_vocabulary(one[0])):
+                is_other = one["others"] or ("neighbo" in one[0] and _COMPARED_WITH.search(before))
+                found.append(Referent(Side.OTHERS if is_other else Side.TARGET, *one.span(), bool(one["pronoun"])))
+        for word in (one for one in _WORD.finditer(text) if one[0] in self._other_kinds) if self._other_kinds else ():
             before = text[max(0, word.start() - 80) : word.start()]
-            is_about_it = _IS_SUBJECT.match(text, word.end()) or re.search(r"\bon the [\w -]*\Z", before)
-            if word[0] in self._other_kinds and is_about_it and _SINGLED_OUT.search(before):
+            if _COMPARED_WITH.search(before) or (_SINGLED_OUT.search(before) and _IS_SUBJECT.match(text, word.end())):
                 found.append(Referent(Side.OTHERS, *word.span()))
         return sorted(found, key=lambda one: one.start)
+
+    def _is_vocabulary(self, phrase: str) -> bool:
+        nouns = re.findall(r"\b(?:cell|female|male|juvenile|adult|target)", phrase)
+        return any(one in self._vocabulary for one in (phrase, phrase.removesuffix("s"), *nouns))
 
     def side(self, label: str) -> Side | None:
         """Whom a heading or a table's cell names."""
         if letter := re.fullmatch(r"\W*(?:(a|top|this)|b|bottom|other|rest)\W*", label):
             return None if letter[0].strip() in self._vocabulary else Side.TARGET if letter[1] else Side.OTHERS
+        if _NOT_THE_TARGET.match(label):
+            return Side.OTHERS
         if not (found := self.all(label)):
             return None
         first, before = found[0], label[: found[0].start]
@@ -126,7 +160,3 @@ class Referents:
             return Side.OTHERS if first.side is Side.TARGET else Side.TARGET
         is_only_compared = first.side is Side.OTHERS and re.search(r"\b(?:apart|differ\w*|than|unlike)\b", before)
         return None if is_only_compared else first.side
-
-
-def _content_words(phrase: str) -> list[str]:
-    return [word for word in phrase.split() if word in ("cell", "female", "male", "juvenile", "adult", "target")]

@@ -14,12 +14,13 @@ from isicbench.tasks.isic.attribution.referents import Referent, Side
 _BOUNDARIES = {
     # What follows is not about the target.
     "contrast": r"unlike|as opposed to|as distinct from|as against|versus|vs\b\.?|instead of|rather than|in place of"
-    r"|different from|replaced by",
+    r"|different from|replaced by|rul(?:es|ing) out",
     # So too, where it names the others or the same part again.
     "comparison": r"in (?:\w+ )?(?:contrast|comparison) (?:to|with)|compared? (?:to|with|against)|against|relative to"
     r"|contrast(?:s|ing|ed)?(?: \w+ly)? (?:to|with)",
     # So too, where it names the others.
-    "preposition": r"than|from(?! (?:its |the )?\w+ (?:down )?to )|next to|beside|among|(?<!-)like|as in|as with|similar (?:in \w+ )?to",
+    "preposition": r"than|from(?! (?:its |the )?\w+ (?:down )?to )|next to|beside|among|(?<!-)like"
+    r"|as in|as with|similar (?:in \w+ )?to",
     "clause": r"while|whilst|whereas|where|but|although|though|yet|however|since|because|so|if|unless|when|whether"
     r"|(?<=, )as(?= the\b)",
     "relative": r"(?:(?:all|none|both|each|most|some) of )?which|whose",
@@ -40,10 +41,24 @@ _MAY_SEEM = re.compile(r"\b(?:may|might|can|could) (?:\w+ )?(?:look|appear|seem|
 _SEEMS = re.compile(r"\b(?:look|appear|seem)(?:s|ed)?\b")
 _CORRECTS = re.compile(r"\b(?:actually|really|in fact|in reality|closer|close up|up close|turns? out)\b")
 _POSSIBILITY = re.compile(r"\b(?:could|might|may|possibl[ye]|can(?! (?:\w+ )?(?:see|tell|spot|make)))\b")
-_UNASSERTED = re.compile(
+_UNKNOWN = re.compile(r"\b(?:(?:don't|do not) know|(?:can't|cannot) (?:tell|say)|impossible to)\b")
+_ABSENT = re.compile(r"\b(?:is|are) (?:\w+ly )?(?:absent|missing|lacking|not present)\W*$")
+_UNASSERTED = re.compile(  # from the piece that has one of these to the end of its clause
     r"\b(?:(?:might|would|may|'d) (?:\w+ )?(?:expect|think|assume)|tempt\w+ to|mistaken? (?:\w+ )?for|asked about"
-    r"|would (?:\w+ )?(?:have|show)|(?:don't|do not) (?:think|see|believe)|(?:can't|cannot|unable to) (?:confirm|see)"
-    r"|wouldn't (?:call|say)|i described|none of|checked for|going to say)\b"
+    r"|would (?:\w+ )?(?:have|show)|(?<='s )would|would be (?:much|far|more)|if \w+ were|chance that"
+    r"|(?:don't|do not) (?:think|see|believe)|(?:can't|cannot|unable to) (?:confirm|see)|wouldn't (?:call|say)"
+    r"|i (?:described|said|thought|took|mistook)|checked for|going to say|none of|neither of|absent (?:is|are)|ignore"
+    r"|is (?:just|only|merely) (?:an? |the )?(?:shadow|light|leaf|reflect\w+|mud|trick))\b"
+)
+_NOT_PLAIN = re.compile(
+    "|".join(
+        [
+            r"[^a-z ,.-]|\..|\b(?:ones?|it is|they are|answer)\b",
+            _UNASSERTED.pattern,
+            _ABSENT.pattern,
+            _FIRST_LOOK.pattern,
+        ]
+    )
 )
 
 
@@ -63,6 +78,13 @@ class Piece:
     @property
     def has_verb(self) -> bool:
         return bool(_HAS_VERB.search(self.text))
+
+
+def is_plain(text: str) -> bool:
+    """Whether it is one sentence of one clause, with no comparison and nothing that is left unasserted."""
+    return not (
+        _NOT_PLAIN.search(text) or any(found.lastgroup not in (None, "relative") for found in _BOUNDARY.finditer(text))
+    )
 
 
 def pieces_of(sentence: str, referents: Sequence[Referent]) -> list[Piece]:
@@ -86,9 +108,16 @@ def pieces_of(sentence: str, referents: Sequence[Referent]) -> list[Piece]:
         is_comparison = kind in ("contrast", "comparison", "preposition")
         if name and is_comparison and (rest := _AFTER_A_COMPARISON.search(sentence, start + name.end, end)):
             pieces += [piece(start, rest.start(), opener, kind), piece(rest.start(), end, "", "stop")]
+        elif name and (owner := _possessive_after(name, whole)):  # "none of the others has the target's red crown"
+            pieces += [piece(start, start + owner, opener, kind), piece(start + owner, end, "", "stop")]
         else:
             pieces.append(whole)
     return pieces
+
+
+def _possessive_after(name: Referent, piece: Piece) -> int | None:
+    later = (one for one in piece.referents if one.side is Side.TARGET and one.start > name.end)
+    return next((one.start for one in later if re.match(r"'s \w", piece.text[one.end :])), None)
 
 
 def assign_sides(pieces: Sequence[Piece], main: Side, section: Side, topics: re.Pattern[str]) -> Side:
@@ -122,7 +151,12 @@ def assign_sides(pieces: Sequence[Piece], main: Side, section: Side, topics: re.
         elif aside and not (named or in_brackets) and _resumes(piece, pieces[place - 1]):
             aside = None
         piece.side = aside or main
-        if piece.opener == "and" and piece.named is Side.OTHERS and _SEEN_ON.search(piece.text) and not pieces[place - 1].referents:
+        if (
+            piece.opener == "and"
+            and piece.named is Side.OTHERS
+            and _SEEN_ON.search(piece.text)
+            and not pieces[place - 1].referents
+        ):
             pieces[place - 1].side = Side.OTHERS  # "the blue wings and red breast seen on the others"
         before += piece.text
     return main
@@ -179,7 +213,7 @@ def _resumes(piece: Piece, previous: Piece) -> bool:
         return previous.text.strip() == "and"
     if piece.opener == "and":
         return not previous.text.strip(", ") and (piece.has_verb or bool(re.match(r" (?:an?|the) ", rest)))
-    return piece.opener == "," and piece.has_verb
+    return piece.opener == "," and (piece.has_verb or rest.startswith(" with a"))
 
 
 def mark_unasserted(pieces: Sequence[Piece]) -> None:
@@ -192,10 +226,15 @@ def mark_unasserted(pieces: Sequence[Piece]) -> None:
     texts = ["".join(piece.text for piece in clause) for clause in clauses]
     for place, (clause, text) in enumerate(zip(clauses, texts, strict=True)):
         opener, earlier, later = clause[0].opener, "".join(texts[:place]), "".join(texts[place + 1 :])
-        is_corrected = _CORRECTS.search(later)
+        is_corrected = _CORRECTS.search(later) and not _POSSIBILITY.search(later)
         is_void = (
             opener == "whether"
-            or (opener in ("although", "though") and _SEEMS.search(text) and re.search(r"\b(?:just|only|merely)\b", text))
+            or (_POSSIBILITY.search(text) and _UNKNOWN.search(later) and " or " in text)
+            or (
+                opener in ("although", "though")
+                and _SEEMS.search(text)
+                and re.search(r"\b(?:just|only|merely)\b", text)
+            )
             or (later or text).rstrip('*" ').endswith("?")
             or (is_corrected and (_SEEMS.search(text) or _FIRST_LOOK.search(text)))
             or (re.search(r"\b(?:but|yet|however)\b", later) and (_MAY_SEEM.search(text) or _FIRST_LOOK.search(text)))
@@ -204,4 +243,6 @@ def mark_unasserted(pieces: Sequence[Piece]) -> None:
         condition = [clause[0], *takewhile(lambda one: one.opener != ",", clause[1:])] if opener == "if" else []
         for at, piece in enumerate(clause):
             is_void = is_void or _UNASSERTED.search(piece.text)
-            piece.is_asserted = not is_void and at >= len(condition)
+            piece.is_asserted = not (
+                is_void or _ABSENT.search(piece.text) or (at and _FIRST_LOOK.search(piece.text))
+            ) and at >= len(condition)

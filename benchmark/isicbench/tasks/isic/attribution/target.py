@@ -9,15 +9,18 @@ from isicbench.tasks.isic.language import Claims
 
 VERSION = 1  # of this package, for the readers' signatures
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!e\.g\.)(?<!i\.e\.)[\"*”)]*\s+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!e\.g\.)(?<!i\.e\.)[\"*”)]*\s+|[—–(] ?(?=wait|sorry|correction)")
 _LONGEST_SENTENCE = 2_000  # characters. A model that loops writes longer ones, and the time grows with their square
+_THEY = re.compile(r"\W*(?:\w+, )?(?:they|their)\b")
 _SAME_SUBJECT = re.compile(
-    r"\W*(?:\w+, )?(?:they|their|all|most|some|many|several|each|one|two|three|both|none|another|bird \d|it is|it's)\b"
+    r"\W*(?:\w+, )?(?:all|most|some|many|several|each|one|two|three|both|none|another|bird \d|it is|it's)\b"
 )
 _TAKES_BACK = re.compile(
-    r"\W*(?:(?:no|wait|hmm)\W+)*(?:actually|wait|correction|scratch that|on (?:a )?(?:closer|second))\b"
+    r"\W*(?:(?:no|wait|hmm)\W+)*(?:actually|wait|sorry|correction|scratch that|on (?:a )?(?:closer|second))\b"
 )
-_PRONOUN_SUBJECT = re.compile(r"\b(?:it is|it's|they are|they're)\b")
+_THEY_ARE = re.compile(r"\bthey(?: are|'re)\b")
+_IT_OR_THEY_ARE = re.compile(r"\b(?:it(?: is|'s)|they(?: are|'re))\b")
+_NO_SUBJECT = re.compile(r"^(?:but|yet) (?=(?:is|are|actually|really|in fact|turns?|proves?)\b)")
 _ABOUT_THE_WHOLE = re.compile(r"\b(?:has|have|with|bird(?!')|target(?!')|this)\b")  # then a following "it" is no part
 _NO_ANSWER = re.compile(r"\b(?:not|no|cannot|\w+n't|un(?:known|clear|determined|able))\b")
 _REWRITES = [
@@ -54,7 +57,11 @@ class TargetReader:
             text = pattern.sub(replacement, text)
         text = layout.with_plain_json(text)
         referents = Referents(text, self._kinds, self._vocabulary)
+        if sentences.is_plain(text) and all(one.is_pronoun for one in referents.all(text)):
+            return self._read(text)  # as most people's and speakers' captions are, and at half the cost
         answer = layout.final_answer(text)
+        if answer and not self._topics.search(answer) and (topics := self._topics.findall(text)):
+            answer = f"{topics[-1]}: {answer}"
         for part in (answer.partition("\n\n")[0], answer) if answer else ():
             if found := self._claims_in(part, referents):
                 return found
@@ -67,14 +74,19 @@ class TargetReader:
 
     def _claims_in(self, text: str, referents: Referents) -> Claims:
         """What follows "Actually," replaces what was said of the same issue before."""
-        stretches, topic, last, is_about_topic = [""], "", Side.TARGET, False
+        stretches, topic, is_about_topic = [""], "", False
+        last = they = Side.TARGET  # the last sentence's subject, and whom "they" would mean
         for line, section in layout.lines_with_sides(text, referents, self._topics.search):
-            last = section if section is Side.OTHERS else last
+            last, they = (section, section) if section is Side.OTHERS else (last, they)
             for sentence in _sentences(line):
                 pieces = sentences.pieces_of(sentence, referents.all(sentence))
-                main = last if _SAME_SUBJECT.match(sentence) else section
+                main = they if _THEY.match(sentence) else last if _SAME_SUBJECT.match(sentence) else section
                 last = sentences.assign_sides(pieces, main, section, self._topics)
                 sentences.mark_unasserted(pieces)
+                if last is Side.TARGET and _is_singular_beside_others(pieces, self._topics.findall(sentence)):
+                    they = Side.OTHERS
+                else:
+                    they = last
                 if takes_back := bool(_TAKES_BACK.match(sentence)):
                     stretches.append("")
                 stretches[-1] += f"{self._said(pieces, topic, takes_back or is_about_topic)} "
@@ -101,7 +113,10 @@ class TargetReader:
                         text = f"; {topic}"
                     text = sentences.ELLIPSIS.sub(f" {topic}", text, 1)
                     if piece.named or it_is_topic or piece.opener in (";", ",", "—"):
-                        text = _PRONOUN_SUBJECT.sub(f"the {topic} is", text, 1)
+                        pronoun = _THEY_ARE if topic.endswith(("s", "feet")) and not piece.named else _IT_OR_THEY_ARE
+                        text = pronoun.sub(f"the {topic} is", text, 1)
+                    if place and not pieces[place - 1].is_asserted:  # "the bill may look black, but is grey"
+                        text = _NO_SUBJECT.sub(rf"\g<0>the {topic} ", text)
                 said += text
             elif piece.kind == "stop" or (following and following.kind == "preposition"):
                 said += "; "
@@ -120,3 +135,11 @@ class TargetReader:
 def _sentences(line: str) -> Iterator[str]:
     for whole in _SENTENCE_END.split(line):
         yield from (whole[start : start + _LONGEST_SENTENCE] for start in range(0, len(whole), _LONGEST_SENTENCE))
+
+
+def _is_singular_beside_others(pieces: Sequence[sentences.Piece], topics: Sequence[str]) -> bool:
+    """Whether the others are a sentence's only plural, as in "The target has a red tail, unlike the others"."""
+    names = [(one.side, piece.text[one.start : one.end]) for piece in pieces for one in piece.referents]
+    own = [name for side, name in names if side is Side.TARGET]
+    is_one = own and all(name in ("target", "it", "its", "this bird", "this one", "target bird") for name in own)
+    return bool(is_one) and len(own) < len(names) and not any(topic.endswith("s") for topic in topics)

@@ -67,7 +67,7 @@ class BirdPuzzles(PuzzleTask):
         return from_agreement(sorted(claimed), labels, claimed, {image: self.species(image) for image in labels})
 
     def _claimed(self, image: str) -> dict[str, list[str]]:
-        found = defaultdict(list)
+        found: dict[str, list[str]] = defaultdict(list)
         for caption in self.captions()[image]:
             for issue, values in self.language.claims(caption).items():
                 found[issue] += values

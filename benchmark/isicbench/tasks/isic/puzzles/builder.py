@@ -158,7 +158,7 @@ class _Builder:
         others = [row for at, row in enumerate(rows) if at != place and at // self.side == which]
         own = candidates[which]
         alike = (species[own][:, None] == species[others]).sum(1)
-        return own[(alike < _OF_A_SPECIES[which]) & ~(own[:, None] == np.array(others)).any(1)]
+        return np.compress((alike < _OF_A_SPECIES[which]) & (own[:, None] != others).all(1), own)
 
     def _sums(self, rows: list[int]) -> NDArray[np.int64]:
         belief = self.evidence.belief[rows].astype(int)

@@ -55,6 +55,7 @@ class PuzzleTask(IsicTask):
     )
     about_inputs: ClassVar = {**IsicTask.about_inputs, "value-partition": "the cell and the distractors"}
     usual_inputs = ("image", "value-partition")
+    prompted_instead: ClassVar = {"issue-name": "value-partition"}  # here the partition poses the issue
     twins: ClassVar[Mapping[Property, Property]] = {}  # a property -> one that no image could tell it from
 
     def __init__(self, spec: TaskSpec, source: IsicTask | None = None) -> None:
