@@ -35,30 +35,34 @@ _LETTERS = {
 }  # and V for a value, P for a part, U for a word in no list
 
 _TOKEN = re.compile(r"[a-z]+(?:'[a-z]+)?|[,.;:!?&/=\n]")
+_MARKED = "(?:border|wash|streak|mottl|fleck|edg|speckl|spott|barr|mark|smudg|dott|strip|band|ting)ed"
+_MARKINGS = "streaks|streaking|lines|spots|bars|barring"
+# Wordings that the reader knows in another form.
 _REWRITES = [
-    (re.compile(r"\b(is|are|was|were|do|does|has|have)n'?t\b"), r"\1 not"),
-    (re.compile(r"(?<=\s)[-–•](?=\s)|—|[()]"), ","),
-    (re.compile(r"\bthan the length of\b"), "than"),
-    (re.compile(r"\b(?:twice|times|double) (?:the length of|as long as)\b"), "longer than"),
-    (re.compile(r"\b(?:under|beneath|underneath) (?:the|its) tail\b"), "on the undertail"),
-    (
-        re.compile(r"\b(?:that |which )?(?:(?:fad|blend|shad|merg)(?:es?|ing) (?:in)?to|giv(?:es?|ing) way to)\b"),
-        ", with",
-    ),
-    (re.compile(r"\b(?:third|quarter|fraction)s? (?:of )?(?:the length of|(?=\w+ head))"), "shorter than "),
-    (re.compile(r"\b(?:beyond|exceeds?|exceeding) the length of\b"), "longer than"),
-    (re.compile(r"\b(streaks|lines|spots|bars|barring|streaking) (?:on|over) an? (\w+) (?:back)?ground"), r"\1 and \2"),
-    (re.compile(r"\bthat (?:species|bird)'s?"), "the"),
-    (re.compile(r"\btheir heads?\b"), "its head"),
-    (re.compile(r"\bfrom (?:its |the )?(\w+) (?:down )?to (?:its |the )?(\w+)"), r"including the \1 and \2"),
-    (
-        re.compile(r"\b((?:border|wash|streak|mottl|fleck|edg|speckl|spott|barr)ed) (?:with|in)\b"),
-        r"with \1 markings of",
-    ),
-    (re.compile(r"[\r\x85\u2028\u2029]|<br ?/?>"), "\n"),
+    (re.compile(pattern), replacement)
+    for pattern, replacement in {
+        r"\b(is|are|was|were|do|does|has|have)n'?t\b": r"\1 not",
+        r"(?<=\s)[-–•](?=\s)|—|[()]": ",",
+        r"[\r\x85\u2028\u2029]|<br ?/?>": "\n",
+        r"\bthat (?:species|bird)'s?": "the",
+        # A bill against the head.
+        r"\btheir heads?\b": "its head",
+        r"\bthan the length of\b": "than",
+        r"\b(?:twice|times|double) (?:the length of|as long as)\b": "longer than",
+        r"\b(?:beyond|exceed\w*) the length of\b": "longer than",
+        r"\b(?:third|quarter|fraction)s? (?:of )?(?:the length of|(?=\w+ head))": "shorter than ",
+        # Where a colour is.
+        r"\bon top\b(?! of)": "above",
+        r"\b(?:under|beneath|underneath) (?:the|its) tail\b": "on the undertail",
+        r"\bfrom (?:its |the )?(?:\w+ )?(\w+) (?:down )?to (?:its |the )?(\w+)": r"including the \1 and \2",
+        r"\b(?:that |which )?(?:(?:fad|blend|shad|merg)(?:es?|ing) (?:in)?to|giv(?:es?|ing) way to)\b": ", with",
+        rf"\b({_MARKINGS}) (?:on|over|running \w+) an? (\w+) (?:back)?ground": r"\1 and \2",
+        rf",? (?:\w+ly )?({_MARKED}) (?:with|in)\b": r" with \1 markings of",
+        r",? (?:en)?(?:circled|crossed|ringed) (?:by|with) an? (\w+) (?:ring|band|v)\b": r" with a \1 band",
+    }.items()
 ]
 _INCLUDING = re.compile(r"(?:(?P<whole>(?<=V)[BKGAU]*+)|(?<=P))&?L(?=[TD]?P)")
-_VALUE_AS_LABEL = re.compile(r"(?:^|(?<=X))V:(?=P(?:&P)*+(?:X|$))")
+_VALUE_AS_LABEL = re.compile(r"(?:^|(?<=[X&]))V:(?=P(?:&P)*+(?:X|$))")
 # A negation reaches to the end of its noun phrase or predicate, and on through "or".
 _NEGATED = re.compile(r"N[IHWDTU]*(?:[VAU]|&+(?=[VA]))*[MGEP]*(?:&?\|D?[VAU]*[MGEP]*)*")
 

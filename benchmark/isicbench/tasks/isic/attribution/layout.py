@@ -14,6 +14,8 @@ _FINAL_ANSWER = re.compile(
     r"(?:answer|conclusion|verdict)[^\w\n:]*(?::|$)|\b(?:final|my|the) answer(?: is|:| ?[—–-] )",
     re.MULTILINE,
 )
+_REASONS = re.compile(r"\blet(?:'s| me| us)\b|\bstep\b|\bfirst,|\bcandidates\b|^1\. ", re.MULTILINE)
+_BOLD_ENDING = re.compile(r"\n\n(?=\*\*[^\n]{1,300}\s*\Z)(?![^\n:]*(?:other|distractor|group b|bottom))")
 _RULE = re.compile(r"[\s|:+-]*")
 _TICK = re.compile(r"\W*(?:[✓✔✅☑]|yes|all|true|present)\W*")
 _CROSS = re.compile(r"\W*(?:[✗✘❌×]|no|none|false|absent|n/a)\W*")
@@ -25,8 +27,9 @@ HasTopic = Callable[[str], object]
 
 
 def final_answer(text: str) -> str | None:
-    """What follows the last "Answer:", if the text has one."""
-    answers = (text[found.end() :] for found in reversed(list(_FINAL_ANSWER.finditer(text))))
+    """What follows the last "Answer:", or the bold line that ends a text in steps, if it has one."""
+    marks = [*_FINAL_ANSWER.finditer(text)] or ([*_BOLD_ENDING.finditer(text)] if _REASONS.search(text) else [])
+    answers = (text[found.end() :] for found in reversed(marks))
     return next((answer.lstrip("*_: \n") for answer in answers if re.search(r"\w", answer)), None)
 
 

@@ -16,6 +16,7 @@ class Referent(NamedTuple):
     start: int
     end: int
     is_pronoun: bool = False  # "it" and "these" mean the target, unless their surroundings say otherwise
+    is_one_other: bool = False  # a single other image, which a later "it" may mean
 
 
 _SET = r"(?:groups?|rows?|sets?|cells?|clusters?|class|category|panel|bunch|lot|batch|lineup|line-up)"
@@ -47,11 +48,13 @@ _OTHERS = [
     r"(?!lower one\b)(?:second|bottom|lower|other|opposing|opposite|compar\w+|contrast\w*|negative|remaining|b)"
     rf"[ -](?:{_SET}|(?:{_COUNT} )?{_MEMBERS}|{_COUNT})",
     rf"(?:{_SET}|\w*{_MEMBERS}|those) (?:shown )?(?:below|beneath|underneath|on the bottom)",
+    r"\w+s below(?= (?:are|have|show|all|lack)\b)|(?:every|all)(?: \w+){1,3} (?:except|but) (?:for )?the target",
     r"\w+ (?:that |which )?(?:it|the target|this one) differs from|\w+ outside (?:it|(?:its|this|the) group)",
     r"(?<=from the )(?:[\w-]+,? ){1,2}birds(?! (?:in|of|above)\b)|(?<=\()differs|differing \w+s",
     r"others|the other(?= *(?:[.,;:)|]|$)| (?:has|is|shows?|does)\b)|(?:any|every|no) other",
     r"(?:the|most|many|some|all) other (?!feathers|parts|features|markings|traits|colou?rs|areas|is\b|has\b)\w+s",
-    r"the rest(?= *(?:[.,;:)|]|$)| (?:have|are|show|do|don't|lack|all|by|of (?:them|the (?:birds|images|photos)))\b)",
+    r"the rest(?= *(?:[.,;:)|]|$)| (?:have|are|show|do|don't|lack|all|by|of them)\b)",
+    r"the rest of the (?!feathers|wings|parts|legs|\w+parts|coverts|primaries|secondaries)\w+s",
     r"distract[oe]rs?|negatives|counterparts|the latter|theirs|those|non[ -]?targets?",
     # Single images.
     r"(?:birds \d|(?:bird|image|photo|picture) #?[2-9])(?!\d| ?\((?:the )?target)",
@@ -81,6 +84,11 @@ _PATTERNS = [
     for forms in (_FEMALES, _MALES)
 ]
 _WORD = re.compile(r"[a-z]+")
+# What is said of the target's neighbours alone is not said of the target.
+_MATES, _MATES_ALONE = (
+    re.compile("neighbo|companions"),
+    re.compile(r"(?:^\W*|\b(?:to|than|from|unlike|where(?:as)?|while) )\Z"),
+)
 _NOT_THE_TARGET = re.compile(  # a heading
     r"\W*(?:step \d\W+|what to )?(?:absent|missing|lacks|not (?:present|seen)|ruled? out|eliminated?|rejected)\b"
     r"|\W*why not\b|.*\bfor comparison\b"
@@ -135,12 +143,12 @@ class Referents:
             before = text[max(0, one.start() - 80) : one.start()]
             is_shared = one["others"] and re.search(r"\bboth\b[\w' ]+ and (?:the )?\Z", before)
             if not (is_shared or self._is_vocabulary(one[0])):
-                is_other = one["others"] or ("neighbo" in one[0] and _COMPARED_WITH.search(before))
+                is_other = one["others"] or (_MATES.search(one[0]) and _MATES_ALONE.search(before))
                 found.append(Referent(Side.OTHERS if is_other else Side.TARGET, *one.span(), bool(one["pronoun"])))
         for word in (one for one in _WORD.finditer(text) if one[0] in self._other_kinds) if self._other_kinds else ():
             before = text[max(0, word.start() - 80) : word.start()]
             if _COMPARED_WITH.search(before) or (_SINGLED_OUT.search(before) and _IS_SUBJECT.match(text, word.end())):
-                found.append(Referent(Side.OTHERS, *word.span()))
+                found.append(Referent(Side.OTHERS, *word.span(), is_one_other=not word[0].endswith("s")))
         return sorted(found, key=lambda one: one.start)
 
     def _is_vocabulary(self, phrase: str) -> bool:

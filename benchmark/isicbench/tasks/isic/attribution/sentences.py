@@ -19,7 +19,7 @@ _BOUNDARIES = {
     "comparison": r"in (?:\w+ )?(?:contrast|comparison) (?:to|with)|compared? (?:to|with|against)|against|relative to"
     r"|contrast(?:s|ing|ed)?(?: \w+ly)? (?:to|with)",
     # So too, where it names the others.
-    "preposition": r"than|from(?! (?:its |the )?\w+ (?:down )?to )|next to|beside|among|(?<!-)like"
+    "preposition": r"than|from(?! (?:its |the )?(?:\w+ )?\w+ (?:down )?to (?!be\b))|next to|beside|among|(?<!-)like"
     r"|as in|as with|similar (?:in \w+ )?to",
     "clause": r"while|whilst|whereas|where|but|although|though|yet|however|since|because|so|if|unless|when|whether"
     r"|(?<=, )as(?= the\b)",
@@ -33,6 +33,9 @@ _HAS_VERB = re.compile(
     r"\b(?:is|are|was|has|have|shows?|appears?|looks?|seems?|sports?|features?|displays?|stands?)\b|'s\b"
 )
 _AFTER_A_COMPARISON = re.compile(r"\b(?:is|are|by|in having|through|thanks to|due to|for|with (?=its|their|an?\b))\b")
+_BY_WHAT = re.compile(r"\b(?:thanks to|due to|in having|by (?:its|having))\b")
+_THEY = re.compile(r"\W*(?:while |whereas |but )?(?:they|their|\w+ of them)\b")
+_THE_TARGET_ALONE = ("target", "target bird", "it", "its", "this bird", "this one")
 _SEEN_ON = re.compile(r"\b(?:seen|found|present|typical) (?:on|in|of)\b")
 ELLIPSIS = re.compile(r"(?<!\bthe )(?<!\bthis )(?<!only )\bones?\b(?! (?:of|that|with|in)\b)|(?<='s)(?= (?:is|are)\b)")
 
@@ -46,6 +49,7 @@ _ABSENT = re.compile(r"\b(?:is|are) (?:\w+ly )?(?:absent|missing|lacking|not pre
 _UNASSERTED = re.compile(  # from the piece that has one of these to the end of its clause
     r"\b(?:(?:might|would|may|'d) (?:\w+ )?(?:expect|think|assume)|tempt\w+ to|mistaken? (?:\w+ )?for|asked about"
     r"|would (?:\w+ )?(?:have|show)|(?<='s )would|would be (?:much|far|more)|if \w+ were|chance that"
+    r"|would (?:typically|normally|usually)|(?:ranges?|var(?:y|ies)) from"
     r"|(?:don't|do not) (?:think|see|believe)|(?:can't|cannot|unable to) (?:confirm|see)|wouldn't (?:call|say)"
     r"|i (?:described|said|thought|took|mistook)|checked for|going to say|none of|neither of|absent (?:is|are)|ignore"
     r"|is (?:just|only|merely) (?:an? |the )?(?:shadow|light|leaf|reflect\w+|mud|trick))\b"
@@ -105,8 +109,8 @@ def pieces_of(sentence: str, referents: Sequence[Referent]) -> list[Piece]:
         whole = piece(start, end, opener, kind)
         name = next((one for one in whole.referents if one.side is Side.OTHERS), None)
         # In "what sets it apart from the others is its bill", the comparison ends with their name.
-        is_comparison = kind in ("contrast", "comparison", "preposition")
-        if name and is_comparison and (rest := _AFTER_A_COMPARISON.search(sentence, start + name.end, end)):
+        ending = _AFTER_A_COMPARISON if kind in ("contrast", "comparison", "preposition") else _BY_WHAT
+        if name and (rest := ending.search(sentence, start + name.end, end)):
             pieces += [piece(start, rest.start(), opener, kind), piece(rest.start(), end, "", "stop")]
         elif name and (owner := _possessive_after(name, whole)):  # "none of the others has the target's red crown"
             pieces += [piece(start, start + owner, opener, kind), piece(start + owner, end, "", "stop")]
@@ -126,7 +130,22 @@ def assign_sides(pieces: Sequence[Piece], main: Side, section: Side, topics: re.
     in_brackets, before = False, ""
     for place, piece in enumerate(pieces):
         named = piece.named
-        if section is Side.TARGET and _has_target_pronoun(piece, before) and not (aside and piece.kind == "relative"):
+        is_of_one_other = main is Side.OTHERS and any(
+            one.is_one_other for own in pieces[:place] for one in own.referents
+        )
+        if (
+            not named
+            and piece.kind in ("stop", "clause")
+            and _THEY.match(piece.text)
+            and they_are_others(pieces[: place + 1], topics)
+        ):
+            named = Side.OTHERS
+        elif (
+            section is Side.TARGET
+            and not is_of_one_other
+            and _has_target_pronoun(piece, before)
+            and not (aside and piece.kind == "relative")
+        ):
             named = Side.TARGET
         if piece.opener == ")":
             aside, in_brackets = None, False
@@ -160,6 +179,23 @@ def assign_sides(pieces: Sequence[Piece], main: Side, section: Side, topics: re.
             pieces[place - 1].side = Side.OTHERS  # "the blue wings and red breast seen on the others"
         before += piece.text
     return main
+
+
+def they_are_others(pieces: Sequence[Piece], topics: re.Pattern[str]) -> bool:
+    """Whether "they" can only mean the others after these, as after "It has a red tail, unlike the others"."""
+    names = [(one.side, piece.text[one.start : one.end]) for piece in pieces for one in piece.referents]
+    own, text = [name for side, name in names if side is Side.TARGET], "".join(piece.text for piece in pieces)
+    if not all(name in _THE_TARGET_ALONE for name in own):
+        return False
+    if len(own) < len(names):
+        return bool(own) and (not re.search(r"\bthey(?: are|'re)\b", text) or not _has_plural(text, topics))
+    return (
+        pieces[-1].opener in ("while", "whereas") and not _has_plural(text, topics) and bool(re.search(r"\bit\b", text))
+    )
+
+
+def _has_plural(text: str, topics: re.Pattern[str]) -> bool:
+    return any(topic.endswith("s") for topic in topics.findall(text))
 
 
 def _is_foil(pieces: Sequence[Piece], topics: re.Pattern[str]) -> bool:

@@ -11,6 +11,7 @@ VERSION = 1  # of this package, for the readers' signatures
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!e\.g\.)(?<!i\.e\.)[\"*”)]*\s+|[—–(] ?(?=wait|sorry|correction)")
 _LONGEST_SENTENCE = 2_000  # characters. A model that loops writes longer ones, and the time grows with their square
+_BOTH = re.compile(r"^both(?= (?:are|look|appear)\b)")
 _THEY = re.compile(r"\W*(?:\w+, )?(?:they|their)\b")
 _SAME_SUBJECT = re.compile(
     r"\W*(?:\w+, )?(?:all|most|some|many|several|each|one|two|three|both|none|another|bird \d|it is|it's)\b"
@@ -74,19 +75,19 @@ class TargetReader:
 
     def _claims_in(self, text: str, referents: Referents) -> Claims:
         """What follows "Actually," replaces what was said of the same issue before."""
-        stretches, topic, is_about_topic = [""], "", False
+        stretches, topic, topics, is_about_topic = [""], "", list[str](), False
         last = they = Side.TARGET  # the last sentence's subject, and whom "they" would mean
         for line, section in layout.lines_with_sides(text, referents, self._topics.search):
             last, they = (section, section) if section is Side.OTHERS else (last, they)
             for sentence in _sentences(line):
+                if len(topics) == 2:
+                    sentence = _BOTH.sub(f"the {' and '.join(topics)}", sentence)
                 pieces = sentences.pieces_of(sentence, referents.all(sentence))
                 main = they if _THEY.match(sentence) else last if _SAME_SUBJECT.match(sentence) else section
                 last = sentences.assign_sides(pieces, main, section, self._topics)
                 sentences.mark_unasserted(pieces)
-                if last is Side.TARGET and _is_singular_beside_others(pieces, self._topics.findall(sentence)):
-                    they = Side.OTHERS
-                else:
-                    they = last
+                has_plural = any(one.endswith("s") for one in self._topics.findall(sentence))
+                they = Side.OTHERS if not has_plural and sentences.they_are_others(pieces, self._topics) else last
                 if takes_back := bool(_TAKES_BACK.match(sentence)):
                     stretches.append("")
                 stretches[-1] += f"{self._said(pieces, topic, takes_back or is_about_topic)} "
@@ -135,11 +136,3 @@ class TargetReader:
 def _sentences(line: str) -> Iterator[str]:
     for whole in _SENTENCE_END.split(line):
         yield from (whole[start : start + _LONGEST_SENTENCE] for start in range(0, len(whole), _LONGEST_SENTENCE))
-
-
-def _is_singular_beside_others(pieces: Sequence[sentences.Piece], topics: Sequence[str]) -> bool:
-    """Whether the others are a sentence's only plural, as in "The target has a red tail, unlike the others"."""
-    names = [(one.side, piece.text[one.start : one.end]) for piece in pieces for one in piece.referents]
-    own = [name for side, name in names if side is Side.TARGET]
-    is_one = own and all(name in ("target", "it", "its", "this bird", "this one", "target bird") for name in own)
-    return bool(is_one) and len(own) < len(names) and not any(topic.endswith("s") for topic in topics)
