@@ -9,7 +9,7 @@ import isicbench
 from helpers import CASES, ROOT, values
 from isicbench import load_task
 from isicbench.running.prompts import prompt_for
-from isicbench.tasks.isic.attribution import sentences
+from isicbench.tasks.isic.attribution import target
 from isicbench.tasks.isic.birds import BirdLanguage
 from isicbench.tasks.isic.split import IsicItem
 from isicbench.tasks.isic.table_language import TableLanguage
@@ -135,7 +135,7 @@ def test_a_later_sentence_changes_no_earlier_claim(words):
 @given(st.lists(st.sampled_from([word for word in KNOWN_WORDS if len(word) < 8]) | st.sampled_from(["red", "wings"])))
 def test_the_fast_path_for_plain_captions_changes_no_claim(words):
     caption, read = " ".join(words), BIRDS._reader.claims
-    with mock.patch.object(sentences, "is_plain", lambda _: False):
+    with mock.patch.object(target, "is_plain", lambda _: False):
         slow = read(caption)
     assert read(caption) == slow
 

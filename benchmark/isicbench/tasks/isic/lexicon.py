@@ -51,7 +51,13 @@ _REWRITES = [
         r"\b(?:twice|times|double) (?:the length of|as long as)\b": "longer than",
         r"\b(?:beyond|exceed\w*) the length of\b": "longer than",
         r"\b(?:third|quarter|fraction)s? (?:of )?(?:the length of|(?=\w+ head))": "shorter than ",
+        r"(?:that |which )?(?:looks?|appears?) (?:almost|nearly) \w+ (?=in|at|where)": "",
         # Where a colour is.
+        r"\b(\w+),? (?:and so|as) (?:is|are) (its|the) ": r"\1; \1 on \2 ",
+        r"\b(cap|crown|throat|breast) (?:that )?(?:extend|reach|continu)\w* (?:down |to |onto )+(?:the|its) ": (
+            r"\1 and "
+        ),
+        r"\b((?:bill|beak) with an? \w+) ring\b": r"\1 band",
         r"\bon top\b(?! of)": "above",
         r"\b(?:under|beneath|underneath) (?:the|its) tail\b": "on the undertail",
         r"\bfrom (?:its |the )?(?:\w+ )?(\w+) (?:down )?to (?:its |the )?(\w+)": r"including the \1 and \2",

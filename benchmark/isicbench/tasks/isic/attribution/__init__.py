@@ -1,5 +1,11 @@
 """What a caption asserts of its target. Chat models also describe the other images, hedge, and think aloud.
 
-Every caption reader gets only that part: `layout` turns lists, tables and JSON into lines, `referents` finds whom
-a phrase is about, `sentences` follows that through a sentence, and `target` joins the three.
+layout       turns lists, tables and JSON into lines, and finds a marked answer
+referents    finds the names for either side, with the species' names from `kinds`
+pieces       cuts a sentence at commas, conjunctions and comparisons
+sides        says whom each piece is about
+assertion    says whether it is asserted
+target       keeps the target's pieces, and hands them to a task's reader
+
+All of them work on lower-case text.
 """

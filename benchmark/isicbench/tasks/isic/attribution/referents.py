@@ -1,9 +1,11 @@
-"""The phrases by which a caption means the target's side, or the other one. They match lower-case text."""
+"""The phrases by which a caption means the target's side, or the other one."""
 
 import re
 from collections.abc import Collection
 from enum import Enum
 from typing import NamedTuple
+
+from isicbench.tasks.isic.attribution.kinds import kinds_of_others, mentions_of
 
 
 class Side(Enum):
@@ -55,10 +57,10 @@ _OTHERS = [
     r"(?:the|most|many|some|all) other (?!feathers|parts|features|markings|traits|colou?rs|areas|is\b|has\b)\w+s",
     r"the rest(?= *(?:[.,;:)|]|$)| (?:have|are|show|do|don't|lack|all|by|of them)\b)",
     r"the rest of the (?!feathers|wings|parts|legs|\w+parts|coverts|primaries|secondaries)\w+s",
-    r"distract[oe]rs?|negatives|counterparts|the latter|theirs|those|non[ -]?targets?",
+    r"distract[oe]rs?|negatives|counterparts|the latter|theirs|those|non[ -]?(?:targets?|group|members)",
     # Single images.
     r"(?:birds \d|(?:bird|image|photo|picture) #?[2-9])(?!\d| ?\((?:the )?target)",
-    r"(?:left|right|middle|neighbou?ring) bird|its mate",
+    r"(?:left|right|middle|neighbou?ring) bird|bird (?:on the (?:left|right)|[b-f]\b(?! ?\((?:the )?target))|its mate",
     r"the first(?= has\b.{1,80}\bthe second\b)|the (?:second|third|fourth|fifth|last)(?= (?:has|is|shows)\b)",
     rf"(?:most|many|some|several|two|three)(?: of the)? (?:{_MEMBERS}|of them)(?= (?:shown |here )?(?:have|are)\b)",
     # Other species.
@@ -83,28 +85,15 @@ _PATTERNS = [
     )
     for forms in (_FEMALES, _MALES)
 ]
-_WORD = re.compile(r"[a-z]+")
+_ONE_OTHER = re.compile(
+    r"\b(?:bird|image|photo|picture|mate|female|juvenile)\b|^(?:other|second|bottom) (?:group|row)$"
+)
 # What is said of the target's neighbours alone is not said of the target.
-_MATES, _MATES_ALONE = (
-    re.compile("neighbo|companions"),
-    re.compile(r"(?:^\W*|\b(?:to|than|from|unlike|where(?:as)?|while) )\Z"),
-)
-_NOT_THE_TARGET = re.compile(  # a heading
-    r"\W*(?:step \d\W+|what to )?(?:absent|missing|lacks|not (?:present|seen)|ruled? out|eliminated?|rejected)\b"
+_MATES = re.compile("neighbo|companions")
+_BEFORE_MATES_ALONE = re.compile(r"(?:^\W*|\b(?:to|than|from|unlike|where(?:as)?|while) )\Z")
+_HEADING_OF_OTHERS = re.compile(
+    r"\W*(?:step \d\W+|what to )?(?:absent|missing|lacks|not (?:present|seen|in)|ruled?[ -]out|eliminated?|rejected)\b"
     r"|\W*why not\b|.*\bfor comparison\b"
-)
-# These three are matched against the text before a kind's name, and the last against that after it.
-_CALLED = re.compile(r"(?:\btarget\b[^.;\n]{0,60}|\bthis\b[^.;\n]{0,40}|\b(?:is|'s|like|be) an? [\w*' -]{0,40})\Z")
-_COMPARED_WITH = re.compile(
-    r"\b(?:from|than|unlike|(?:contrast|compared|confuse \w+) (?:to|with)|whereas|where|while|on the) "
-    r"(?:(?!(?:is|has|are|this|target)\b)[\w',-]+ ){0,4}(?:\w+-)?\Z"
-)
-_SINGLED_OUT = re.compile(
-    r"(?:\b(?:the|an?|two|three|both|many|most|some|other) |^[\W\d]*)(?:[\w'-]+ ){0,3}(?:\w+-)?\Z"
-)
-_IS_SUBJECT = re.compile(
-    r"[*_]*(?:'| ?[:,(]| (?:next to it |beside it |in \w+ \d,? )?"
-    r"(?:and|has|have|is|are|shows?|also|all|lacks?|would)\b)"
 )
 
 
@@ -112,43 +101,28 @@ class Referents:
     """Finds those of one caption."""
 
     def __init__(self, caption: str, kinds: Collection[str], vocabulary: Collection[str]) -> None:
-        """`kinds` are nouns such as "crow": one that the caption never calls the target by means another image.
-
-        A phrase with a word of the task's own `vocabulary`, as "females" or "group B" may be, is left to its reader.
-        """
+        """A phrase in the task's own `vocabulary`, as "females" or "group b" may be, is left to its reader."""
         self._pattern, self._vocabulary = _PATTERNS[bool(_IS_FEMALE.search(caption))], vocabulary
-        self._other_kinds = self._kinds_of_others(caption, kinds)
 
-    def _kinds_of_others(self, caption: str, kinds: Collection[str]) -> set[str]:
-        """The first mention of a kind decides. Where a caption never points at the target, its first kind is that."""
-        named = [found for found in _WORD.finditer(caption) if found[0] in kinds or found[0][:-1] in kinds]
-        points_at_target = named and (
-            ". here " in caption or any(one["target"] for one in self._pattern.finditer(caption))
-        )
-        is_own, last_end = dict[str, bool](), 0
-        for found in named:
-            if kind := next((one for one in (found[0], found[0].removesuffix("s")) if one in kinds), None):
-                before, after = caption[max(last_end, found.start() - 200) : found.start()], caption[found.end() :][:9]
-                is_called = (kind == found[0] and _CALLED.search(before)) or before in (" or ", " or a ", " ", "-")
-                is_described = not (points_at_target and re.match(r" (?:has|have)\b", after))
-                opens = not is_own and is_described and not self._pattern.search(re.sub(r"\bits?\b", "", before))
-                is_compared = _COMPARED_WITH.search(before) or after.startswith(" would ")
-                is_own.setdefault(kind, bool(is_called or opens) and not is_compared)
-                last_end = found.end()
-        return {form for kind, own in is_own.items() if not own for form in (kind, f"{kind}s")}
+        def names_target(text: str) -> bool:
+            return ". here " in text or any(one["target"] for one in self._pattern.finditer(text))
 
-    def all(self, text: str) -> list[Referent]:
+        def names_a_side(text: str) -> bool:
+            return any(one[0] not in ("it", "its") for one in self._pattern.finditer(text))
+
+        self._other_kinds = kinds_of_others(caption, kinds, names_target, names_a_side)
+
+    def all(self, sentence: str) -> list[Referent]:
         found = []
-        for one in self._pattern.finditer(text):
-            before = text[max(0, one.start() - 80) : one.start()]
-            is_shared = one["others"] and re.search(r"\bboth\b[\w' ]+ and (?:the )?\Z", before)
-            if not (is_shared or self._is_vocabulary(one[0])):
-                is_other = one["others"] or (_MATES.search(one[0]) and _MATES_ALONE.search(before))
-                found.append(Referent(Side.OTHERS if is_other else Side.TARGET, *one.span(), bool(one["pronoun"])))
-        for word in (one for one in _WORD.finditer(text) if one[0] in self._other_kinds) if self._other_kinds else ():
-            before = text[max(0, word.start() - 80) : word.start()]
-            if _COMPARED_WITH.search(before) or (_SINGLED_OUT.search(before) and _IS_SUBJECT.match(text, word.end())):
-                found.append(Referent(Side.OTHERS, *word.span(), is_one_other=not word[0].endswith("s")))
+        for one in self._pattern.finditer(sentence):
+            if not self._is_vocabulary(one[0]):
+                is_other = one["others"] or (
+                    _MATES.search(one[0]) and _BEFORE_MATES_ALONE.search(sentence[: one.start()])
+                )
+                side, is_one = Side.OTHERS if is_other else Side.TARGET, one["others"] and _ONE_OTHER.search(one[0])
+                found.append(Referent(side, *one.span(), bool(one["pronoun"]), bool(is_one)))
+        for word in mentions_of(self._other_kinds, sentence):
+            found.append(Referent(Side.OTHERS, *word.span(), is_one_other=not word[0].endswith("s")))
         return sorted(found, key=lambda one: one.start)
 
     def _is_vocabulary(self, phrase: str) -> bool:
@@ -159,7 +133,7 @@ class Referents:
         """Whom a heading or a table's cell names."""
         if letter := re.fullmatch(r"\W*(?:(a|top|this)|b|bottom|other|rest)\W*", label):
             return None if letter[0].strip() in self._vocabulary else Side.TARGET if letter[1] else Side.OTHERS
-        if _NOT_THE_TARGET.match(label):
+        if _HEADING_OF_OTHERS.match(label):
             return Side.OTHERS
         if not (found := self.all(label)):
             return None

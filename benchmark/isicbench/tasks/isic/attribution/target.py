@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
-from isicbench.tasks.isic.attribution import layout, sentences
+from isicbench.tasks.isic.attribution import assertion, layout, sides
+from isicbench.tasks.isic.attribution.pieces import Piece, is_one_clause, pieces_of
 from isicbench.tasks.isic.attribution.referents import Referents, Side
 from isicbench.tasks.isic.language import Claims
 
@@ -11,6 +12,7 @@ VERSION = 1  # of this package, for the readers' signatures
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!e\.g\.)(?<!i\.e\.)[\"*”)]*\s+|[—–(] ?(?=wait|sorry|correction)")
 _LONGEST_SENTENCE = 2_000  # characters. A model that loops writes longer ones, and the time grows with their square
+_NOT_PLAIN = re.compile(r"[^a-z ,.-]|\..|\b(?:ones?|it is|they are|answer)\b")
 _BOTH = re.compile(r"^both(?= (?:are|look|appear)\b)")
 _THEY = re.compile(r"\W*(?:\w+, )?(?:they|their)\b")
 _SAME_SUBJECT = re.compile(
@@ -46,7 +48,7 @@ class TargetReader:
     ) -> None:
         """`topics` are the nouns that claims are about. `subject` replaces every name for the target's side.
 
-        `Referents` explains `kinds` and `vocabulary`.
+        `kinds` are nouns such as "crow", and `Referents` explains `vocabulary`.
         """
         nouns = "|".join(map(re.escape, sorted(topics, key=lambda topic: (-len(topic), topic))))
         self._topics = re.compile(rf"\b(?:{nouns or '(?!)'})s?\b")
@@ -58,7 +60,7 @@ class TargetReader:
             text = pattern.sub(replacement, text)
         text = layout.with_plain_json(text)
         referents = Referents(text, self._kinds, self._vocabulary)
-        if sentences.is_plain(text) and all(one.is_pronoun for one in referents.all(text)):
+        if is_plain(text) and all(one.is_pronoun for one in referents.all(text)):
             return self._read(text)  # as most people's and speakers' captions are, and at half the cost
         answer = layout.final_answer(text)
         if answer and not self._topics.search(answer) and (topics := self._topics.findall(text)):
@@ -82,12 +84,12 @@ class TargetReader:
             for sentence in _sentences(line):
                 if len(topics) == 2:
                     sentence = _BOTH.sub(f"the {' and '.join(topics)}", sentence)
-                pieces = sentences.pieces_of(sentence, referents.all(sentence))
+                pieces = pieces_of(sentence, referents.all(sentence))
                 main = they if _THEY.match(sentence) else last if _SAME_SUBJECT.match(sentence) else section
-                last = sentences.assign_sides(pieces, main, section, self._topics)
-                sentences.mark_unasserted(pieces)
+                last = sides.assign_sides(pieces, main, section, self._topics)
+                assertion.mark_unasserted(pieces)
                 has_plural = any(one.endswith("s") for one in self._topics.findall(sentence))
-                they = Side.OTHERS if not has_plural and sentences.they_are_others(pieces, self._topics) else last
+                they = Side.OTHERS if not has_plural and sides.they_are_others(pieces, self._topics) else last
                 if takes_back := bool(_TAKES_BACK.match(sentence)):
                     stretches.append("")
                 stretches[-1] += f"{self._said(pieces, topic, takes_back or is_about_topic)} "
@@ -97,40 +99,44 @@ class TargetReader:
             stretches[-1] += "\n"
         return {issue: values for stretch in stretches for issue, values in self._read(stretch).items()}
 
-    def _said(self, pieces: Sequence[sentences.Piece], topic: str, it_is_topic: bool) -> str:
-        """The target's pieces, with the noun put in that "yellow ones" or "the target's is" leaves out."""
-        said, last_topic = (
-            "",
-            max((at for at, piece in enumerate(pieces) if self._topics.search(piece.text)), default=0),
-        )
-        for place, (piece, following) in enumerate(zip(pieces, [*pieces[1:], None], strict=True)):
-            is_kept = piece.side is Side.TARGET and piece.is_asserted
-            if is_kept:
+    def _said(self, pieces: Sequence[Piece], topic: str, it_is_topic: bool) -> str:
+        """The target's pieces. `topic` is the last such noun before them, and `it_is_topic` whether "it" means that."""
+        said = ""
+        for place, piece in enumerate(pieces):
+            if is_kept := piece.side is Side.TARGET and piece.is_asserted:
                 text = self._with_subject(piece)
-                if topic and not self._topics.search(text):
-                    if (
-                        piece.named and following and following.opener == ":" and place >= last_topic
-                    ):  # "Group A: black"
-                        text = f"; {topic}"
-                    text = sentences.ELLIPSIS.sub(f" {topic}", text, 1)
-                    if piece.named or it_is_topic or piece.opener in (";", ",", "—"):
-                        pronoun = _THEY_ARE if topic.endswith(("s", "feet")) and not piece.named else _IT_OR_THEY_ARE
-                        text = pronoun.sub(f"the {topic} is", text, 1)
-                    if place and not pieces[place - 1].is_asserted:  # "the bill may look black, but is grey"
-                        text = _NO_SUBJECT.sub(rf"\g<0>the {topic} ", text)
-                said += text
-            elif piece.kind == "stop" or (following and following.kind == "preposition"):
+                is_whole = not topic or self._topics.search(text)
+                said += text if is_whole else self._with_topic(text, topic, it_is_topic, pieces, place)
+            elif piece.kind == "stop" or any(one.kind == "preposition" for one in pieces[place + 1 : place + 2]):
                 said += "; "
             topic, it_is_topic = [topic, *self._topics.findall(piece.text)][-1], not is_kept
         return said + ("" if is_kept else ".")
 
-    def _with_subject(self, piece: sentences.Piece) -> str:
+    def _with_topic(self, text: str, topic: str, it_is_topic: bool, pieces: Sequence[Piece], place: int) -> str:
+        """A piece with the noun put in that it leaves out."""
+        piece, later = pieces[place], pieces[place + 1 :]
+        if piece.named and later and later[0].opener == ":" and not any(self._topics.search(one.text) for one in later):
+            return f"; {topic}"  # "Group A: black"
+        text = sides.ELLIPSIS.sub(f" {topic}", text, 1)
+        if piece.named or it_is_topic or piece.opener in (";", ",", "—"):
+            pronoun = _THEY_ARE if topic.endswith(("s", "feet")) and not piece.named else _IT_OR_THEY_ARE
+            text = pronoun.sub(f"the {topic} is", text, 1)
+        if place and not pieces[place - 1].is_asserted:  # "the bill may look black, but is grey"
+            text = _NO_SUBJECT.sub(rf"\g<0>the {topic} ", text)
+        return text
+
+    def _with_subject(self, piece: Piece) -> str:
         text = piece.text
         for one in reversed(piece.referents):
-            if one.side is Side.TARGET and not one.is_pronoun:
+            if one.side is Side.TARGET and one.end > one.start and not one.is_pronoun:
                 head = re.sub(r"\b(?:the|an?|its) \Z", "", text[: one.start])
                 text = f"{head}{self._subject}{text[one.end :]}"
         return text
+
+
+def is_plain(text: str) -> bool:
+    """Whether it is one clause, with no layout, comparison or hedge."""
+    return not _NOT_PLAIN.search(text) and is_one_clause(text) and assertion.is_all_asserted(text)
 
 
 def _sentences(line: str) -> Iterator[str]:
