@@ -29,7 +29,7 @@ def test_light_commands_import_no_model_library(arguments):
 def test_the_listings_say_what_is_ready_and_how_to_get_the_rest():
     assert "not ready: isicbench data prepare isic-cub50" in cli("tasks").stdout
     ready = {name for name, state in json.loads(cli("tasks", "--json").stdout).items() if state["can_run"]}
-    assert ready == {"isic-shapes", "muse-mini"}
+    assert ready == {"isic-shapes", "isic-puzzles-mini", "muse-mini"}
     assert "isic-cub50 (no data), isic-cub (no data), isic-shapes" in cli("systems").stdout
 
 

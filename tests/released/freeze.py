@@ -135,7 +135,8 @@ def systems():
     found = {}
     for path in sorted(paths.shipped("reference_systems").glob("*/system.toml")):
         manifest = tomllib.loads(path.read_text())
-        settings = launch(path.parent, manifest["tasks"][-1], "cpu", "cpu", 0, {}).system.settings
+        needed = {"url": "http://127.0.0.1:9", "model": "any"} if "named_by" in manifest else {}
+        settings = launch(path.parent, manifest["tasks"][-1], "cpu", "cpu", 0, needed).system.settings
         names = [field.name for field in dataclasses.fields(settings)]
         found[path.parent.name] = {"entry": manifest["entry"], "tasks": manifest["tasks"], "settings": names}
     return found

@@ -107,10 +107,11 @@ def _export_sealed(split: "Split", uses: list[str], out: Path, force: bool) -> N
     outputs.check(out, _EXPORT, force=force)
     items, folder = available_items(split, uses), f"{out.name.partition('.')[0]}-images"
     split.task.require_pictures(pictures := pictures_of(items))
-    outputs.write(out, json_lines(out, export_sealed(split, items, out.parent, folder)), _EXPORT, force=force)
+    sealed = export_sealed(split, items, out.parent, folder)
+    outputs.write(out, json_lines(out, (item.to_json() for item in sealed)), _EXPORT, force=force)
     console.note(f"Wrote {len(items):,} sealed items to {out}.")
     if pictures:
-        count = console.counted(len(pictures), "image")
+        count = console.counted(len(pictures_of(sealed)), "image")
         console.note(f"Put {count} in {out.parent / folder}. The file names them by paths relative to itself.")
     header = {"isicbench": FORMAT, "system": "NAME", "uses": uses}
     console.note(f"To declare these inputs, start the predictions with the line {json.dumps(header)}")

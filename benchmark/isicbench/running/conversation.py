@@ -93,7 +93,7 @@ class Conversation:
         if not (groups := item.groups()):
             return [*target], []
         cell, distractors = (tuple(group[: self.settings.pool_images]) for group in groups)
-        framing = self._framing
+        framing = {name: prompt_for(item, text) for name, text in self._framing.items()}
         of_target = [framing["target"]] if target else []
         if self.settings.partition == "sheet":
             return [Sheet(Path(), item.image, cell, distractors, self._sheet_side)], [framing["sheet"], *of_target]

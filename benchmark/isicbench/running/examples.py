@@ -25,6 +25,8 @@ def draw_examples(task: Task[Any], uses: Sequence[str], shots: int, seed: int) -
         if len(pairs) > shots:
             break
     if len(pairs) < shots:
-        raise InputError(f"The train split of {task.name} has only {len(pairs):,} examples. Set fewer shots.")
+        raise InputError(
+            f"The train split of {task.name} has only {len(pairs):,} examples to choose from. Set fewer shots."
+        )
     task.require_pictures(pictures_of(item for item, _ in pairs))
     return pairs

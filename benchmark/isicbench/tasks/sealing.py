@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -41,15 +41,15 @@ def seal_items(split: Split, items: Sequence[Item]) -> dict[str, Item]:
     return _sealed(split, items, link)
 
 
-def export_sealed(split: Split, items: Sequence[Item], beside: Path, folder: str) -> Iterable[dict[str, Any]]:
-    """The sealed items as JSON. Their images are copied to `folder`, which like their paths is relative to `beside`."""
+def export_sealed(split: Split, items: Sequence[Item], beside: Path, folder: str) -> list[Item]:
+    """The sealed items. Their images are copied to `folder`, which like their paths is relative to `beside`."""
 
     def copy(picture: Picture, name: str) -> Picture:
         return Picture(picture.bare_copy(beside / folder / name).path.relative_to(beside))
 
     if pictures_of(items):
         files.hide_from_git(beside / folder)
-    return [item.to_json() for item in _sealed(split, items, copy).values()]
+    return list(_sealed(split, items, copy).values())
 
 
 def _sealed(split: Split, items: Sequence[Item], store: Callable[[Picture, str], Picture]) -> dict[str, Item]:

@@ -49,7 +49,7 @@ def test_a_worked_example():
         "accuracy": 25,
         "answered": 50,
         "false_claims": 50,
-        "resolution": 100 * ((1 - 2 * chance) / 3 - 0.01 - 0.01) / 2,  # three claims; a false one in each item
+        "resolution": 100 * ((1 - 2 * chance) / 3 - 0.01) / 2,  # three claims; then a false one on another issue
     }
     assert values(isicbench.score(texts, partial=True, metrics=list(expected))) == pytest.approx(expected, abs=1e-5)
 
@@ -111,7 +111,7 @@ def test_cider_is_the_same_in_chunks_and_no_chunk_holds_many_texts(monkeypatch):
 def test_the_controls_show_what_each_metric_rewards(task):
     results = stored_controls(task)  # which `isicbench check` recomputes
     resolution = {name: result.scores["resolution"].value for name, result in results.items()}
-    assert resolution["hedge"] < resolution["blind_template"] == 0
+    assert resolution["blind_template"] == resolution["hedge"] == 0
     assert max(resolution, key=resolution.get) == "oracle"
     assert results["oracle"].scores["accuracy"].value == 100
     assert results["describe_all"].scores["false_claims"].value == 0

@@ -13,6 +13,9 @@ WORDINGS = {
     "list": "**Target:**\n- {right}\n\n**Distractors:**\n- {wrong}",
     "hidden reasoning": "<think>Perhaps {wrong}?</think>It has {right}.",
     "reasoning": "At first I saw {wrong}. Group A also has {wrong}, but so does B.\n\n**Final answer:** {right}",
+    "echo": "The property that is true of every image in Group A and none in Group B is {right}.",
+    "issue first": "The property is {issue}, which for the target is {value}.",
+    "labels": "Property: {issue}\nValue: {value}",
     "json": '{{"feature": "{issue}", "group_a": "{value}", "group_b": "{other}"}}',
 }
 
@@ -66,7 +69,7 @@ def test_a_subset_holds_single_puzzles_in_scores_comparisons_and_tables():
     assert isicbench.score(right).subsets["color"].scores["pairs_solved"].value == 100
     for subset, gap in (("color", 0), ("shape", 100)):
         compared = isicbench.compare(right, colors, subset=subset)
-        assert (compared.differences["solved"].difference, compared.items) == (gap, subsets[subset].items)
+        assert (compared.differences["solved"].value, compared.items) == (gap, subsets[subset].items)
     files = [write_jsonl(f"{name}.jsonl", texts) for name, texts in (("right", right), ("colors", colors))]
     (_, row) = isicbench.table(files, baseline="right", subsets="color,shape").rows
     assert [row.figures[subset]["solved"].difference for subset in ("color", "shape")] == [0, -100]
@@ -88,6 +91,7 @@ def test_only_puzzles_can_be_solved():
     ("task", "uses", "configuration", "objection"),
     [
         ("isic-puzzles", ["image", "value-partition"], {"pool_images": 5}, None),
+        ("isic-puzzles", ["image", "value-partition"], {"pool_images": 2}, "saw 2 of the 5"),
         ("isic-puzzles", None, {}, None),
         ("isic-puzzles", ["image", "issue-name"], {}, "told the issue"),
         ("isic-cub50", ["image", "value-partition"], {}, "the value track is not ranked"),

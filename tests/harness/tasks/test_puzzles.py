@@ -114,9 +114,10 @@ def test_the_control_without_pixels_finds_a_leak_where_there_is_one():
     task = load_task("isic-puzzles-mini")
     split, leaking = task.split(), []
     answers = sorted({puzzle.answer for puzzle in split.puzzles.values()})
-    for puzzle in split.puzzles.values():  # the number of distractors tells the answer
-        distractors = tuple(split.images[: 1 + 3 * answers.index(puzzle.answer)])
-        leaking.append(Puzzle(*puzzle.answer, puzzle.lead, puzzle.cell, distractors))
+    for puzzle in split.puzzles.values():  # the size of the cell and the number of distractors tell the answer
+        size = 2 + answers.index(puzzle.answer)
+        cell, distractors = (puzzle.target, *split.images[:size]), tuple(split.images[-size:])
+        leaking.append(Puzzle(*puzzle.answer, puzzle.lead, cell, distractors))
 
     def share_solved(one):
         return sum(text == one.model_answer(item) for item, text in names_only(one).items()) / len(one.ids)

@@ -105,6 +105,12 @@ def test_the_window_classifier(caption, issues):
         ("It has a red crown and a black bill. Answer: the black bill.", "bill_color=black"),
         ("It has a red crown and a black bill.\nAnswer: the crown", "crown_color=red"),
         ("a long bill, about the length of its head", "bill_length=about_the_same_as_head"),
+        ("The bill: short in Group A, long in Group B.", "bill_length=shorter_than_head"),
+        ("The target, the crows and the auklets have short bills.", "bill_length=shorter_than_head"),
+        ("Tell it from the birds below by its red crown; their crowns are black.", "crown_color=red"),
+        ("a conical finch bill", "bill_shape=cone"),
+        ("Crown color: the target has a black head.", "crown_color=black"),
+        ("The bill color is hidden by green leaves.", ""),
         ("bright yellow underparts", "belly_color=yellow breast_color=yellow"),
         ("all black, from bill to tail", "bill_color=black under_tail_color=black upper_tail_color=black"),
     ],
@@ -202,12 +208,16 @@ def test_a_value_of_something_else_in_the_picture_is_no_claim():
         ("a blue wooden front door", {"door color": {"blue"}}),
         ("I think the target is blue.", {"door color": {"blue"}}),
         ("The others have red doors. The target's is green.", {"door color": {"green"}}),
+        ("The property is door color, which is red for the target.", {"door color": {"red"}}),
+        ("The property is has chimney, and for the target it is no.", {"has_chimney": {"no"}}),
+        ("The property is the chimney: the target has no chimney.", {"has_chimney": {"no"}}),
+        ("Has chimney? No.", {"has_chimney": {"no"}}),
         ("Females, in group B.", {"sex": {"female"}, "ward": {"group b"}}),
     ],
 )
 def test_the_reader_of_a_table_knows_what_a_value_is_said_of(caption, claims):
     values = {"door color": ["red", "green", "blue"], "sex": ["female", "male"], "ward": ["group a", "group b"]}
-    assert TableLanguage(values, {}).claims(caption) == claims
+    assert TableLanguage({**values, "has_chimney": ["yes", "no"]}, {}).claims(caption) == claims
 
 
 @pytest.mark.parametrize("unit", ["red wings, ", "the crow ", "unlike the others (", "| a ", "answer: ", "{", " "])

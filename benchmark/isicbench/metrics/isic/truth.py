@@ -15,7 +15,7 @@ from isicbench.tasks.isic.cub import CubTask
 from isicbench.tasks.isic.language import Claims
 from isicbench.tasks.isic.split import IsicSplit
 
-_FALSE_CLAIM = 0.01  # so that one costs even where there is no gain to thin out
+_FALSE_CLAIM = 0.01  # the least that one costs, where there is no gain to thin out
 _MANY = 0.2  # a share of the texts
 
 
@@ -90,20 +90,22 @@ class ClaimTruth(Metric[IsicSplit]):
         return self.split.task.language.claims(text)
 
     def _item(self, image: str, issue: str, text: str) -> tuple[float, ...]:
-        claims, true = self._claims(issue, text), {}
-        for on, values in claims.items():
-            true[on] = values.intersection(self._true(image, on))
-        claimed = sum(map(len, claims.values()))
-        false, resolution, accuracy = claimed - sum(map(len, true.values())), 0.0, 0.0
+        claims = self._claims(issue, text)
+        true = {on: values.intersection(self._true(image, on)) for on, values in claims.items()}
+        false = {on: len(values) - len(true[on]) for on, values in claims.items()}
+        false_elsewhere, resolution, accuracy = sum(false.values()) - false.get(issue, 0), 0.0, 0.0
         if answer := claims.get(issue):
             accuracy = len(true[issue]) / len(answer)
-            surplus = len(true[issue]) - sum(self._base_rates.get((issue, value), 0) for value in sorted(answer))
-            truths = len(true[issue]) + self._other_parts(issue, [on for on in true if true[on]])
-            # False claims thin out a gain, but never a loss.
-            resolution = surplus / (truths + false) if surplus > 0 else surplus / max(1, truths)
-        is_wrong = bool(answer) and not accuracy  # one wrong answer has paid with its chance
-        resolution -= _FALSE_CLAIM * (false - is_wrong)
-        return resolution, accuracy, bool(answer), 1, false, claimed
+            # False claims thin out a gain, but not the loss of a wrong answer.
+            is_wrong = bool(self._true(image, issue)) and not true[issue]
+            chances = (
+                max(self._base_rates.get((issue, value), 0), is_wrong * _FALSE_CLAIM) for value in sorted(answer)
+            )
+            surplus = len(true[issue]) - sum(chances)
+            said = (1 if is_wrong else len(answer)) + self._other_parts(issue, [on for on in true if true[on]])
+            resolution = surplus / (said + (false_elsewhere if surplus > 0 else 0))
+        resolution -= _FALSE_CLAIM * false_elsewhere
+        return resolution, accuracy, bool(answer), 1, sum(false.values()), sum(map(len, claims.values()))
 
     def _other_parts(self, issue: str, issues: Sequence[str]) -> int:
         return len({self.split.task.language.part(on) for on in (issue, *issues)}) - 1

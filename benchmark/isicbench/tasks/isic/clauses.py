@@ -25,6 +25,8 @@ _LABEL = re.compile("P[MGE]*+:")
 _DETAIL = re.compile("[AVU]*+[MGE]")  # "the wings are black, and the tips are white" stays with the wings
 _MARKINGS = re.compile("[AV]++M")  # "red spots and white bars on its wings" are placed together
 _ASIDE_ON_A_PART = re.compile("P&[AU]?V(?=[O&X]|$)")
+_ISSUE = re.compile("PE")
+_FREE_VALUE = re.compile("V(?![VA&]*+[SKB])")
 _UNLISTED = re.compile("U*+")
 _UNDERPARTS = frozenset(["breast", "belly"])
 _REGIONS = {"above": frozenset(["back"]), "below": _UNDERPARTS, "underneath": _UNDERPARTS, "beneath": _UNDERPARTS}
@@ -49,9 +51,20 @@ def statements(words: list[Word]) -> set[Statement]:
         part, value = words[aside.start()], words[aside.end() - 1].value
         if part.parts == ("bill",) and value and value[0] == "shape":
             found.add(("bill", *value))
+    found = found or _of_the_named_issue(words)
     if measured := _bill_lengths(words):  # "a long bill, about the length of its head" is no longer than that
         return {one for one in found if one[:2] != ("bill", "length")} | measured
     return found
+
+
+def _of_the_named_issue(words: list[Word]) -> set[Statement]:
+    """In "The property is bill color. Its value is black", the one issue that is named takes the values."""
+    named = [found.start() for found in _ISSUE.finditer(roles_of(words))]
+    if len({word.parts for word in words if word.parts}) != 1 or not named:
+        return set()
+    part, aspect = words[named[0]], words[named[0] + 1].text.replace("colour", "color")
+    free = [words[found.start()] for found in _FREE_VALUE.finditer(roles_of(words), named[0])]
+    return {(one, *word.value) for one in part.parts for word in free if word.value and word.value[0] == aspect}
 
 
 def _bill_lengths(words: list[Word]) -> set[Statement]:
@@ -174,6 +187,8 @@ class _Reading:
         if before == ":" and _LABEL.match(self.roles, head):  # "Wings: black Belly: white"
             self._say(self.topic, self.words[start:end])
             return end
+        if before == "D" and self.link == "I" and self.topic.parts and "&U" in self.roles[start:end]:
+            before = "I"  # "the breast is a rich yellow, set off by blue wings"
         last_join = max(self.roles.rfind(join, start, end) for join in _JOINS)
         if last_join < 0 or before not in "I:R" or (before == ":" and not self.topic.parts):
             return start

@@ -52,6 +52,7 @@ _REWRITES = [
         r"\b(?:beyond|exceed\w*) the length of\b": "longer than",
         r"\b(?:third|quarter|fraction)s? (?:of )?(?:the length of|(?=\w+ head))": "shorter than ",
         r"(?:that |which )?(?:looks?|appears?) (?:almost|nearly) \w+ (?=in|at|where)": "",
+        r", (?:almost|nearly) \w+(?=[,.;])": "",
         # Where a colour is.
         r"\b(\w+),? (?:and so|as) (?:is|are) (its|the) ": r"\1; \1 on \2 ",
         r"\b(cap|crown|throat|breast) (?:that )?(?:extend|reach|continu)\w* (?:down |to |onto )+(?:the|its) ": (
@@ -135,7 +136,9 @@ def _without_names(words: list[Word]) -> list[Word]:
     in_name = False
     for position in reversed(range(len(words))):
         word = words[position]
-        if in_name and (word.role == "V" or (word.role == "P" and word.text.endswith("ed"))):
+        if word.role == "K" and position + 1 < len(words) and words[position + 1].parts == ("bill",):
+            words[position] = Word("A")  # "a conical finch bill"
+        elif in_name and (word.role == "V" or (word.role == "P" and word.text.endswith("ed"))):
             words[position] = Word("A")
         else:
             in_name = word.role == "K" or word.text == "bird's"

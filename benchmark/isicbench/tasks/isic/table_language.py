@@ -22,6 +22,9 @@ _ANY_THING = {
     *("object", "thing", "item", "1", "image", "picture", "photo", "subject", "answer", "value", "feature", "property"),
     *("shade", "hue", "tone", "paint", "painted", "colored", "overall", "throughout", "all", "too", "here", "now"),
 }
+_NAMES_THE_ISSUE = re.compile(r"\b(?:property|feature|attribute)(?: is\b|:)")
+# What may stand between an issue and its value, as in "door color, which for it is red".
+_LINK = r"[?'\"*]*[,;.:\n]\s*(?:and |which |for it,? )*(?:it |(?:the |its )?value ?)?(?:for it )?(?:is |: )"
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
 _ASPECT_FIRST = re.compile(r"^wh(?:at|ich) (\w+) (?:is|are) the (.+)", re.IGNORECASE)  # "What colour is the bird?"
 _COMPOUND_NUMBER = re.compile(rf"\b({'|'.join(_TENS)})(?:[- ](one|two|three|four|five|six|seven|eight|nine))?\b")
@@ -45,6 +48,10 @@ class TableLanguage:
             for word in topic:
                 self._issues_with[word].add(issue)
         self._owners = {issue: topic - _ASPECTS for issue, topic in self._topics.items() if topic & _ASPECTS}
+        titles = {spelling(issue.replace("_", " ")).strip("? ") for issue in values}
+        self._titles = re.compile(
+            rf"\b({'|'.join(map(re.escape, sorted(titles, key=lambda one: (-len(one), one))))}){_LINK}"
+        )
         wordings = dict.fromkeys((_with_digits(text), claim) for text, claim in self._wordings(words))
         self._phrases = Phrases(wordings)
         # One that says "female" or "group b" is a value, and no name for the other images.
@@ -101,12 +108,14 @@ class TableLanguage:
 
     def _read(self, caption: str) -> Claims:
         found: dict[str, set[str]] = defaultdict(set)
-        words = words_of(_with_digits(caption))
+        words = words_of(_with_digits(self._titles.sub(r"\1: ", caption)))
         phrases = {start: (end, claims) for start, end, claims in self._phrases.find(words)}
         for mention in mentions(words, phrases, self._issues_with):
             claims = self._negated(mention.claims) if mention.negated else mention.claims
             for issue, value in self._choose(claims, mention.words):
-                if not self._is_of_another(issue, mention):
+                if issue in self.attributes and _NAMES_THE_ISSUE.search(caption):
+                    found[issue] = {value}  # "The property is the hat: it has no hat."
+                elif not self._is_of_another(issue, mention):
                     found[issue].add(value)
         return {issue: frozenset(values) for issue, values in found.items()}
 

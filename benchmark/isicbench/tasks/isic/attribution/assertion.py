@@ -17,9 +17,9 @@ _VOIDS_THE_REST = re.compile(  # of its clause
     r"\b(?:(?:might|would|may|'d) (?:\w+ )?(?:expect|think|assume)|tempt\w+ to|mistaken? (?:\w+ )?for|asked about"
     r"|would (?:\w+ )?(?:have|show)|(?<='s )would|would be (?:much|far|more)|would (?:typically|normally|usually)"
     r"|(?:ranges?|var(?:y|ies)) from|chance that|none of|neither of|absent (?:is|are)|ignore"
-    r"|(?:don't|do not) (?:think|see|believe)|(?:can't|cannot|unable to) (?:confirm|see)|wouldn't (?:call|say)"
+    r"|(?:don't|do not) (?:think|see|believe)|(?:can't|cannot|unable to) confirm|wouldn't (?:call|say)"
     r"|i (?:described|said|thought|took|mistook)|checked for|going to say"
-    r"|is (?:just|only|merely) (?:an? |the )?(?:shadow|light|leaf|reflect\w+|mud|trick))\b"
+    r"|is (?:\w+ly )?(?:just|only|merely) (?:an? |the )?(?:shadow|light|leaf|reflect\w+|mud|trick))\b"
 )
 
 
@@ -45,7 +45,11 @@ def mark_unasserted(pieces: Sequence[Piece]) -> None:
 
 
 def _is_void(opener: str, earlier: str, clause: str, later: str) -> bool:
-    if opener == "whether" or (later or clause).rstrip('*" ').endswith("?") or (opener == "if" and " would " in clause):
+    if (
+        opener.startswith(("whether", "even"))
+        or (later or clause).rstrip('*" ').endswith("?")
+        or (opener == "if" and " would " in clause)
+    ):
         return True
     concedes = opener in ("although", "though", "but")
     if _POSSIBLE.search(clause) and ((concedes and earlier.strip()) or _UNKNOWN.search(later)):

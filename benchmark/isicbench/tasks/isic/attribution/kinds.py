@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 
 _WORD = re.compile(r"[a-z]+")
+_PLURAL = re.compile(r"(?:(?<=ch)e|(?<=s[hs])e)?s$")
 # These are matched against the text before such a noun.
 _CALLED = re.compile(r"(?:\btarget\b[^.;\n]{0,60}|\bthis\b[^.;\n]{0,40}|\b(?:is|'s|like|be) an? [\w*' -]{0,40})\Z")
 _COMPARED_WITH = re.compile(
@@ -26,7 +27,8 @@ def kinds_of_others(caption: str, kinds: Collection[str], names_target: Search, 
     """The first mention of a kind decides. The kind that opens a caption is the target's, unless it is a foil."""
     is_own, last_end = dict[str, bool](), 0
     for found in _WORD.finditer(caption):
-        if (kind := found[0] if found[0] in kinds else found[0].removesuffix("s")) not in kinds:
+        word = found[0]
+        if (kind := word if word in kinds else _PLURAL.sub("", word) if word[-1] == "s" else "") not in kinds:
             continue
         before, after = caption[max(last_end, found.start() - 200) : found.start()], caption[found.end() :][:9]
         is_called = (kind == found[0] and _CALLED.search(before)) or before in (" or ", " or a ", " ", "-")
@@ -36,7 +38,7 @@ def kinds_of_others(caption: str, kinds: Collection[str], names_target: Search, 
         is_compared = _COMPARED_WITH.search(before) or after.startswith(" would ")
         is_own.setdefault(kind, bool(is_called or opens) and not is_compared)
         last_end = found.end()
-    return {form for kind, own in is_own.items() if not own for form in (kind, f"{kind}s")}
+    return {form for kind, own in is_own.items() if not own for form in (kind, f"{kind}s", f"{kind}es")}
 
 
 def mentions_of(kinds: Collection[str], sentence: str) -> Iterator[re.Match[str]]:

@@ -17,7 +17,7 @@ _WORDS = {
     "preposition": r"than|from(?! (?:its |the )?(?:\w+ )?\w+ (?:down )?to (?!be\b))|next to|beside|among|(?<!-)like"
     r"|as in|as with|similar (?:in \w+ )?to",
     "clause": r"while|whilst|whereas|where|but|although|though|yet|however|since|because|so|if|unless|when|whether"
-    r"|(?<=, )as(?= the\b)",
+    r"|(?<=, )as(?= the(?:y|ir)?\b)|even (?:when|where|if)",
     "relative": r"(?:(?:all|none|both|each|most|some) of )?which|whose",
 }
 _BOUNDARY = re.compile(

@@ -28,7 +28,7 @@ _MEMBERS = (
     r"|shapes?|specimens?)"
 )
 _OWN_SET = (
-    rf"(?:(?:group|set|row|class|category)[ -](?:a|1|one)(?![\w-])|(?:first|top|upper|same|positive)[ -]{_SET}|cell"
+    rf"(?:(?:groups?|set|row|class|category)[ -](?:a|1|one)(?![\w-])|(?:first|top|upper|same|positive)[ -]{_SET}|cell"
     rf"|(?:its|this|my|target(?: \w+)?'s|bird's|target)(?: own| whole| entire)? {_SET}|(?:row|group) above"
     rf"|(?:top|upper) (?:{_COUNT}(?: {_MEMBERS})?|{_MEMBERS}))"
 )
@@ -46,7 +46,7 @@ _TARGET = [
 ]
 _OTHERS = [
     # The other group.
-    r"(?:group|set|row|class|category)[ -](?:b|2|two)(?![\w-])|(?<=\bin )b(?![\w-])",
+    r"(?:groups?|set|row|class|category)[ -](?:b|2|two)(?![\w-])|(?<=\bin )b(?![\w-])",
     r"(?!lower one\b)(?:second|bottom|lower|other|opposing|opposite|compar\w+|contrast\w*|negative|remaining|b)"
     rf"[ -](?:{_SET}|(?:{_COUNT} )?{_MEMBERS}|{_COUNT})",
     rf"(?:{_SET}|\w*{_MEMBERS}|those) (?:shown )?(?:below|beneath|underneath|on the bottom)",
@@ -54,7 +54,7 @@ _OTHERS = [
     r"\w+ (?:that |which )?(?:it|the target|this one) differs from|\w+ outside (?:it|(?:its|this|the) group)",
     r"(?<=from the )(?:[\w-]+,? ){1,2}birds(?! (?:in|of|above)\b)|(?<=\()differs|differing \w+s",
     r"others|the other(?= *(?:[.,;:)|]|$)| (?:has|is|shows?|does)\b)|(?:any|every|no) other",
-    r"(?:the|most|many|some|all) other (?!feathers|parts|features|markings|traits|colou?rs|areas|is\b|has\b)\w+s",
+    r"(?:(?:the|most|many|some|all) |(?<![\w ]))other (?!feathers|parts|features|markings|traits|colou?rs|areas|is\b|has\b)\w+s",
     r"the rest(?= *(?:[.,;:)|]|$)| (?:have|are|show|do|don't|lack|all|by|of them)\b)",
     r"the rest of the (?!feathers|wings|parts|legs|\w+parts|coverts|primaries|secondaries)\w+s",
     r"distract[oe]rs?|negatives|counterparts|the latter|theirs|those|non[ -]?(?:targets?|group|members)",
@@ -65,7 +65,7 @@ _OTHERS = [
     rf"(?:most|many|some|several|two|three)(?: of the)? (?:{_MEMBERS}|of them)(?= (?:shown |here )?(?:have|are)\b)",
     # Other species.
     r"(?:the|a) (?:similar|(?:closely )?related)(?= [\w' -]{3,30} (?:has|have|is|shows)\b)",
-    r"(?:similar|related|other|that) (?:\w+ )?(?:species|\w+birds)|(?:its|close) relatives?|look-?alikes?",
+    r"(?:similar|related|other|that) (?:\w+ )?(?:species|\w*birds)|(?:its|close) relatives?|look-?alikes?",
     r"not to be confused with",
 ]
 _PRONOUNS = r"it(?! ?'s\b| is\b| was\b)|its|these"

@@ -14,10 +14,12 @@ from isicbench.tasks.isic.attribution.referents import Side
 ELLIPSIS = re.compile(
     r"(?<!\bthe )(?<!\bthis )(?<!only )\bones?\b(?! (?:of|that|with|in|is|has)\b)|(?<='s)(?= (?:is|are)\b)"
 )
-_THEY = re.compile(r"\W*(?:while |whereas |but )?(?:they|their|\w+ of them)\b")
+_THEY = re.compile(r"\W*(?:while |whereas |but |as |since |because )?(?:they|their|\w+ of them)\b")
 _THE_TARGET_ALONE = ("target", "target bird", "it", "its", "this bird", "this one")
 _SEEN_ON = re.compile(r"\b(?:seen|found|present|typical) (?:on|in|of)\b")
-_BEFORE_A_SUBJECT = re.compile(r"\W*(?:and )?(?:(?:the|both|all|its|two|three|four|five) )*(?:[\w-]+ ){0,2}")
+_BEFORE_A_SUBJECT = re.compile(
+    r"\W*(?:and )?(?:(?:the|both|all|its|two|three|four|five) )*(?:(?!(?:in|on|for|of) )[\w-]+ ){0,2}"
+)
 
 Topics = re.Pattern[str]
 
@@ -62,7 +64,8 @@ def they_are_others(pieces: Sequence[Piece], topics: Topics) -> bool:
     if not all(name in _THE_TARGET_ALONE for name in own):
         return False
     if len(own) < len(names):
-        return bool(own) and not (may_be_a_part and re.search(r"\bthey(?: are|'re)\b", text))
+        is_unclear = may_be_a_part and re.search(r"\bthey(?: are|'re)\b", text) and " from " not in text
+        return bool(own) and not is_unclear
     return pieces[-1].opener in ("while", "whereas") and not may_be_a_part and bool(re.search(r"\bit\b", text))
 
 

@@ -10,7 +10,9 @@ from isicbench.tasks.isic.language import Claims
 
 VERSION = 1  # of this package, for the readers' signatures
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!e\.g\.)(?<!i\.e\.)[\"*”)]*\s+|[—–(] ?(?=wait|sorry|correction)")
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!\bvs\.)(?<!e\.g\.)(?<!i\.e\.)[\"*”)]*\s+|[—–(] ?(?=wait|sorry|correction|actually)"
+)
 _LONGEST_SENTENCE = 2_000  # characters. A model that loops writes longer ones, and the time grows with their square
 _NOT_PLAIN = re.compile(r"[^a-z ,.-]|\..|\b(?:ones?|it is|they are|answer)\b")
 _BOTH = re.compile(r"^both(?= (?:are|look|appear)\b)")
@@ -31,6 +33,12 @@ _REWRITES = [
     (re.compile(r"(?<=\S)  +"), " "),
     (re.compile(r"~~[^~\n]*~~"), ""),
     (re.compile(r"^(\W*\*\*[\w ]{1,20})\.\*\*", re.MULTILINE), r"\1:**"),  # a bold label that ends in a full stop
+    (re.compile(r"\? (?=(?:yes|no)[.,!]|(?:yes|no)$)"), ": "),  # "Smiling? No."
+    # "The property of Group A and of none in Group B is ..."
+    (
+        re.compile(r",? (?:and|but) (?:\w+ )?(?:none|not|no)(?: \w+){0,4}? (?:group b|others|distractors)(?= is\b|:)"),
+        "",
+    ),
 ]
 
 
@@ -63,13 +71,13 @@ class TargetReader:
         if is_plain(text) and all(one.is_pronoun for one in referents.all(text)):
             return self._read(text)  # as most people's and speakers' captions are, and at half the cost
         answer = layout.final_answer(text)
-        if answer and not self._topics.search(answer) and (topics := self._topics.findall(text)):
-            answer = f"{topics[-1]}: {answer}"
-        for part in (answer.partition("\n\n")[0], answer) if answer else ():
-            if found := self._claims_in(part, referents):
-                return found
         if answer is None:
             return self._claims_in(text, referents)
+        topics = [] if self._topics.search(answer) else self._topics.findall(text)
+        label = f"{topics[-1]}: " if topics else ""  # "Answer: hooked"
+        for part in (answer.partition("\n\n")[0], answer):
+            if found := self._claims_in(label + part, referents):
+                return found
         # "Answer: the belly" leaves the value to the reasoning before it.
         named = "" if _NO_ANSWER.search(answer) else " and ".join(self._topics.findall(answer))
         earlier = self._claims_in(text, referents) if named else {}

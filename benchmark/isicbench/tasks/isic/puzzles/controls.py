@@ -26,8 +26,8 @@ def commonest_answer(split: PuzzleSplit) -> dict[str, str]:
 def names_only(split: PuzzleSplit) -> dict[str, str]:
     """The commonest answer among the puzzles that look most alike without any pixel.
 
-    It knows more than a script could: the answers of all the other pairs, and which sealed names are one image, as
-    the files' sizes would tell.
+    It goes by their order, their sizes and how often their images recur, which the files' sizes would tell. A script
+    would have to learn from train. This is given the answers of the split's other targets.
     """
     puzzles, answers = [split.puzzles[item] for item in split.ids], list(oracle(split).values())
     shown = Counter(image for one in puzzles for image in (*one.cell, *one.distractors))

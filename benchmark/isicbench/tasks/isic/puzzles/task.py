@@ -34,6 +34,7 @@ _ABOUT_DIFFICULTY = {
     "easy": "The puzzles in which no other property comes near the answer.",
     "hard": "The puzzles in which another property sets most of the images apart too.",
 }
+_PARTITIONS = {"value-partition", "mention-partition"}
 _MOST_IMAGES = 20_000  # of a larger split, a sample serves
 
 
@@ -85,6 +86,9 @@ class PuzzleTask(IsicTask):
         return "all"
 
     def objection(self, uses: Collection[str], pool_limit: int | None = None) -> str | None:
+        side = self.spec.options["side"]
+        if pool_limit is not None and pool_limit < side and not _PARTITIONS.isdisjoint(uses):
+            return f"it saw {pool_limit} of the {side} images on a side, so its puzzles may have had other answers too"
         return "it was told the issue, which a puzzle asks it to find" if "issue-name" in uses else None
 
     @property
