@@ -6,7 +6,6 @@ import json
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 import transformers
@@ -168,8 +167,9 @@ def test_a_chat_system_and_a_local_model_get_the_same_conversation(models, shape
             images += [Image.open(io.BytesIO(base64.b64decode(one.partition(",")[2]))) for one in addresses]
         return processor.apply_chat_template(turns, add_generation_prompt=True), images
 
-    def are_alike(first, second):  # but for JPEG's loss
-        return first.size == second.size and np.abs(np.asarray(first, float) - np.asarray(second)).mean() < 3
+    def are_alike(remote, local):
+        local.save(encoded := io.BytesIO(), "JPEG", quality=90, subsampling=0)
+        return remote.tobytes() == Image.open(encoded).tobytes()
 
     assert len(sent) == len(given) > 0
     for text, images in map(as_given, sent):

@@ -71,8 +71,9 @@ def test_a_subset_holds_single_puzzles_in_scores_comparisons_and_tables():
         compared = isicbench.compare(right, colors, subset=subset)
         assert (compared.differences["solved"].value, compared.items) == (gap, subsets[subset].items)
     files = [write_jsonl(f"{name}.jsonl", texts) for name, texts in (("right", right), ("colors", colors))]
-    (_, row) = isicbench.table(files, baseline="right", subsets="color,shape").rows
-    assert [row.figures[subset]["solved"].difference for subset in ("color", "shape")] == [0, -100]
+    table = isicbench.table(files, baseline="right", subsets="color,shape").to_json()
+    row = next(row for row in table["rows"] if row["system"] == "colors")
+    assert [row["figures"][subset]["solved"]["difference"] for subset in ("color", "shape")] == [0, -100]
 
 
 def test_the_two_tails_and_a_blue_head_count_once(real_data):

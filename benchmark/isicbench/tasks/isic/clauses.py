@@ -25,7 +25,7 @@ _LABEL = re.compile("P[MGE]*+:")
 _DETAIL = re.compile("[AVU]*+[MGE]")  # "the wings are black, and the tips are white" stays with the wings
 _MARKINGS = re.compile("[AV]++M")  # "red spots and white bars on its wings" are placed together
 _ASIDE_ON_A_PART = re.compile("P&[AU]?V(?=[O&X]|$)")
-_ISSUE = re.compile("PE")
+_ISSUE = re.compile("P[EM]")  # "pattern" is a marking too
 _FREE_VALUE = re.compile("V(?![VA&]*+[SKB])")
 _UNLISTED = re.compile("U*+")
 _UNDERPARTS = frozenset(["breast", "belly"])

@@ -54,7 +54,8 @@ _OTHERS = [
     r"\w+ (?:that |which )?(?:it|the target|this one) differs from|\w+ outside (?:it|(?:its|this|the) group)",
     r"(?<=from the )(?:[\w-]+,? ){1,2}birds(?! (?:in|of|above)\b)|(?<=\()differs|differing \w+s",
     r"others|the other(?= *(?:[.,;:)|]|$)| (?:has|is|shows?|does)\b)|(?:any|every|no) other",
-    r"(?:(?:the|most|many|some|all) |(?<![\w ]))other (?!feathers|parts|features|markings|traits|colou?rs|areas|is\b|has\b)\w+s",
+    r"(?:(?:the|most|many|some|all) |(?<![\w ]))other "
+    r"(?!feathers|parts|features|markings|traits|colou?rs|areas|is\b|has\b)\w+s",
     r"the rest(?= *(?:[.,;:)|]|$)| (?:have|are|show|do|don't|lack|all|by|of them)\b)",
     r"the rest of the (?!feathers|wings|parts|legs|\w+parts|coverts|primaries|secondaries)\w+s",
     r"distract[oe]rs?|negatives|counterparts|the latter|theirs|those|non[ -]?(?:targets?|group|members)",

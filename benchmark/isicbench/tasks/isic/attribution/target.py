@@ -78,9 +78,12 @@ class TargetReader:
         for part in (answer.partition("\n\n")[0], answer):
             if found := self._claims_in(label + part, referents):
                 return found
-        # "Answer: the belly" leaves the value to the reasoning before it.
-        named = "" if _NO_ANSWER.search(answer) else " and ".join(self._topics.findall(answer))
-        earlier = self._claims_in(text, referents) if named else {}
+        if _NO_ANSWER.search(answer):
+            return {}
+        # "Answer: the belly" leaves the value to the reasoning before it, and "Conclusion: so they differ" all.
+        earlier, named = self._claims_in(text, referents), " and ".join(self._topics.findall(answer))
+        if not named:
+            return earlier
         return {issue: values for issue, values in earlier.items() if issue in self._read(f"{min(values)} {named}")}
 
     def _claims_in(self, text: str, referents: Referents) -> Claims:
