@@ -37,36 +37,35 @@ _LETTERS = {
 _TOKEN = re.compile(r"[a-z]+(?:'[a-z]+)?|[,.;:!?&/=\n]")
 _MARKED = "(?:border|wash|streak|mottl|fleck|edg|speckl|spott|barr|mark|smudg|dott|strip|band|ting)ed"
 _MARKINGS = "streaks|streaking|lines|spots|bars|barring"
-# Wordings that the reader knows in another form.
+# Wordings that the reader knows in another form. A pattern is tried only on a text that holds its cue.
 _REWRITES = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in {
-        r"\b(is|are|was|were|do|does|has|have)n'?t\b": r"\1 not",
-        r"(?<=\s)[-–•](?=\s)|—|[()]": ",",
-        r"[\r\x85\u2028\u2029]|<br ?/?>": "\n",
-        r"\bthat (?:species|bird)'s?": "the",
+    (cue, re.compile(pattern), replacement)
+    for cue, pattern, replacement in [
+        ("", r"\b(is|are|was|were|do|does|has|have)n'?t\b", r"\1 not"),
+        ("", r"(?<=\s)[-–•](?=\s)|—|[()]", ","),
+        ("<br", r"<br ?/?>", "\n"),
+        ("'", r"\bthat (?:species|bird)'s?", "the"),
+        ("almost", r"(?:that |which )?(?:looks?|appears?) almost \w+ (?=in|at|where)|, almost \w+(?=[,.;])", ""),
         # A bill against the head.
-        r"\btheir heads?\b": "its head",
-        r"\bthan the length of\b": "than",
-        r"\b(?:twice|times|double) (?:the length of|as long as)\b": "longer than",
-        r"\b(?:beyond|exceed\w*) the length of\b": "longer than",
-        r"\b(?:third|quarter|fraction)s? (?:of )?(?:the length of|(?=\w+ head))": "shorter than ",
-        r"(?:that |which )?(?:looks?|appears?) (?:almost|nearly) \w+ (?=in|at|where)": "",
-        r", (?:almost|nearly) \w+(?=[,.;])": "",
+        ("their", r"\btheir heads?\b", "its head"),
+        ("length", r"\bthan the length of\b", "than"),
+        ("head", r"\b(?:twice|times|double) (?:the length of|as long as)\b", "longer than"),
+        ("head", r"\b(?:beyond|exceed\w*) the length of\b", "longer than"),
+        ("head", r"\b(?:third|quarter|fraction)s? (?:of )?(?:the length of|(?=\w+ head))", "shorter than "),
         # Where a colour is.
-        r"\b(\w+),? (?:and so|as) (?:is|are) (its|the) ": r"\1; \1 on \2 ",
-        r"\b(cap|crown|throat|breast) (?:that )?(?:extend|reach|continu)\w* (?:down |to |onto )+(?:the|its) ": (
-            r"\1 and "
-        ),
-        r"\b((?:bill|beak) with an? \w+) ring\b": r"\1 band",
-        r"\bon top\b(?! of)": "above",
-        r"\b(?:under|beneath|underneath) (?:the|its) tail\b": "on the undertail",
-        r"\bfrom (?:its |the )?(?:\w+ )?(\w+) (?:down )?to (?:its |the )?(\w+)": r"including the \1 and \2",
-        r"\b(?:that |which )?(?:(?:fad|blend|shad|merg)(?:es?|ing) (?:in)?to|giv(?:es?|ing) way to)\b": ", with",
-        rf"\b({_MARKINGS}) (?:on|over|running \w+) an? (\w+) (?:back)?ground": r"\1 and \2",
-        rf",? (?:\w+ly )?({_MARKED}) (?:with|in)\b": r" with \1 markings of",
-        r",? (?:en)?(?:circled|crossed|ringed) (?:by|with) an? (\w+) (?:ring|band|v)\b": r" with a \1 band",
-    }.items()
+        (" so ", r"\b(\w+),? and so (?:is|are) (its|the) ", r"\1; \1 on \2 "),
+        (" as ", r"\b(\w+),? as (?:is|are) (its|the) ", r"\1; \1 on \2 "),
+        ("extend", r"\b(cap|crown|throat|breast) (?:that )?extend\w* (?:down |to |onto )+(?:the|its) ", r"\1 and "),
+        (" ring", r"\b((?:bill|beak) with an? \w+) ring\b", r"\1 band"),
+        ("on top", r"\bon top\b(?! of)", "above"),
+        (" tail", r"\b(?:under|beneath|underneath) (?:the|its) tail\b", "on the undertail"),
+        ("from", r"\bfrom (?:its |the )?(?:\w+ )?(\w+) (?:down )?to (?:its |the )?(\w+)", r"including the \1 and \2"),
+        ("to ", r"\b(?:that |which )?(?:(?:fad|blend|shad|merg)(?:es?|ing) (?:in)?|giv(?:es?|ing) way )to\b", ", with"),
+        ("ground", rf"\b({_MARKINGS}) (?:on|over|running \w+) an? (\w+) (?:back)?ground", r"\1 and \2"),
+        ("ed with", rf",? (?:\w+ly )?({_MARKED}) with\b", r" with \1 markings of"),
+        ("ed in", rf",? (?:\w+ly )?({_MARKED}) in\b", r" with \1 markings of"),
+        ("ed ", r",? (?:en)?(?:circled|crossed|ringed) (?:by|with) an? (\w+) (?:ring|band|v)\b", r" with a \1 band"),
+    ]
 ]
 _INCLUDING = re.compile(r"(?:(?P<whole>(?<=V)[BKGAU]*+)|(?<=P))&?L(?=[TD]?P)")
 _VALUE_AS_LABEL = re.compile(r"(?:^|(?<=[X&]))V:(?=P(?:&P)*+(?:X|$))")
@@ -89,17 +88,12 @@ class Lexicon:
     def words(self, caption: str) -> list[Word]:
         """What is negated, or part of a species' name, has lost its part or its value."""
         text = caption.lower().replace("’", "'")
-        for pattern, replacement in _REWRITES:
-            text = pattern.sub(replacement, text)
+        for cue, pattern, replacement in _REWRITES:
+            text = pattern.sub(replacement, text) if cue in text else text
         words = _without_names(list(self._phrases(self._tokens(text))))
-        for found in reversed(list(_INCLUDING.finditer(roles_of(words)))):
-            words[slice(*found.span())] = [Word("&", "and") if found["whole"] is None else Word("O", "on")]
-            if found["whole"] is None and words[found.start() + 1].role == "T":
-                del words[found.start() + 1]
-        for found in reversed(list(_VALUE_AS_LABEL.finditer(roles_of(words)))):  # "Black: throat and tail"
-            del words[found.end() - 1]
-        words = [Word("A") if word.role == "L" else word for word in words]
-        for scope in _NEGATED.finditer(roles_of(words)):
+        if "L" in (roles := roles_of(words)) or "V:" in roles:
+            roles = roles_of(words := _placed_on_parts(words))
+        for scope in _NEGATED.finditer(roles):
             for position in range(*scope.span()):
                 words[position] = Word(words[position].role)
         return words
@@ -129,6 +123,18 @@ class Lexicon:
 
 def roles_of(words: list[Word]) -> str:
     return "".join(word.role for word in words)
+
+
+def _placed_on_parts(words: list[Word]) -> list[Word]:
+    """Turns "all black, including the bill" into "black on the bill", and "Black: bill" into "black bill"."""
+    for found in reversed(list(_INCLUDING.finditer(roles_of(words)))):
+        if found["whole"] is None:  # "brown upperparts, especially the wings" is a list of parts
+            words[found.start() : found.end() + (words[found.end()].role == "T")] = [Word("&", "and")]
+        else:
+            words[found.start() : found.end()] = [Word("O", "on")]
+    for found in reversed(list(_VALUE_AS_LABEL.finditer(roles_of(words)))):
+        del words[found.end() - 1]
+    return [Word("A") if word.role == "L" else word for word in words]
 
 
 def _without_names(words: list[Word]) -> list[Word]:

@@ -10,7 +10,7 @@ from typing import Any
 from isicbench.tasks.isic.attribution.referents import Referents, Side
 
 _FINAL_ANSWER = re.compile(
-    r"(?:^|(?<=[.!?]\s)|(?<=[,{]))[^\w\n]*(?:(?:so|thus|step \d+)\W+)?(?:(?:my|the|final|revised|best|short) )*"
+    r"(?:^|(?<=[.!?]\s)|(?<=[,{]))[^\w\n]{0,20}(?:(?:so|thus|step \d+)\W+)?(?:(?:my|the|final|revised|best|short) )*"
     r"(?:answer|conclusion|verdict)[^\w\n:]*(?::|$)|\b(?:final|my|the) answer(?: is|:| ?[—–-] )",
     re.MULTILINE,
 )

@@ -68,7 +68,9 @@ class TargetReader:
             text = pattern.sub(replacement, text)
         text = layout.with_plain_json(text)
         referents = Referents(text, self._kinds, self._vocabulary)
-        if is_plain(text) and all(one.is_pronoun for one in referents.all(text)):
+        if is_plain(text) and all(
+            one.is_pronoun or text[one.start : one.end] == "this bird" for one in referents.all(text)
+        ):
             return self._read(text)  # as most people's and speakers' captions are, and at half the cost
         answer = layout.final_answer(text)
         if answer is None:
