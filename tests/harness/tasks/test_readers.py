@@ -108,6 +108,8 @@ def test_the_window_classifier(caption, issues):
         ("The bill: short in Group A, long in Group B.", "bill_length=shorter_than_head"),
         ("The target, the crows and the auklets have short bills.", "bill_length=shorter_than_head"),
         ("Tell it from the birds below by its red crown; their crowns are black.", "crown_color=red"),
+        ("A red crown.\n\n| Group B bird | Look |\n|-|-|\n| Crow | black crown |", "crown_color=red"),
+        ("None of the others has a red nape; most have a black one.", "nape_color=red"),
         ("a conical finch bill", "bill_shape=cone"),
         ("Crown color: the target has a black head.", "crown_color=black"),
         ("The bill color is hidden by green leaves.", ""),

@@ -132,7 +132,7 @@ class _Reading:
                 self._back_to_subject(role)
             self.link = "H" if role == "H" else "I"
         elif self.words[position].text in _REGIONS and before == "V" and after not in "TDPUM":  # "white below"
-            if self.loose or not self.topic.parts:
+            if (self.loose or not self.topic.parts) and self.last_noun.parts != {"bill"}:
                 self.topic = _Noun(_REGIONS[self.words[position].text])
             self._settle()
             self._back_to_subject(self.link)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from isicbench.tasks.isic.attribution.pieces import Piece
+from isicbench.tasks.isic.attribution.referents import Side
 
 _FIRST_LOOK = re.compile(r"\b(?:at first|initially|at a (?:glance|distance)|from (?:a distance|afar))\b")
 _MAY_SEEM = re.compile(r"\b(?:may|might|can|could) (?:\w+ )?(?:look|appear|seem|read)\b")
@@ -13,18 +14,19 @@ _CORRECTS = re.compile(r"\b(?:actually|really|in fact|in reality|closer|close up
 _POSSIBLE = re.compile(r"\b(?:could|might|may|possibl[ye]|can(?! (?:\w+ )?(?:see|tell|spot|make)))\b")
 _UNKNOWN = re.compile(r"\b(?:(?:don't|do not) know|(?:can't|cannot) (?:tell|say)|impossible to|too \w+ to)\b")
 _ABSENT = re.compile(r"\b(?:is|are) (?:\w+ly )?(?:absent|missing|lacking|not present)\W*$")
+_NONE_OF = re.compile(r"\b(?:none|neither) of\b")
 _VOIDS_THE_REST = re.compile(  # of its clause
     r"\b(?:(?:might|would|may|'d) (?:\w+ )?(?:expect|think|assume)|tempt\w+ to|mistaken? (?:\w+ )?for|asked about"
     r"|would (?:\w+ )?(?:have|show)|(?<='s )would|would be (?:much|far|more)|would (?:typically|normally|usually)"
-    r"|(?:ranges?|var(?:y|ies)) from|chance that|none of|neither of|absent (?:is|are)|ignore"
-    r"|(?:don't|do not) (?:think|see|believe)|(?:can't|cannot|unable to) confirm|wouldn't (?:call|say)"
+    r"|(?:ranges?|var(?:y|ies)) from|chance that|or possibly|absent (?:is|are)|ignore"
+    r"|(?:don't|do not) (?:think|see|believe)|(?:can't|cannot|unable to) confirm|wouldn't (?:call|say|describe)"
     r"|i (?:described|said|thought|took|mistook)|checked for|going to say"
-    r"|is (?:\w+ly )?(?:just|only|merely) (?:an? |the )?(?:shadow|light|leaf|reflect\w+|mud|trick))\b"
+    r"|(?:is|may) (?:\w+ly )?(?:just|only|merely) (?:be )?(?:an? |the )?(?:shadow|light|leaf|reflect\w+|mud|trick))\b"
 )
 
 
 def is_all_asserted(clause: str) -> bool:
-    return not any(pattern.search(clause) for pattern in (_VOIDS_THE_REST, _ABSENT, _FIRST_LOOK))
+    return not any(pattern.search(clause) for pattern in (_VOIDS_THE_REST, _NONE_OF, _ABSENT, _FIRST_LOOK))
 
 
 def mark_unasserted(pieces: Sequence[Piece]) -> None:
@@ -39,7 +41,8 @@ def mark_unasserted(pieces: Sequence[Piece]) -> None:
         is_void = _is_void(opener, "".join(texts[:place]), texts[place], "".join(texts[place + 1 :]))
         condition = 1 + len([*takewhile(lambda one: one.opener != ",", clause[1:])]) if opener == "if" else 0
         for at, piece in enumerate(clause):
-            is_void = is_void or bool(_VOIDS_THE_REST.search(piece.text))
+            denies = piece.side is Side.TARGET and _NONE_OF.search(piece.text)
+            is_void = is_void or bool(denies or _VOIDS_THE_REST.search(piece.text))
             is_afterthought = at and _FIRST_LOOK.search(piece.text)  # "dark brown, appearing black from a distance"
             piece.is_asserted = not (is_void or at < condition or is_afterthought or _ABSENT.search(piece.text))
 

@@ -102,6 +102,8 @@ def _table(rows: Sequence[Sequence[str]], referents: Referents, has_topic: HasTo
             for at in kept or [at for at, side in enumerate(columns) if at and not side][:1]:
                 yield _labelled("" if columns[0] else row[0], row[at] if at < len(row) else "")
         return
+    if columns[0] is Side.OTHERS or re.search(r"\bhow (?:it|they|each) differs?\b", " ".join(header)):
+        return
     sides = [next(filter(None, (referents.side(cell) for cell in row if not has_topic(cell))), None) for row in body]
     if any(sides) or any(map(has_topic, header[1:])) > any(has_topic(row[0]) for row in body):
         chosen = [row for row, side in zip(body, sides, strict=True) if side is Side.TARGET]

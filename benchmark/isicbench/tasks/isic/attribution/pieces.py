@@ -9,7 +9,7 @@ from isicbench.tasks.isic.attribution.referents import Referent, Side
 _WORDS = {
     # What follows is not about the target.
     "contrast": r"unlike|as opposed to|as distinct from|as against|versus|vs\b\.?|instead of|rather than|in place of"
-    r"|different from|replaced by|rul(?:es|ing) out",
+    r"|different from|replaced by|rul(?:es?|ing) out",
     # So too, where it names the others or the same part again.
     "comparison": r"in (?:\w+ )?(?:contrast|comparison) (?:to|with)|compared? (?:to|with|against)|against|relative to"
     r"|contrast(?:s|ing|ed)?(?: \w+ly)? (?:to|with)",
@@ -30,7 +30,7 @@ _VERB = re.compile(
 
 # Where a piece returns to the target after the others' name.
 _AFTER_A_COMPARISON = re.compile(r"\b(?:is|are|by|in having|through|thanks to|due to|for|with (?=its|their|an?\b))\b")
-_AFTER_A_NAME = re.compile(r"\b(?:thanks to|due to|in having|by (?:its|having)|target(?='s \w))\b")
+_AFTER_A_NAME = re.compile(r"\b(?:thanks to|due to|in having|by (?:its|having)|target(?='s (?!species)\w))\b")
 # "None of the others has a red crown" says that the target has one.
 _ONLY_THE_TARGET = re.compile(r"\W*(?:none|not one) of (?:the )?[\w ]{1,30}? (?:has|have) (?=an? )")
 

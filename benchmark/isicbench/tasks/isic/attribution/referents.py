@@ -60,8 +60,9 @@ _OTHERS = [
     r"the rest of the (?!feathers|wings|parts|legs|\w+parts|coverts|primaries|secondaries)\w+s",
     r"distract[oe]rs?|negatives|counterparts|the latter|theirs|those|non[ -]?(?:targets?|group|members)",
     # Single images.
-    r"(?:birds \d|(?:bird|image|photo|picture) #?[2-9])(?!\d| ?\((?:the )?target)",
-    r"(?:left|right|middle|neighbou?ring) bird|bird (?:on the (?:left|right)|[b-f]\b(?! ?\((?:the )?target))|its mate",
+    r"(?:(?:birds|images|photos) \d|(?:bird|image|photo|picture) #?[2-9])(?!\d| ?\((?:the )?target)",
+    r"(?:left|right|middle|neighbou?ring|nearby|second|third|fourth|fifth|last) bird|"
+    r"the other(?='s)|another(?= has\b)|one(?= has .{1,60}another\b)|unrelated \w+s|bird (?:on the (?:left|right)|[b-f]\b(?! ?\((?:the )?target))|its mate",
     r"the first(?= has\b.{1,80}\bthe second\b)|the (?:second|third|fourth|fifth|last)(?= (?:has|is|shows)\b)",
     rf"(?:most|many|some|several|two|three)(?: of the)? (?:{_MEMBERS}|of them)(?= (?:shown |here )?(?:have|are)\b)",
     # Other species.
@@ -90,11 +91,11 @@ _ONE_OTHER = re.compile(
     r"\b(?:bird|image|photo|picture|mate|female|juvenile)\b|^(?:other|second|bottom) (?:group|row)$"
 )
 # What is said of the target's neighbours alone is not said of the target.
-_MATES = re.compile("neighbo|companions")
+_MATES = re.compile("neighbo|companions|mates")
 _BEFORE_MATES_ALONE = re.compile(r"(?:^\W*|\b(?:to|than|from|unlike|where(?:as)?|while) )\Z")
 _HEADING_OF_OTHERS = re.compile(
     r"\W*(?:step \d\W+|what to )?(?:absent|missing|lacks|not (?:present|seen|in)|ruled?[ -]out|eliminated?|rejected)\b"
-    r"|\W*why not\b|.*\bfor comparison\b"
+    r"|[\W\d]*(?:(?:the )?rest of (?:the|its) group|group ?(?:members|mates))\W*$|\W*why not\b|.*\bfor comparison\b"
 )
 
 

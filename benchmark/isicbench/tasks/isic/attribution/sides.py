@@ -79,10 +79,14 @@ def _named(
         return Side.TARGET
     if not (piece.referents and (first := piece.referents[0]).is_pronoun) or section is Side.OTHERS:
         return piece.named
-    means_one_other = main is Side.OTHERS and any(one.is_one_other for own in before for one in own.referents)
+    means_one_other = Side.OTHERS in (
+        main,
+        aside if before and before[-1].side is aside and piece.kind == "clause" else main,
+    ) and any(one.is_one_other for own in before for one in own.referents)
     if means_one_other or (aside and piece.kind == "relative"):
         return piece.named
     is_subject = not re.search("[a-z]{4}", piece.text[len(piece.opener) : first.start])
+    is_subject |= piece.text[first.end :].startswith(" shares")
     return Side.TARGET if is_subject or not (piece.named or piece.kind == "preposition") else piece.named
 
 
@@ -139,7 +143,11 @@ def _ends_with_the_others(pieces: Sequence[Piece]) -> bool:
 def _resumes(piece: Piece, previous: Piece) -> bool:
     """Whether the main clause goes on here, after an aside."""
     rest = piece.text.removeprefix(piece.opener)
-    if _THEY.match(rest) and (piece.kind in ("stop", "clause") or previous.kind == "clause"):
+    if (
+        previous.side is Side.OTHERS
+        and _THEY.match(rest)
+        and (piece.kind in ("stop", "clause") or previous.kind == "clause")
+    ):
         return False
     if piece.kind == "relative":
         return previous.text.strip() == "and"

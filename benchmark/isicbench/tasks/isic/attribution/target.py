@@ -15,7 +15,7 @@ _SENTENCE_END = re.compile(
 )
 _LONGEST_SENTENCE = 2_000  # characters. A model that loops writes longer ones, and the time grows with their square
 _NOT_PLAIN = re.compile(r"[^a-z ,.-]|\..|\b(?:ones?|it is|they are|answer)\b")
-_BOTH = re.compile(r"^both(?= (?:are|look|appear)\b)")
+_BOTH = re.compile(r"\bboth(?= (?:are|look|appear)\b)")
 _THEY = re.compile(r"\W*(?:\w+, )?(?:they|their)\b")
 _SAME_SUBJECT = re.compile(
     r"\W*(?:\w+, )?(?:all|most|some|many|several|each|one|two|three|both|none|another|bird \d|it is|it's)\b"
@@ -95,8 +95,10 @@ class TargetReader:
         for line, section in layout.lines_with_sides(text, referents, self._topics.search):
             last, they = (section, section) if section is Side.OTHERS else (last, they)
             for sentence in _sentences(line):
-                if len(topics) == 2:
-                    sentence = _BOTH.sub(f"the {' and '.join(topics)}", sentence)
+                if (both := _BOTH.search(sentence)) and len(
+                    two := self._topics.findall(sentence[: both.start()]) or topics
+                ) == 2:
+                    sentence = _BOTH.sub(f"the {' and '.join(two)}", sentence, 1)
                 pieces = pieces_of(sentence, referents.all(sentence))
                 main = they if _THEY.match(sentence) else last if _SAME_SUBJECT.match(sentence) else section
                 last = sides.assign_sides(pieces, main, section, self._topics)
