@@ -40,10 +40,9 @@ class View:
         )
         self.entries = list(map(self.row, self.ranking.entries, self.ranking.ranks))
         self.without_rank = [entry for entry in listed if not entry.result.rankable]
-        unranked = list(map(self.row, self.without_rank))
+        unranked = sorted(map(self.row, self.without_rank), key=self.value, reverse=not self.score.lower_is_better)
         self.unranked = [row for row in unranked if row.kind == "entry"]
-        points = (row for row in unranked if row.kind == "point")
-        self.points = sorted(points, key=self.value, reverse=not self.score.lower_is_better)
+        self.points = [row for row in unranked if row.kind == "point"]
         self.slugs = {run.stored.slug for entry in listed for run in entry.runs}
         controls = [control.result for control in board.controls_of(task)]
         self.controls = [self.control_row(result) for result in controls]

@@ -62,7 +62,9 @@ _OTHERS = [
     # Single images.
     r"(?:(?:birds|images|photos) \d|(?:bird|image|photo|picture) #?[2-9])(?!\d| ?\((?:the )?target)",
     r"(?:left|right|middle|neighbou?ring|nearby|second|third|fourth|fifth|last) bird|"
-    r"the other(?='s)|another(?= has\b)|one(?= has .{1,60}another\b)|unrelated \w+s|bird (?:on the (?:left|right)|[b-f]\b(?! ?\((?:the )?target))|its mate",
+    r"the other(?='s)|another(?= has\b)|"
+    r"one(?= has .{1,60}another\b)|unrelated \w+s|"
+    r"bird (?:on the (?:left|right)|[b-f]\b(?! ?\((?:the )?target))|its mate",
     r"the first(?= has\b.{1,80}\bthe second\b)|the (?:second|third|fourth|fifth|last)(?= (?:has|is|shows)\b)",
     rf"(?:most|many|some|several|two|three)(?: of the)? (?:{_MEMBERS}|of them)(?= (?:shown |here )?(?:have|are)\b)",
     # Other species.
