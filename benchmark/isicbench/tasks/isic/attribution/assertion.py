@@ -18,7 +18,7 @@ _NONE_OF = re.compile(r"\b(?:none|neither) of\b")
 _VOIDS_THE_REST = re.compile(  # of its clause
     r"\b(?:(?:might|would|may|'d) (?:\w+ )?(?:expect|think|assume)|tempt\w+ to|mistaken? (?:\w+ )?for|asked about"
     r"|would (?:\w+ )?(?:have|show)|(?<='s )would|would be (?:much|far|more)|would (?:typically|normally|usually)"
-    r"|(?:ranges?|var(?:y|ies)) from|chance that|or possibly|absent (?:is|are)|ignore"
+    r"|(?:ranges?|var(?:y|ies)) (?:from|within|across)|chance that|or possibly|absent (?:is|are)|ignore"
     r"|(?:don't|do not) (?:think|see|believe)|(?:can't|cannot|unable to) confirm|wouldn't (?:call|say|describe)"
     r"|i (?:described|said|thought|took|mistook)|checked for|going to say"
     r"|(?:is|may) (?:\w+ly )?(?:just|only|merely) (?:be )?(?:an? |the )?(?:shadow|light|leaf|reflect\w+|mud|trick))\b"

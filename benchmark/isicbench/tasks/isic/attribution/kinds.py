@@ -15,7 +15,7 @@ _NAME = r"(?:[\w'-]+ ){0,3}(?:\w+-)?\Z"
 _OPENS_THE_SENTENCE = re.compile(rf"^\W*(?:even )?the {_NAME}")
 _SINGLED_OUT = re.compile(rf"(?:\b(?:the|an?|two|three|both|many|most|some|other) |^[\W\d]*){_NAME}")
 # And this against the text after it.
-_VERB = r"(?:has|have|is|are|shows?|also|all|lacks?|would)\b"
+_VERB = r"(?:has|have|is|are|shows?|stands?|also|all|lacks?|would)\b"
 _IS_SUBJECT = re.compile(
     rf"[*_]*(?:'| ?:|(?: ?[,(]| and)[^;]{{0,120}}? (?!all\b){_VERB}"
     rf"| (?:below |next to it |beside it |in \w+ \d,? )?{_VERB})"

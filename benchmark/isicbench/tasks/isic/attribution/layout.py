@@ -21,6 +21,7 @@ _TICK = re.compile(r"\W*(?:[✓✔✅☑]|yes|all|true|present)\W*")
 _CROSS = re.compile(r"\W*(?:[✗✘❌×]|no|none|false|absent|n/a)\W*")
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s")
 _HEADING = re.compile(r"\s*#.*|.*:[\s*_]*|\s*(\*\*|__)[^*]+\1\s*")
+_DIFFERS = re.compile(r"\b(?:how|where|why) (?:it|they|each)\b|\bdiffer\w* from\b")
 _LABEL = re.compile(r"((?:\W*\d+\.)?[^:.,;]{1,60})[:=→]")
 
 HasTopic = Callable[[str], object]
@@ -96,13 +97,18 @@ def _table(rows: Sequence[Sequence[str]], referents: Referents, has_topic: HasTo
     """A line for each cell that is about the target."""
     header, *body = rows
     columns = [None if has_topic(cell) and not referents.side(cell) else referents.side(cell) for cell in header]
+    # Under "Species | How it differs", each row is another image, and "it" is not the target.
+    names_target = any(
+        side is Side.TARGET and not _DIFFERS.search(cell) for cell, side in zip(header, columns, strict=True)
+    )
+    lists_images = any(map(_DIFFERS.search, header)) and not any(has_topic(row[0]) for row in body)
+    if not names_target and (columns[0] is Side.OTHERS or lists_images):
+        return
     if any(columns[1:]):
         kept = [at for at, side in enumerate(columns) if side is Side.TARGET]
         for row in body:
             for at in kept or [at for at, side in enumerate(columns) if at and not side][:1]:
                 yield _labelled("" if columns[0] else row[0], row[at] if at < len(row) else "")
-        return
-    if columns[0] is Side.OTHERS or re.search(r"\bhow (?:it|they|each) differs?\b", " ".join(header)):
         return
     sides = [next(filter(None, (referents.side(cell) for cell in row if not has_topic(cell))), None) for row in body]
     if any(sides) or any(map(has_topic, header[1:])) > any(has_topic(row[0]) for row in body):

@@ -34,7 +34,7 @@ _OWN_SET = (
 )
 _TARGET = [
     # The rest of its group.
-    rf"(?:others?|rest|remaining)(?: {_COUNT})?(?: \w+)? (?:in|of|from|within) (?:the )?{_OWN_SET}",
+    rf"(?:the )?(?:others?|rest|remaining)(?: {_COUNT})?(?: \w+)? (?:in|of|from|within) (?:the )?{_OWN_SET}",
     rf"(?:other (?:{_COUNT} )?)?{_OWN_SET}",
     rf"other {_COUNT}(?: {_MEMBERS})? (?:beside|with|next to) it",
     r"(?:group|row|cell)[ -]?mates?|(?:its|their)(?: [\w-]+)? (?:companions|neighbou?rs|peers|mates)",
@@ -56,7 +56,7 @@ _OTHERS = [
     r"others|the other(?= *(?:[.,;:)|]|$)| (?:has|is|shows?|does)\b)|(?:any|every|no) other",
     r"(?:(?:the|most|many|some|all) |(?<![\w ]))other "
     r"(?!feathers|parts|features|markings|traits|colou?rs|areas|is\b|has\b)\w+s",
-    r"the rest(?= *(?:[.,;:)|]|$)| (?:have|are|show|do|don't|lack|all|by|of them)\b)",
+    r"the rest(?= *(?:[.,;:)|]|$)| (?:have|are|show|do|don't|lack|differ|all|by|of them)\b)",
     r"the rest of the (?!feathers|wings|parts|legs|\w+parts|coverts|primaries|secondaries)\w+s",
     r"distract[oe]rs?|negatives|counterparts|the latter|theirs|those|non[ -]?(?:targets?|group|members)",
     # Single images.
@@ -65,6 +65,7 @@ _OTHERS = [
     r"the other(?='s)|another(?= has\b)|"
     r"one(?= has .{1,60}another\b)|unrelated \w+s|"
     r"bird (?:on the (?:left|right)|[b-f]\b(?! ?\((?:the )?target))|its mate",
+    r"(?:bird|image|photo|picture) #?1(?= (?:has|is)\b.{1,120}\bthe target\b)",
     r"the first(?= has\b.{1,80}\bthe second\b)|the (?:second|third|fourth|fifth|last)(?= (?:has|is|shows)\b)",
     rf"(?:most|many|some|several|two|three)(?: of the)? (?:{_MEMBERS}|of them)(?= (?:shown |here )?(?:have|are)\b)",
     # Other species.
