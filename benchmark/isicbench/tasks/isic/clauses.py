@@ -24,7 +24,7 @@ _SIDE_OF_PART = re.compile("PFT?P")  # "the back of its wings"
 _LABEL = re.compile("P[MGE]*+:")
 _DETAIL = re.compile("[AVU]*+[MGE]")  # "the wings are black, and the tips are white" stays with the wings
 _MARKINGS = re.compile("[AV]++M")  # "red spots and white bars on its wings" are placed together
-_ASIDE_ON_A_PART = re.compile("P&[AU]?V(?=[O&X]|$)")
+_ASIDE_ON_A_PART = re.compile("P&(?:[AUV]&?)?V(?=[O&X]|$)")
 _ISSUE = re.compile("P[EM]")  # "pattern" is a marking too
 _FREE_VALUE = re.compile("V(?![VA&]*+[SKB])")
 _UNLISTED = re.compile("U*+")
@@ -48,9 +48,9 @@ _NO_PART = _Noun()
 def statements(words: list[Word]) -> set[Statement]:
     found = _Reading(words).run()
     for aside in _ASIDE_ON_A_PART.finditer(roles_of(words)):  # "a pink bill, hooked at the tip"
-        part, value = words[aside.start()], words[aside.end() - 1].value
-        if part.parts == ("bill",) and value and value[0] == "shape":
-            found.add(("bill", *value))
+        part, *said = words[aside.start() : aside.end()]
+        if part.parts == ("bill",):
+            found |= {("bill", *word.value) for word in said if word.value and word.value[0] in ("shape", "length")}
     found = found or _of_the_named_issue(words)
     if measured := _bill_lengths(words):  # "a long bill, about the length of its head" is no longer than that
         return {one for one in found if one[:2] != ("bill", "length")} | measured
@@ -68,8 +68,8 @@ def _of_the_named_issue(words: list[Word]) -> set[Statement]:
 
 
 def _bill_lengths(words: list[Word]) -> set[Statement]:
-    """Comparisons with the head, where the last part before them is the bill."""
-    found, last = set(), tuple[str, ...]()
+    """Comparisons with the head, where the last part before them is the bill, or there is none."""
+    found, last = set(), tuple[str, ...](["bill"])
     for word in words:
         last = word.parts if word.role == "P" else last
         if word.value and word.value[0] == "length" and "head" in word.text and last == ("bill",):
@@ -223,7 +223,8 @@ class _Reading:
         while following := _NEXT_PART.match(self.roles, stop):
             if _LABEL.match(self.roles, following.end() - 1) and (described or self.subject or "&" not in following[0]):
                 break
-            has_predicate = _PREDICATE.match(self.roles, following.end())
+            is_pair = "T" in following[0] and self.roles.startswith("&P", following.end())  # "the wings and tail are"
+            has_predicate = _PREDICATE.match(self.roles, following.end() + 2 * is_pair)
             if "T" in following[0] and (described or self.link or self.subject) and not (placed and not has_predicate):
                 break
             if described and has_predicate:

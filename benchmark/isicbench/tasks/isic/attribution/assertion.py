@@ -20,7 +20,7 @@ _VOIDS_THE_REST = re.compile(  # of its clause
     r"|would (?:\w+ )?(?:have|show)|(?<='s )would|would be (?:much|far|more)|would (?:typically|normally|usually)"
     r"|(?:ranges?|var(?:y|ies)) (?:from|within|across)|chance that|or possibly|absent (?:is|are)|ignore"
     r"|(?:don't|do not) (?:think|see|believe)|(?:can't|cannot|unable to) confirm|wouldn't (?:call|say|describe)"
-    r"|i (?:described|said|thought|took|mistook)|checked for|going to say"
+    r"|i (?:described|said|thought|took|mistook)|wrong to (?:say|call)|checked for|going to say"
     r"|(?:is|may) (?:\w+ly )?(?:just|only|merely) (?:be )?(?:an? |the )?(?:shadow|light|leaf|reflect\w+|mud|trick))\b"
 )
 

@@ -61,7 +61,7 @@ _OTHERS = [
     r"distract[oe]rs?|negatives|counterparts|the latter|theirs|those|non[ -]?(?:targets?|group|members)",
     # Single images.
     r"(?:(?:birds|images|photos) \d|(?:bird|image|photo|picture) #?[2-9])(?!\d| ?\((?:the )?target)",
-    r"(?:left|right|middle|neighbou?ring|nearby|second|third|fourth|fifth|last) bird|"
+    r"(?:left|right|middle|neighbou?ring|nearby|second|third|fourth|fifth|last) bird|other \w+ bird|"
     r"the other(?='s)|another(?= has\b)|"
     r"one(?= has .{1,60}another\b)|unrelated \w+s|"
     r"bird (?:on the (?:left|right)|[b-f]\b(?! ?\((?:the )?target))|its mate",

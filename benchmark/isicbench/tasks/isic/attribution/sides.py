@@ -74,7 +74,8 @@ def _named(
 ) -> Side | None:
     """The side that a piece names, or that its pronoun means."""
     if not piece.named and piece.kind in ("stop", "clause") and _THEY.match(piece.text):
-        return Side.OTHERS if they_are_others([*before, piece], topics) else None
+        is_opposed = piece.opener == ";" and re.search(r"\bit is\b", _text(before)) and " they are " in piece.text
+        return Side.OTHERS if is_opposed or they_are_others([*before, piece], topics) else None
     if piece.named is Side.OTHERS and _shares_the_targets_verb(piece, before):
         return Side.TARGET
     if not (piece.referents and (first := piece.referents[0]).is_pronoun) or section is Side.OTHERS:

@@ -34,6 +34,15 @@ _REWRITES = [
     (re.compile(r"~~[^~\n]*~~"), ""),
     (re.compile(r"^(\W*\*\*[\w ]{1,20})\.\*\*", re.MULTILINE), r"\1:**"),  # a bold label that ends in a full stop
     (re.compile(r"\? (?=(?:yes|no)[.,!]|(?:yes|no)$)"), ": "),  # "Smiling? No."
+    # "The others lack its orange bill" says that the target has one.
+    (
+        re.compile(
+            r"(\b(?:they|others|birds|group b|distractors)\b[^.;\n]{0,60}? lacks?"
+            r"|\b(?:none|neither)\b[^.;\n]{0,30}? ha(?:s|ve)) (?:its|the target's) "
+        ),
+        r"\1 that; the target has ",
+    ),
+    (re.compile(r"\bsame ([\w -]{1,30}?) as the others\b"), r"\1"),
     # "The property of Group A and of none in Group B is ..."
     (
         re.compile(r",? (?:and|but) (?:\w+ )?(?:none|not|no)(?: \w+){0,4}? (?:group b|others|distractors)(?= is\b|:)"),
@@ -133,6 +142,7 @@ class TargetReader:
         if piece.named and later and later[0].opener == ":" and not any(self._topics.search(one.text) for one in later):
             return f"; {topic}"  # "Group A: black"
         text = sides.ELLIPSIS.sub(f" {topic}", text, 1)
+        it_is_topic |= piece.opener == ":" and place == 1 and len(pieces[0].text.split()) <= 2  # "Wings: it is black"
         if piece.named or it_is_topic or piece.opener in (";", ",", "—"):
             pronoun = _THEY_ARE if topic.endswith(("s", "feet")) and not piece.named else _IT_OR_THEY_ARE
             text = pronoun.sub(f"the {topic} is", text, 1)
