@@ -11,8 +11,9 @@ import click
 import pytest
 from PIL import Image
 
+import chat_server
 import isicbench
-from helpers import EXAMPLE, ROOT, cli, install
+from helpers import EXAMPLE, ROOT, cli, install, listening
 from isicbench.cli import main
 
 
@@ -32,9 +33,10 @@ def test_the_readmes_commands_run():
     assert commands[2] == ["pip", "install", "."]  # the test below installs it
     assert commands.pop() == ["make", "run"]
     recipe = ["make", "--dry-run", "--no-print-directory", "--old-file=.venv/.installed", "-C", ROOT, "run"]
-    for program, *arguments in [*commands[3:], shlex.split(subprocess.check_output(recipe, text=True))]:
-        assert Path(program).name == "isicbench"
-        assert cli(*arguments).stdout
+    with listening(chat_server.Handler) as address:
+        for program, *arguments in [*commands[3:], shlex.split(subprocess.check_output(recipe, text=True))]:
+            assert Path(program).name == "isicbench"
+            assert cli(*(one.replace("http://localhost:8000", address) for one in arguments)).stdout
     (trained_and_run,) = Path("runs/isic-shapes").iterdir()
     assert isicbench.score(trained_and_run).scores["alignment_f1"].value > 80
 

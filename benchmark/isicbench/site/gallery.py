@@ -14,7 +14,7 @@ _TARGETS, _ISSUES, _SYSTEMS = 3, 4, 4
 def gallery(views: Sequence[View], data: ShownData) -> list[dict[str, Any]]:
     """A part for each track that has cells. The targets are a seeded sample, so that no system is flattered."""
     split = data.split
-    plain = [entry for view in views for entry in view.ranking.entries if _is_plain(entry)][:1]
+    plain = [entry for view in views for entry in view.browsable if _is_plain(entry)][:1]
     parts = []
     for view in views:
         if view.track not in view.task.tracks_with_cells or not (leaders := _leaders(view)):
@@ -29,7 +29,7 @@ def gallery(views: Sequence[View], data: ShownData) -> list[dict[str, Any]]:
 def _leaders(view: View) -> list[Entry]:
     """The best that see a cell. One that says just what another says would add nothing."""
     leaders: list[Entry] = []
-    for entry in view.ranking.entries:
+    for entry in view.browsable:
         if len(leaders) < _SYSTEMS and not _is_plain(entry) and all(entry.texts != one.texts for one in leaders):
             leaders.append(entry)
     return leaders

@@ -89,11 +89,11 @@ class Pages:
         """Writes the data of the browser and the gallery, and gives their pages to render."""
         task = self._board.tasks[name]
         # They pair entries item by item, so they are not for a task whose editions have different items.
-        views = [view for view in self._boards if view.task is task and view.entries and not view.digest]
-        if not (ranked := [entry for view in views for entry in view.ranking.entries]):
+        views = [view for view in self._boards if view.task is task and view.browsable and not view.digest]
+        if not (shown := [entry for view in views for entry in view.browsable]):
             return
-        self._browsable |= {entry.source.file for entry in ranked}
-        written = write_examples(task, ranked, self._folder / name / "data", self._with_data)
+        self._browsable |= {entry.source.file for entry in shown}
+        written = write_examples(task, shown, self._folder / name / "data", self._with_data)
         scores = describe(task, [views[0].score.name, *task.spec.per_item]).values()
         yield f"{name}/examples.html", "examples.html", {"task": task, "views": views, "scores": scores, **written}
         data: ShownData | None = written["data"]

@@ -40,7 +40,8 @@ class View:
         )
         self.entries = list(map(self.row, self.ranking.entries, self.ranking.ranks))
         self.without_rank = [entry for entry in listed if not entry.result.rankable]
-        unranked = sorted(map(self.row, self.without_rank), key=self.value, reverse=not self.score.lower_is_better)
+        self.without_rank.sort(key=lambda entry: self.value(self.row(entry)), reverse=not self.score.lower_is_better)
+        unranked = list(map(self.row, self.without_rank))
         self.unranked = [row for row in unranked if row.kind == "entry"]
         self.points = [row for row in unranked if row.kind == "point"]
         self.slugs = {run.stored.slug for entry in listed for run in entry.runs}
@@ -67,6 +68,13 @@ class View:
         known = self.task.control(result.system)
         header = Header(uses=list(known.uses), description=known.description)
         return replace(Row.measured(result, "control"), slug=result.system, header=header)
+
+    @property
+    def browsable(self) -> Sequence[Entry]:
+        """The entries whose examples the site shows, best first."""
+        if reason := self.task.unranked_tracks.get(self.track):
+            return [entry for entry in self.without_rank if entry.result.unranked_because == reason]
+        return self.ranking.entries
 
     @property
     def has_tracks(self) -> bool:

@@ -266,6 +266,7 @@ def test_the_real_board_builds_without_data_and_holds_every_system(monkeypatch):
         if task != "isic-cub":
             shipped = {name for name, system in systems.items() if task in system["ready"] and name[:4] != "vlm_"}
             shipped |= {"vlm_prompted"} if task != "isic-shapes" else set()  # no VLM has run on shapes
+            shipped -= {"chat"}  # it is the user's own model
             assert shipped <= {entry["system"] for entry in board["entries"]}
     assert not list(Path("leaderboard/site").rglob("*.jpg"))
 

@@ -78,9 +78,9 @@ def test_the_accessibility_check_finds_a_barrier(site, open_page, barriers):
 
 def test_the_front_page_says_who_leads_by_how_much_and_whether_that_is_real(site, open_page):
     page = open_page(site / "index.html", java_script_enabled=False)
-    boards = (("isic-cub50", "mention", "resolution"), ("muse", "all", "meaning"))
+    boards = (("isic-puzzles", "all", "solved"), ("isic-cub50", "mention", "resolution"), ("muse", "all", "meaning"))
     for (task, track, score), card in zip(boards, page.locator(".leaders section").all(), strict=True):
-        first, second = entries_of(site, task, track)[:2]
+        first, second = [entry for entry in entries_of(site, task, track) if entry["rank"]][:2]
         best, next_best = (entry["scores"][score]["value"] for entry in (first, second))
         said = card.locator(".verdict").inner_text()
         assert f"leads with {best:.2f} on {score}, {best - next_best:.2f} ahead of" in said

@@ -94,7 +94,7 @@ def test_without_javascript_the_tables_are_whole_and_subsets_and_tracks_switch(s
     follow(page.get_by_role("link", name="The posts whose image has text in it"))
     assert "204 test items" in page.locator(".lead").inner_text()
     assert copy.inner_text() != whole
-    follow(page.get_by_role("link", name="ISIC", exact=True))
+    follow(page.get_by_role("link", name="ISIC as published", exact=True))
     assert page.locator("table.main tbody.entry a").first.inner_text() == "Listener speaker"
     assert "the target's group is its cell" in page.inner_text(".lead")
     follow(page.get_by_role("link", name="The named track"))
