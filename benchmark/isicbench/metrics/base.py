@@ -29,9 +29,7 @@ class Metric(ABC, Generic[SplitT]):
     reads_references: ClassVar[bool] = False
     needs_sources: ClassVar[bool] = False
     by_item: ClassVar[bool] = True  # False where only a unit's items together have a meaningful score
-    figures_of: ClassVar[str] = (
-        ""  # the family whose figures from `make validity` its validation shows; by default its own
-    )
+    figures_of: ClassVar[str] = ""  # another family, whose figures from `make validity` the site shows for this one
     detail_fields: ClassVar[tuple[str, ...]] = ()  # the keys of `details`, which no score may be named after
 
     def __init_subclass__(cls) -> None:

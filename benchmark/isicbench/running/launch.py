@@ -71,9 +71,8 @@ class Launched:
     def name(self) -> str:
         """The name in its submissions and their files' names."""
         value = str(self.system.context.settings.get(self.folder.manifest.named_by or "", ""))
-        return (
-            re.sub(r"[^\w.+-]+", "-", re.split(r"[/\\]", value.rstrip("/\\"))[-1]).strip("-.")[:80] or self.folder.name
-        )
+        last_part = re.split(r"[/\\]", value.rstrip("/\\"))[-1]  # of a path, or of "maker/model"
+        return re.sub(r"[^\w.+-]+", "-", last_part).strip("-.")[:80] or self.folder.name
 
     @property
     def _learns_from(self) -> Task[Any]:

@@ -1,6 +1,6 @@
 """The part of a submission that lies in a subset."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import compress
 
 import numpy as np
@@ -13,7 +13,7 @@ from isicbench.tasks import Split
 
 
 class Subset:
-    def __init__(self, split: Split, name: str, units: Sequence[str], scored: Mapping[str, str]) -> None:
+    def __init__(self, split: Split, name: str, units: Sequence[str], scored: Collection[str]) -> None:
         """`scored` has the items of `units` that are scored."""
         if name != WHOLE and name not in split.subsets:
             raise unknown(f"subset of {split.task.name} {split.name}", name, [WHOLE, *split.subsets])

@@ -91,11 +91,10 @@ def tabulate(
     if any(len(one.texts) > len(shared) for one in every):
         console.warn(f"The files have different items, so all are scored on the {len(shared):,} that they share.")
     units = units_with(split, dict.fromkeys(shared, ""))
-    parts = [Subset(split, name, units, dict.fromkeys(shared, "")).require_items() for name in subsets]
+    parts = [Subset(split, name, units, shared).require_items() for name in subsets]
 
-    rows: dict[str, dict[str, list[Floats]]] = {
-        name: {} for name in subsets
-    }  # by system: each metric's (runs, units, columns)
+    # By subset and then by system: each metric's (runs, units, columns).
+    rows: dict[str, dict[str, list[Floats]]] = {name: {} for name in subsets}
     table = []
     for name, runs in systems.items():
         cut = [replace(run.submission, texts={item: run.submission.texts[item] for item in shared}) for run in runs]

@@ -24,7 +24,7 @@ _SIDE_OF_PART = re.compile("PFT?P")  # "the back of its wings"
 _LABEL = re.compile("P[MGE]*+:")
 _DETAIL = re.compile("[AVU]*+[MGE]")  # "the wings are black, and the tips are white" stays with the wings
 _MARKINGS = re.compile("[AV]++M")  # "red spots and white bars on its wings" are placed together
-_ASIDE_ON_A_PART = re.compile("P&(?:[AUV]&?)?V(?=[O&X]|$)")
+_ASIDE_ON_A_PART = re.compile("P&(?:[AUV]&?)?V(?=[O&X])")
 _ISSUE = re.compile("P[EM]")  # "pattern" is a marking too
 _FREE_VALUE = re.compile("V(?![VA&]*+[SKB])")
 _UNLISTED = re.compile("U*+")
@@ -46,24 +46,25 @@ _NO_PART = _Noun()
 
 
 def statements(words: list[Word]) -> set[Statement]:
-    found = _Reading(words).run()
-    for aside in _ASIDE_ON_A_PART.finditer(roles_of(words)):  # "a pink bill, hooked at the tip"
+    reading = _Reading(words)
+    found = reading.run()
+    for aside in _ASIDE_ON_A_PART.finditer(reading.roles):  # "a pink bill, hooked at the tip"
         part, *said = words[aside.start() : aside.end()]
         if part.parts == ("bill",):
             found |= {("bill", *word.value) for word in said if word.value and word.value[0] in ("shape", "length")}
-    found = found or _of_the_named_issue(words)
+    found = found or _of_the_named_issue(words, reading.roles)
     if measured := _bill_lengths(words):  # "a long bill, about the length of its head" is no longer than that
         return {one for one in found if one[:2] != ("bill", "length")} | measured
     return found
 
 
-def _of_the_named_issue(words: list[Word]) -> set[Statement]:
+def _of_the_named_issue(words: list[Word], roles: str) -> set[Statement]:
     """In "The property is bill color. Its value is black", the one issue that is named takes the values."""
-    named = [found.start() for found in _ISSUE.finditer(roles_of(words))]
+    named = [found.start() for found in _ISSUE.finditer(roles)]
     if len({word.parts for word in words if word.parts}) != 1 or not named:
         return set()
     part, aspect = words[named[0]], words[named[0] + 1].text.replace("colour", "color")
-    free = [words[found.start()] for found in _FREE_VALUE.finditer(roles_of(words), named[0])]
+    free = [words[found.start()] for found in _FREE_VALUE.finditer(roles, named[0])]
     return {(one, *word.value) for one in part.parts for word in free if word.value and word.value[0] == aspect}
 
 
@@ -137,8 +138,9 @@ class _Reading:
             self._settle()
             self._back_to_subject(self.link)
         elif role in "WY":
-            is_subjects = self.topic.parts and not self.loose
-            if role == "Y" and after == "T" and self.pending_link != "I" and self._has_marking() and not is_subjects:
+            is_about_a_part = self.topic.parts and not self.loose
+            places_a_marking = role == "Y" and after == "T" and self.pending_link != "I" and self._has_marking()
+            if places_a_marking and not is_about_a_part:
                 self.pending = []  # "a white stripe above the eye"
             self._settle()
             self.link = role
@@ -188,7 +190,7 @@ class _Reading:
             self._say(self.topic, self.words[start:end])
             return end
         if before == "D" and self.link == "I" and self.topic.parts and "&U" in self.roles[start:end]:
-            before = "I"  # "the breast is a rich yellow, set off by blue wings"
+            before = "I"  # "the breast is a rich yellow, accented by blue wings"
         last_join = max(self.roles.rfind(join, start, end) for join in _JOINS)
         if last_join < 0 or before not in "I:R" or (before == ":" and not self.topic.parts):
             return start

@@ -68,9 +68,8 @@ class IsicItem(Item):
     def default_prompt(self) -> str:
         if not self._question:
             return DESCRIBE
-        return (
-            self._question.template if self.image else self._question.template.replace(" that describes the image", "")
-        )
+        template = self._question.template
+        return template if self.image else template.replace(" that describes the image", "")
 
     def comparison_prompt(self) -> str:
         return self.default_prompt() if self._question else _BY_GROUP if self.image else _BY_GROUP_ALONE

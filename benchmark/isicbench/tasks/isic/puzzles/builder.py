@@ -62,10 +62,8 @@ class _Builder:
         even_share = count / max(1, len(self.answers))
         self.asked = Counter[int]()
         self.most_asked = math.ceil(min(3 * even_share, max(1.5 * even_share, count / 13)))
-        self.shown, self.most_shown = (
-            np.zeros(images, int),
-            max(2, math.ceil(4 * count * side / images)),
-        )  # twice the mean
+        self.shown = np.zeros(images, int)
+        self.most_shown = max(2, math.ceil(4 * count * side / images))  # twice the mean
         self.pairs_of, self.most_pairs = np.zeros(images, int), math.ceil(count / images)
         self.failed = set[tuple[int, int]]()  # a target and an answer
         self.given_up = set[int]()

@@ -47,9 +47,8 @@ def names_only(split: PuzzleSplit) -> dict[str, str]:
     ranks = np.column_stack([np.searchsorted(np.sort(column), column) for column in features.T])
     texts = {}
     for item, puzzle, own in zip(split.ids, puzzles, ranks, strict=True):
-        nearest = np.argsort(np.square(ranks - own).sum(1), kind="stable")[
-            : _NEIGHBOURS + len(split.units[puzzle.target])
-        ]
+        distances = np.square(ranks - own).sum(1)
+        nearest = np.argsort(distances, kind="stable")[: _NEIGHBOURS + len(split.units[puzzle.target])]
         votes = Counter(answers[other] for other in nearest if puzzles[other].target != puzzle.target)
         texts[item] = votes.most_common(1)[0][0] if votes else ""
     return texts
