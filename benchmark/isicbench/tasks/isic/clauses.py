@@ -24,7 +24,8 @@ _SIDE_OF_PART = re.compile("PFT?P")  # "the back of its wings"
 _LABEL = re.compile("P[MGE]*+:")
 _DETAIL = re.compile("[AVU]*+[MGE]")  # "the wings are black, and the tips are white" stays with the wings
 _MARKINGS = re.compile("[AV]++M")  # "red spots and white bars on its wings" are placed together
-_ASIDE_ON_A_PART = re.compile("P&(?:[AUV]&?)?V(?=[O&X])")
+# "A bill, short and conical", but not "a bill and long, pink legs", where the values lead to another part.
+_ASIDE_ON_A_PART = re.compile("P&(?:[AUV]&?)?V(?=[O&X])(?!(?:&?[AUV])++P)")
 _ISSUE = re.compile("P[EM]")  # "pattern" is a marking too
 _FREE_VALUE = re.compile("V(?![VA&]*+[SKB])")
 _UNLISTED = re.compile("U*+")
