@@ -16,8 +16,7 @@ from isicbench.scoring.comparison import Comparison, check_pair, compare_submiss
 from isicbench.scoring.results import FORMAT, WHOLE, Result
 from isicbench.scoring.scorer import score_submission
 from isicbench.submissions.fields import Fields
-from isicbench.submissions.loading import Predictions as Predictions
-from isicbench.submissions.loading import load_submissions
+from isicbench.submissions.loading import Predictions, load_submissions
 from isicbench.submissions.submission import Submission
 from isicbench.tasks import Item, Split, TaskArgument
 

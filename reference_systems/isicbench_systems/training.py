@@ -22,7 +22,6 @@ from isicbench_systems import checkpoints
 
 Example = TypeVar("Example")
 Probability = Annotated[float, Field(ge=0, lt=1)]  # the type of a setting such as dropout
-Share = Probability  # its released name
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
 
 SECONDS_BETWEEN_SAVES = 20.0

@@ -29,5 +29,4 @@ def test_no_other_code_names_a_task_a_kind_or_a_score():
 def test_every_built_in_score_says_what_it_means():
     scores = [score for family in FAMILIES for score in metric_class(family).columns]
     assert len(scores) > 50
-    assert metric_class("nli").names == ("entailment", "contradiction")
     assert not [score.name for score in scores if not score.meaning.endswith(".")]

@@ -48,7 +48,8 @@ def stock_scorer():
     def score(predictions, references):
         rows = list(map(lexical, predictions, references))
         columns = {name: [row[name] for row in rows] for name in rows[0]}
-        columns |= zip(BertScore.names, (side.numpy() for side in bertscore(predictions, references)), strict=True)
+        names = (score.name for score in BertScore.columns)
+        columns |= zip(names, (side.numpy() for side in bertscore(predictions, references)), strict=True)
         first, second = (encoder.encode(side, normalize_embeddings=True) for side in (predictions, references))
         columns["sentbert"] = (first * second).sum(1)
         return {name: 100 * float(np.mean(column)) for name, column in columns.items()}

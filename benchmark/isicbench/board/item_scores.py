@@ -11,7 +11,6 @@ from isicbench.board.stored import ItemScores
 from isicbench.errors import InputError
 from isicbench.metrics import Selection
 from isicbench.metrics.base import Metric
-from isicbench.released import renamed
 from isicbench.scoring.items import item_rows
 from isicbench.scoring.results import Result
 from isicbench.submissions.submission import Submission
@@ -20,7 +19,6 @@ _MARKED_WORDS = 100  # of a longer text, the rest stays unmarked
 _SMALLEST_MARKED_CHANGE = 0.5
 
 
-@renamed(as_filed="as_submitted")
 def score_items(submission: Submission, selection: Selection, as_submitted: Mapping[str, str]) -> ItemScores:
     split, texts = submission.split, dict(sorted(submission.texts.items()))
     values, weights = {}, {}

@@ -26,11 +26,6 @@ class Entry:
     other_runs: Sequence["Entry"] = ()  # of the same system, under other seeds
 
     @property
-    def filing(self) -> SubmissionFile:
-        """The released name of `source`."""
-        return self.source
-
-    @property
     def runs(self) -> list["Entry"]:
         return [self, *self.other_runs]
 
@@ -57,7 +52,6 @@ class Board:
         self.controls: dict[tuple[str, str], StoredResult] = {}  # likewise, by task and name
         self.unreadable: list[str] = []  # the errors of files that are no submissions
         self.stale_files: list[tuple[SubmissionFile, str]] = []  # each with the reason
-        self.stale_filings = self.stale_files  # its released name
         self.stale_controls: list[tuple[Task[Any], str, str]] = []
         # The results of the stale files and controls whose texts are unchanged.
         self.outdated: dict[str | tuple[str, str], StoredResult] = {}

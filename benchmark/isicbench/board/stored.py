@@ -86,6 +86,3 @@ class StoredResult:
             )
         except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
             raise DamagedResult(f"{path} was edited by hand, or is damaged.") from error
-
-
-Stored, BrokenSeal = StoredResult, DamagedResult  # their released names

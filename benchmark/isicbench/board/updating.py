@@ -15,14 +15,12 @@ from isicbench.board.stored import StoredResult
 from isicbench.board.submitted import SubmissionFile
 from isicbench.errors import InputError, IsicbenchError, MissingResource
 from isicbench.metrics import Selection, select
-from isicbench.released import renamed
 from isicbench.scoring.controls import control_submission, score_control
 from isicbench.scoring.scorer import OLD_TABLE, score_submission
 from isicbench.submissions.submission import Submission
 from isicbench.tasks import Task
 
 
-@renamed(filing="source")
 def score_file(
     source: SubmissionFile,
     submission: Submission,
@@ -138,6 +136,3 @@ def _raise_all(failures: list[IsicbenchError]) -> None:
     if failures:
         kind = InputError if any(isinstance(failure, InputError) for failure in failures) else MissingResource
         raise kind("\n".join([*map(str, failures), "The site was not built."]))
-
-
-score_filing = score_file  # its released name

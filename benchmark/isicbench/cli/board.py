@@ -31,8 +31,8 @@ def build(
     with_data: bool,
     rescore: bool,
     device: str,
-    tasks: tuple[str, ...] = (),
-    repository: str | None = None,
+    tasks: tuple[str, ...],
+    repository: str | None,
 ) -> None:
     """Score what is new or changed under submissions/, store the results, and render a static site.
 

@@ -29,7 +29,7 @@ def data() -> None:
 @click.option("--pin", is_flag=True, help="For a task in a folder: record its digests, so that a change is refused.")
 @options.settings
 def prepare(
-    task_name: str, origin: Path | None, no_images: bool, metrics: str, settings: dict[str, str], pin: bool = False
+    task_name: str, origin: Path | None, no_images: bool, metrics: str, settings: dict[str, str], pin: bool
 ) -> None:
     """Download or copy a task's data, verify it, and fetch what its metrics need. TASK is a name or a folder.
 
@@ -69,7 +69,7 @@ def prepare(
 @click.option("--sealed", is_flag=True, help="Give opaque ids, and copy the images under opaque names beside the file.")
 @click.option("--uses", multiple=True, help="With --sealed: the inputs to write, separated by commas.")
 @options.force
-def export(task_name: str, split: str, out: Path, force: bool, sealed: bool = False, uses: Sequence[str] = ()) -> None:
+def export(task_name: str, split: str, out: Path, force: bool, sealed: bool, uses: Sequence[str]) -> None:
     """Write a split's inputs, without gold, for a system that runs elsewhere.
 
     \b

@@ -110,6 +110,8 @@ def compare(table_format: str, as_json: bool, **arguments: Any) -> None:
 def echo_result(result: "Result", table_format: str, task: str | None = None) -> None:
     from isicbench.reports.formats import render
     from isicbench.reports.scores import score_report
-    from isicbench.tasks import load_task
+    from isicbench.tasks import load_task, named_task
 
-    click.echo(render(score_report(result, load_task(task) if task else None), table_format), nl=False)
+    click.echo(
+        render(score_report(result, load_task(task) if task else named_task(result.task)), table_format), nl=False
+    )

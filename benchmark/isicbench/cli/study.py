@@ -77,7 +77,7 @@ def analyse(
     device: str,
     table_format: str,
     as_json: bool,
-    task: str | None = None,
+    task: str | None,
 ) -> None:
     """Give the papers' tables, and each metric's agreement with the ratings.
 

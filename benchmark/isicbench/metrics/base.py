@@ -32,12 +32,6 @@ class Metric(ABC, Generic[SplitT]):
     figures_of: ClassVar[str] = ""  # another family, whose figures from `make validity` the site shows for this one
     detail_fields: ClassVar[tuple[str, ...]] = ()  # the keys of `details`, which no score may be named after
 
-    def __init_subclass__(cls) -> None:
-        """Fixed columns give `names` on the class too, without any split."""
-        if isinstance(columns := vars(cls).get("columns"), Sequence) and "names" not in vars(cls):
-            cls.names = tuple(getattr(column, "name", "") for column in columns)  # type: ignore[assignment, method-assign]
-        super().__init_subclass__()
-
     def __init__(self, split: SplitT, device: str = "auto") -> None:
         self.split = split
         self.device = device

@@ -4,9 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from isicbench.console import short_name
-from isicbench.metrics import FAMILIES, metric_class
 from isicbench.metrics.columns import Score
-from isicbench.released import renamed
 from isicbench.scoring.results import WHOLE, Estimate, ReportedRow, Result
 from isicbench.submissions.submission import Header
 
@@ -41,9 +39,7 @@ class Row:
     def label(self) -> str:
         return short_name(self.system) + ("" if self.kind == "entry" else f" ({self.kind})")
 
-    @renamed(name="score")
-    def cell(self, subset: str, score: Score | str, part: str = "value") -> str:
-        score = _built_in(score) if isinstance(score, str) else score
+    def cell(self, subset: str, score: Score, part: str = "value") -> str:
         figure = self.scores.get(subset, {}).get(score.name)
         if isinstance(figure, Estimate):
             return score.format(getattr(figure, part))
@@ -57,13 +53,3 @@ class Row:
                 figures = vars(figure) if isinstance(figure, Estimate) else {"value": figure, "low": None, "high": None}
                 place = {"system": self.system, "kind": self.kind, "subset": subset, "score": name}
                 yield {**place, **figures, "provenance": self.provenance}
-
-
-def number(value: float, score: str) -> str:
-    """The released form of `Score.format`, for a built-in score's name."""
-    return _built_in(score).format(value)
-
-
-def _built_in(name: str) -> Score:
-    columns = (column for family in FAMILIES for column in metric_class(family).columns)
-    return next((column for column in columns if column.name == name), Score(name))

@@ -10,14 +10,12 @@ from isicbench.metrics.registry import describe
 from isicbench.reports.formats import Report, Table
 from isicbench.reports.rows import Row
 from isicbench.scoring.results import WHOLE, Result, reported_rows, stored_controls
-from isicbench.tasks import Task, named_task
+from isicbench.tasks import Task
 
 _MOST_TABLES = 4  # of a section. Further subsets would bury the whole split's scores
 
 
-def score_report(result: Result, task: Task[Any] | None = None) -> Report:
-    """A task from a folder must be given."""
-    task = task or named_task(result.task)
+def score_report(result: Result, task: Task[Any]) -> Report:
     spec, columns = task.spec, result.columns or describe(task, result.scores)
     controls = {name: stored for name, stored in stored_controls(result.task).items() if stored.split == result.split}
     comparable = [name for name in spec.controls if name in controls and controls[name].comparable_with(result)]

@@ -196,7 +196,7 @@ def launch(
 
     def context_for(trained_on: Task[Any]) -> Context:
         checkpoints = paths.home() / "checkpoints" / trained_on.checkpoint_name
-        return Context(chosen.name, profile, device, seed, given, checkpoints, task_facts=chosen.facts)
+        return Context(chosen.name, profile, device, seed, given, checkpoints, chosen.facts)
 
     started: System[Any]
     imports = Imports(folder.place)

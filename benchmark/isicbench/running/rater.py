@@ -34,7 +34,7 @@ class ChatRater:
         if folder.manifest.entry != _CHAT:
             raise InputError(f"{folder.name} is no chat system. `isicbench new-system DIR --kind chat` writes one.")
         settings = folder.manifest.settings | _OWN_PROMPT
-        self._chat = Chat(Context(split.task.name, "cpu", "auto", 0, settings, paths.home()))
+        self._chat = Chat(Context(split.task.name, "cpu", "auto", 0, settings, paths.home(), split.task.facts))
         self._split, self._sees_images = split, "image" in folder.manifest.uses
         self._replies: dict[_Question, str] = {}
 

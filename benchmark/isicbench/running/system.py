@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from isicbench.errors import InputError, SystemFailure
 from isicbench.running.tracing import Reasoning, Trace
 from isicbench.settings import SettingsT, parse_settings
-from isicbench.tasks import Item, Task, named_task
+from isicbench.tasks import Item, Task
 from isicbench.tasks.base import TaskFacts
 
 PROFILES = ("cpu", "paper")
@@ -27,13 +27,8 @@ class Context:
     seed: int
     settings: Mapping[str, Any]  # `[settings]` of its system.toml, then `--set`
     checkpoints: Path  # the task's folder in the cache, for whatever training makes
+    facts: TaskFacts
     _parsed: set[str] = field(default_factory=set, repr=False, compare=False)  # the settings that were checked
-    task_facts: TaskFacts | None = None
-
-    @property
-    def facts(self) -> TaskFacts:
-        """The task's kind and size."""
-        return self.task_facts or named_task(self.task).facts
 
     def parse_settings(self, kind: type[SettingsT], defaults: Mapping[str, Any] | None = None) -> SettingsT:
         """The settings as the dataclass `kind`, converted and checked by its annotations."""

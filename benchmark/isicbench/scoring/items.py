@@ -9,7 +9,6 @@ from isicbench.metrics import Selection
 from isicbench.metrics.base import Floats, Metric
 from isicbench.scoring.results import rounded
 from isicbench.submissions.submission import Submission
-from isicbench.tasks.base import unit_of as unit_of
 
 
 def item_rows(metric: Metric[Any], texts: Mapping[str, str]) -> Floats:

@@ -73,16 +73,6 @@ def score_texts(
     )
 
 
-def score_explanations(
-    predictions: Sequence[str],
-    references: Sequence[str],
-    captions: Sequence[str] | None = None,
-    metrics: str | Sequence[str] = "all",
-    device: str = "auto",
-) -> dict[str, float]:
-    return score_texts(predictions, references, captions, metrics, device=device).scores
-
-
 def _listed(name: str, column: Iterable[Any]) -> list[Any]:
     is_flat = isinstance(column, Iterable) and getattr(column, "ndim", 1) == 1  # a table would give its column names
     if not is_flat or isinstance(column, str | bytes | Mapping | Set):

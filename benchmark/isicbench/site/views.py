@@ -20,8 +20,6 @@ UNDECLARED = "undeclared"
 _MOST_TICKS = 6
 _DEFAULT_COLUMNS = 5  # for a task that names none
 
-Line = Row  # its released name
-
 
 class View:
     def __init__(self, board: Board, task: str, track: str, subset: str, digest: str = "") -> None:

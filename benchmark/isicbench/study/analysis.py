@@ -13,9 +13,7 @@ from isicbench.errors import InputError
 from isicbench.metrics import select
 from isicbench.metrics.registry import families_of
 from isicbench.scoring.items import item_scores
-from isicbench.study.isic import fisher_p as fisher_p
 from isicbench.study.key import Key
-from isicbench.study.muse import fleiss_kappa as fleiss_kappa
 from isicbench.study.protocol import Figures, Rating
 from isicbench.study.studies import study_for
 from isicbench.tasks import TaskArgument, load_task, named_task
@@ -32,7 +30,7 @@ class Analysis:
     conditions: dict[str, Figures]
     pairs: list[dict[str, Any]]  # first, second, and p
     agreement: dict[str, Figures]  # score -> rating -> Spearman's ρ
-    kind: str = ""  # of the task
+    kind: str  # of the task
 
     def to_json(self) -> dict[str, Any]:
         return {"format": FORMAT, **asdict(self)}

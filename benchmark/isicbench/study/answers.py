@@ -13,7 +13,7 @@ from isicbench.data.text import read_text
 from isicbench.errors import InputError
 from isicbench.formats import version_fault
 from isicbench.study.key import Key, Trial
-from isicbench.study.protocol import Rating as Rating
+from isicbench.study.protocol import Rating
 from isicbench.study.studies import study_for
 
 FORMAT = 1

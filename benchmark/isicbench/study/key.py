@@ -49,7 +49,7 @@ class Key:
             stored = json.loads(read_text(path))
             if fault := version_fault(stored["isicbench_key"], FORMAT):
                 raise InputError(f"{path}: {fault}")
-            stored["kind"] = stored.get("kind") or named_task(stored["task"]).kind  # the first release stored none
+            stored["kind"] = stored.get("kind") or named_task(stored["task"]).kind  # an older key has none
             key = from_fields(cls, stored | {"trials": [from_fields(Trial, trial) for trial in stored["trials"]]})
             # The raters' answers carry the stored name. Today's fields may give another digest.
             vars(key)["study"] = stored.get("study") or key.study

@@ -374,10 +374,6 @@ class Task(ABC, Generic[SplitT]):
             raise InputError(f"Preparing {self.name} takes no settings. Leave out --set.")
         return self
 
-    def configure(self, settings: Mapping[str, Any]) -> None:
-        """`with_settings` in place, for programs written against the first release."""
-        self.spec = self.with_settings(settings).spec
-
     def prepare(self, origin: Path | None = None, *, images: bool = True) -> None:
         """Fill the cache from the folder `origin`, the mirror or upstream, and verify the splits."""
         try:

@@ -93,10 +93,6 @@ def prefix_blocks(prefixes: Tensor, images: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, len(prefixes), size)]
 
 
-def banned_words(step: int) -> list[int]:
-    return SPECIAL_TOKENS.banned_at(step)
-
-
 def best_words(scores: Tensor, step: int, special: SpecialTokens = SPECIAL_TOKENS) -> Tensor:
     """The best word that may be said, for each row of `scores` (..., V), which is overwritten."""
     scores[..., special.banned_at(step)] = -torch.inf

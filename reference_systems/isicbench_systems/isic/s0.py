@@ -13,7 +13,6 @@ from torch.nn.utils.rnn import pad_sequence
 
 from isicbench.tasks.base import TaskFacts
 from isicbench.tasks.isic.split import IsicSplit
-from isicbench.tasks.isic.task import tokenise as tokenise
 from isicbench_systems import checkpoints
 from isicbench_systems.encoders import DINOV2_SUMMARY, PIXELS
 from isicbench_systems.isic.lrcn import Lrcn, LrcnConfig

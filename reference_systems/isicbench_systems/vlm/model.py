@@ -105,10 +105,8 @@ class ImageToText:
 
     @torch.inference_mode()
     @full_precision()
-    def generate(
-        self, inputs: Any, beams: int, max_tokens: int, logits_processor: Any = None, *, steer: Any = None
-    ) -> list[list[int]]:
-        """Each row's new tokens. `steer` is the released name of `logits_processor`."""
+    def generate(self, inputs: Any, beams: int, max_tokens: int, logits_processor: Any = None) -> list[list[int]]:
+        """Each row's new tokens."""
         lengths = []  # of the rows before each step; a model such as BLIP-2 makes up a prompt of its own
 
         def watch(tokens: Tensor, logits: Tensor) -> Tensor:
@@ -121,7 +119,7 @@ class ImageToText:
             num_beams=beams,
             max_new_tokens=max_tokens,
             use_cache=self._cache,
-            logits_processor=transformers.LogitsProcessorList([watch, *filter(None, [logits_processor or steer])]),
+            logits_processor=transformers.LogitsProcessorList([watch, *filter(None, [logits_processor])]),
         )
         tokens: list[list[int]] = output[:, lengths[0] :].tolist()
         return tokens

@@ -4,7 +4,6 @@ import pytest
 import isicbench
 from helpers import EXAMPLE, example_texts, values
 from isicbench import InputError, load_task, score_texts
-from isicbench.scoring.pairs import score_explanations
 
 
 def test_score_texts_gives_the_scores_of_score_and_each_texts_own():
@@ -13,7 +12,6 @@ def test_score_texts_gives_the_scores_of_score_and_each_texts_own():
     columns = texts, [post.explanation for post in posts], [post.caption for post in posts]
     scored = score_texts(*columns, "lexical")
     assert scored.scores == pytest.approx(values(isicbench.score(EXAMPLE, metrics="lexical")))
-    assert scored.scores == score_explanations(*columns, "lexical")
     for place in (0, 2, 11):
         alone = isicbench.score({posts[place].id: texts[place]}, metrics="rewrite,rougeL", partial=True)
         assert {name: scored.items[name][place] for name in alone.scores} == values(alone)

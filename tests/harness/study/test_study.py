@@ -17,9 +17,9 @@ from playwright.sync_api import expect
 
 from helpers import EXAMPLE, MARKUP, PHONE, ROOT, cli, control_texts, example_texts, write_jsonl
 from isicbench import load_task
-from isicbench.study.analysis import fisher_p, fleiss_kappa
-from isicbench.study.isic import IsicStudy
+from isicbench.study.isic import IsicStudy, fisher_p
 from isicbench.study.key import Key
+from isicbench.study.muse import fleiss_kappa
 
 KEY = Path("study.key.json")
 

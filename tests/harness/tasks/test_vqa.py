@@ -7,7 +7,7 @@ from PIL import Image
 import isicbench
 from helpers import cli, control_texts, file_entry, values
 from isicbench import load_task
-from isicbench.tasks.isic.answers import normalise, stated
+from isicbench.tasks.isic.answers import Phrases, normalise
 
 ASKED = {
     "What is it?": ["Dogs", "dog", "a dog", "hot dog", "hot dogs", "cat"],
@@ -61,6 +61,10 @@ def cells():
 )
 def test_spellings_of_one_answer_are_the_same(one, other):
     assert normalise(one) == normalise(other)
+
+
+def stated(caption, answers):
+    return Phrases(zip(answers, answers, strict=True)).meanings(caption)
 
 
 def test_answers_that_differ_in_meaning_stay_apart():
@@ -200,14 +204,6 @@ def test_many_values_get_sound_pools_from_one_shuffle():
         assert cell == [split.true_values(row["image"], "Who?")] * 2
         assert len(others) == 40 and cell[0] not in others
     assert len({tuple(row["value"]["distractors"]) for row in rows}) > 50
-
-
-def test_configure_still_sets_the_next_preparation(vqa):
-    task = load_task("isic-vqa")
-    for size, items in ((1, 12), (2, 11)):
-        task.configure({"min_cell": size})
-        task.prepare(Path("vqa"))
-        assert len(task.split().ids) == items
 
 
 def test_entries_are_ranked_within_one_digest(vqa):

@@ -11,7 +11,6 @@ import numpy as np
 from isicbench.metrics.base import Floats, items_of, ratio
 from isicbench.metrics.columns import Score
 from isicbench.metrics.texts import TextMetric
-from isicbench.tasks.isic.split import REFERENCES as REFERENCES
 
 ORDERS = 4
 LENGTH_SIGMA = 6.0

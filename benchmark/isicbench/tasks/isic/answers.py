@@ -125,11 +125,6 @@ class Phrases(Generic[T]):
         return frozenset(meaning for _, _, meanings in self.find(words_of(caption)) for meaning in meanings)
 
 
-def stated(caption: str, answers: Iterable[str]) -> frozenset[str]:
-    """The `answers` that a caption holds. "Hot dog" does not also state "dog"."""
-    return Phrases((answer, answer) for answer in answers).meanings(caption)
-
-
 def _usual_form(word: str) -> str:
     return word if word in _NOT_PLURALS else singular(word)
 
