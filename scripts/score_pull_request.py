@@ -10,13 +10,14 @@ import textwrap
 from contextlib import redirect_stderr
 from pathlib import Path, PurePosixPath
 
-from isicbench import InputError, IsicbenchError, console, files
+from isicbench import InputError, IsicbenchError
 from isicbench.board.state import Board
 from isicbench.board.submitted import FOLDER, is_entry
 from isicbench.board.updating import update
-from isicbench.reports.formats import render
-from isicbench.reports.scores import score_report
+from isicbench.reports.render import render
+from isicbench.reports.score_report import score_report
 from isicbench.submissions.reading import MAX_BYTES
+from isicbench.support import console, files
 
 _DELETED, _REGULAR = "000000", ("100644", "100755")
 
@@ -57,7 +58,8 @@ def main(commit: str) -> None:
     board = Board(Path())
     update(board)
     for file in sorted(changes.keys() & board.entries.keys()):
-        print(render(score_report(board.entries[file].result), "markdown"))
+        result = board.entries[file].result
+        print(render(score_report(result, board.tasks[result.task]), "markdown"))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A build hook that puts into the wheel what `isicbench.paths.shipped` reads."""
+"""A build hook that puts into the wheel what `isicbench.support.paths.shipped` reads."""
 
 from pathlib import Path
 from typing import Any

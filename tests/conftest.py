@@ -12,8 +12,9 @@ from filelock import FileLock
 from hypothesis import settings
 
 from helpers import cli, fetch_from
-from isicbench import load_task, paths
+from isicbench import load_task
 from isicbench.data import download
+from isicbench.support import paths
 from upstream import serving_upstream
 
 gc.set_threshold(50_000)  # as the command line does; the default spends a fifth of each import in collections

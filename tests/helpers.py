@@ -19,7 +19,7 @@ from click.testing import CliRunner
 
 from isicbench import load_task
 from isicbench.cli import main
-from isicbench_systems import checkpoints
+from isicbench_systems.training import checkpoints
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE = ROOT / "examples" / "muse-mini.jsonl"

@@ -10,7 +10,7 @@ from torch.utils._python_dispatch import return_and_correct_aliasing
 from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
-from isicbench import devices
+from isicbench.support import devices
 
 NAME = "pretend"
 aten = torch.ops.aten

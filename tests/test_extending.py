@@ -10,7 +10,7 @@ import pytest
 
 import isicbench
 from helpers import ROOT, cli, control_texts, file_entry, install, values
-from isicbench import files
+from isicbench.support import files
 
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)
 

@@ -14,13 +14,13 @@ from huggingface_hub.utils._shared_blobs import publish_blob_to_shared_store
 import isicbench
 from helpers import ROOT, example_texts, install, values, write_jsonl
 from hub_server import xet_hash
-from isicbench import paths
 from isicbench.board.stored import StoredResult
-from isicbench.metrics.muse.bertscore import BertScore
-from isicbench.metrics.muse.meaning import Meaning
-from isicbench.metrics.muse.nli import Inference
-from isicbench.metrics.muse.sentbert import SentBert
-from isicbench_systems.encoders import DINOV2
+from isicbench.metrics.neural.bertscore import BertScore
+from isicbench.metrics.neural.meaning import Meaning
+from isicbench.metrics.neural.nli import Inference
+from isicbench.metrics.neural.sentbert import SentBert
+from isicbench.support import paths
+from isicbench_systems.nn.encoders import DINOV2
 
 BIRDS = ROOT / "submissions/reference/isic-cub50/s1_c_h.jsonl.gz"
 POSTS = ROOT / "submissions/reference/muse/exmore.jsonl"

@@ -2,13 +2,9 @@
 
 import atexit
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
 from datetime import timedelta
-from pathlib import Path
 from typing import Any, TypeVar
-
-from isicbench import files
 
 T = TypeVar("T")
 
@@ -39,7 +35,7 @@ def connect() -> None:
 
 
 def gather(value: T) -> list[T]:
-    """Every worker's value, by rank. All wait here for each other."""
+    """Return every worker's value, by rank. This is also a barrier."""
     if count() == 1:
         return [value]
     from torch import distributed
@@ -50,16 +46,8 @@ def gather(value: T) -> list[T]:
     return values
 
 
-def from_first(compute: Callable[[], T]) -> T:
-    """What `compute` gives on the first worker, which alone calls it."""
+def on_rank_zero(compute: Callable[[], T]) -> T:
+    """Call `compute` on rank 0 only, and broadcast its result."""
     values: list[Any] = gather(compute() if rank() == 0 else None)
     first: T = values[0]
     return first
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Lock `path` for all the workers, against other commands."""
-    with files.locked(path) if rank() == 0 else nullcontext():
-        gather(None)
-        yield

@@ -12,7 +12,7 @@ Outcome = TypeVar("Outcome")
 _MOST_THREADS = 8  # beyond that they wait for Python's lock, and each needs memory of its own
 
 
-def side_by_side(work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> Iterator[Outcome]:
+def map_on_threads(work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> Iterator[Outcome]:
     """`map`, with torch's threads shared out among the jobs.
 
     Threads that share one job wait for each other after every operation, so one busy core holds them all up.

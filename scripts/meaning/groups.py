@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from isicbench.metrics.muse.ratings import CREDIT
+from isicbench.metrics.muse.judge import CREDIT
 from meaning.ratings import RatedText
 
 _SHORT = 35  # words. Made-up texts are built from short ones, which cost less and teach the same

@@ -4,7 +4,7 @@ import ast
 import re
 
 from helpers import ROOT
-from isicbench.metrics import FAMILIES, metric_class
+from isicbench.metrics.registry import FAMILIES, metric_class
 from isicbench.tasks import all_tasks
 
 MAY_NAME_THEM = re.compile(r"/isicbench/(tasks/|metrics/|study/(isic|muse)\.py)")

@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 
 from isicbench.submissions.submission import Header, Submission
-from isicbench.tasks.isic import birds
+from isicbench.tasks.isic.readers import bird_language
 from perf.measure import command, ready_task, report, timed
 
 
@@ -33,7 +33,7 @@ def main():
     report(f"peak memory of CIDEr, {len(longest):,} texts of 10,000 characters", gigabytes, "GB", under=1)
 
     # The worst case for a reader that looks back from each word: one listed word, over and over.
-    claims = tomllib.loads(Path(birds.__file__).with_name("bird_words.toml").read_text("utf-8"))["claims"]
+    claims = tomllib.loads(Path(bird_language.__file__).with_name("bird_words.toml").read_text("utf-8"))["claims"]
     words = [
         listed[0]
         for group in (claims["parts"], claims["roles"], *claims["values"].values())

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
-from isicbench import MissingResource, load_task, paths
+from isicbench import MissingResource, load_task
+from isicbench.support import paths
 
 FIRST_RELEASE = "d5a318a"
 ROOT = Path(__file__).parents[2]

@@ -8,11 +8,11 @@ from nltk.corpus.reader.wordnet import WordNetCorpusReader
 
 import isicbench
 from isicbench.data.resources import wordnet_folder
-from isicbench.metrics.muse.bertscore import BertScore
-from isicbench.metrics.muse.neural import Transformer
-from isicbench.metrics.muse.sentbert import SentBert
-from isicbench.metrics.muse.wordnet import load_wordnet
-from isicbench.scoring.controls import control_submission
+from isicbench.metrics.lexical.wordnet import load_wordnet
+from isicbench.metrics.neural.bertscore import BertScore
+from isicbench.metrics.neural.inference import MetricModel
+from isicbench.metrics.neural.sentbert import SentBert
+from isicbench.scoring.scorer import control_submission
 from perf.measure import FIRST_RELEASE, ROOT, cold_home, command, first_release, python, ready_task, report, timed
 from perf.stock import stock_scorer
 
@@ -32,7 +32,7 @@ def main():
 
     def race(what, submission, target):
         texts = submission.texts
-        with mock.patch.object(Transformer, "load", lambda self, device: models[self.weights.signature]):
+        with mock.patch.object(MetricModel, "load", lambda self, device: models[self.weights.signature]):
             ours, result = timed(isicbench.score, texts, "muse", "test", metrics=PAPER_METRICS, device="cpu")
         if submission.system not in stock_runs:  # they keep nothing between calls, so once is enough
             stock_runs[submission.system] = timed(stock, list(texts.values()), references)
@@ -41,7 +41,7 @@ def main():
         report(f"{what}: stock {theirs:.1f} s, ours {ours:.1f} s", theirs / ours, "×", at_least=target)
 
     with cold_home("data", "resources"):  # so that neither side pays for imports or first touches
-        with mock.patch.object(Transformer, "load", lambda self, device: models[self.weights.signature]):
+        with mock.patch.object(MetricModel, "load", lambda self, device: models[self.weights.signature]):
             isicbench.score(dict(list(copy.texts.items())[:2]), metrics=PAPER_METRICS, partial=True, device="cpu")
         stock(references[:2], references[2:4])
     with cold_home("data", "resources"):

@@ -4,11 +4,11 @@ import random
 import shutil
 from dataclasses import replace
 
-from isicbench import files, paths
 from isicbench.board.state import Board
 from isicbench.board.stored import ItemScores
 from isicbench.board.submitted import SubmissionFile
 from isicbench.submissions.submission import json_lines
+from isicbench.support import files, paths
 from perf.measure import cold_home, command, report
 
 ENTRIES = 200

@@ -5,9 +5,9 @@ import warnings
 from unittest import mock
 
 from isicbench.data.resources import wordnet_folder
-from isicbench.metrics.muse.bertscore import BertScore
-from isicbench.metrics.muse.sentbert import SentBert
-from isicbench.metrics.muse.wordnet import load_wordnet
+from isicbench.metrics.lexical.wordnet import load_wordnet
+from isicbench.metrics.neural.bertscore import BertScore
+from isicbench.metrics.neural.sentbert import SentBert
 
 
 def stock_bertscore():

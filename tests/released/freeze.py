@@ -22,8 +22,8 @@ from click.testing import CliRunner
 from PIL import Image
 
 import isicbench
-from isicbench import paths
 from isicbench.cli import main
+from isicbench.support import paths
 
 ROOT = Path(__file__).resolve().parents[2]
 # What the user docs import, by the path that they show.
@@ -273,14 +273,14 @@ def write_weights(home):
     """Finished weights with their predictions, and a training that was killed."""
     from unittest import mock
 
-    from isicbench_systems import training
+    from isicbench_systems.training import loop
 
     texts = {}
     for system, (task, settings) in TINY.items():
         out = isicbench.run(system, task, limit=8, settings=settings, metrics=None, out=home / f"{system}.jsonl").out
         texts[system] = {"task": task, "settings": settings, "texts": isicbench.validate(out, partial=True).texts}
     dying = mock.Mock(side_effect=[1.0] * 4 + [KeyboardInterrupt])
-    with mock.patch.multiple(training, SECONDS_BETWEEN_SAVES=0, _rate_factor=dying):
+    with mock.patch.multiple(loop, SECONDS_BETWEEN_SAVES=0, _rate_factor=dying):
         try:
             isicbench.train("transformer", "muse-mini", seed=2, settings=TINY["transformer"][1])
         except KeyboardInterrupt:

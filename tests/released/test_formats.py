@@ -11,13 +11,14 @@ import pytest
 
 import isicbench
 from helpers import EXAMPLE, cli
-from isicbench import load_task, paths
+from isicbench import load_task
 from isicbench.board.state import Board
 from isicbench.board.stored import StoredResult
-from isicbench.running.endpoint import Endpoint
+from isicbench.reports.papers import reported_rows
+from isicbench.running.endpoint.client import Endpoint
 from isicbench.running.launch import launch
-from isicbench.scoring import results
 from isicbench.study.key import Key
+from isicbench.support import paths
 from isicbench.tasks import Task
 
 
@@ -113,7 +114,7 @@ def test_published_rows(monkeypatch):
     monkeypatch.setattr(paths, "shipped", lambda relative: Path("published.toml"))
     for paper in tomllib.loads(Path("published.toml").read_text())["papers"]:
         for task in paper["notes"]:
-            found = {row.system: row.scores for row in results.reported_rows(task, paper["split"])}
+            found = {row.system: row.scores["all"] for row in reported_rows(task, paper["split"])}
             assert holds(found, {row["system"]: row["scores"] for row in paper["rows"]})
 
 

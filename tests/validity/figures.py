@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from isicbench.metrics import metric_class
+from isicbench.metrics.registry import metric_class
 from isicbench.site.validation import FIGURES
 
 PATH = Path(__file__).parents[2] / FIGURES

@@ -7,7 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
-from isicbench.metrics.muse.ratings import CREDIT
+from isicbench.metrics.muse.judge import CREDIT
 from validity.people import correlation, higher_is_better
 from validity.probes import HERE, read_lines
 

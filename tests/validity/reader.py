@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from isicbench import load_task
-from isicbench.model_output import answer_in
+from isicbench.submissions.model_output import answer_in
 from validity.probes import read_lines
 
 DATA = Path(__file__).parents[1] / "data"

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from isicbench import cache, console, paths
 from isicbench.board.names import Names
 from isicbench.board.reruns import rerun
 from isicbench.board.state import Board
@@ -18,7 +17,8 @@ from isicbench.board.submitted import FOLDER as SUBMISSIONS
 from isicbench.board.submitted import submitted_files
 from isicbench.board.updating import incomparable, score_file, score_named_control
 from isicbench.errors import IsicbenchError, MissingResource, Regression
-from isicbench.metrics import select
+from isicbench.metrics.selection import select
+from isicbench.support import cache, console, paths
 from isicbench.tasks import Task, TaskArgument, all_tasks, load_task
 
 _LEXICAL_TOLERANCE = 1e-5  # results are stored with six decimals

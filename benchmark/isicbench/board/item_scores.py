@@ -9,8 +9,8 @@ import numpy as np
 
 from isicbench.board.stored import ItemScores
 from isicbench.errors import InputError
-from isicbench.metrics import Selection
 from isicbench.metrics.base import Metric
+from isicbench.metrics.selection import Selection
 from isicbench.scoring.items import item_rows
 from isicbench.scoring.results import Result
 from isicbench.submissions.submission import Submission

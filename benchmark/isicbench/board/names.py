@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from typing import Any, NamedTuple
+from collections import defaultdict
 
 from isicbench.board.state import Board
-from isicbench.console import shorten
-from isicbench.identity import differences, system_of
+from isicbench.scoring.runs import group_seeds
+from isicbench.submissions.identity import differences, system_of
 from isicbench.submissions.submission import Header
+from isicbench.support.console import shorten
 
 # Letters and marks that draw nothing. The format and control characters are told by their category.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\ufe00-\ufe0f\U000e0100-\U000e01ef]")
@@ -33,28 +34,26 @@ class Names:
     def __init__(self, board: Board) -> None:
         self._tasks = board.tasks
         self._holders: dict[tuple[str, str, str], str] = {}
-        self._runs: dict[str, _Run] = {}  # by file
+        self._headers: dict[str, Header] = {}  # by file
+        self._namesakes: dict[tuple[str, ...], list[str]] = defaultdict(list)  # the files of one name in one folder
         claims = (
             self.claim(file, entry.result.task, entry.result.split, entry.result.system, entry.source.header)
             for file, entry in board.entries.items()
         )
         self.problems = list(filter(None, claims))
 
-    def claim(self, file: str, task: str, split: str, name: str, header: Header | None = None) -> str | None:
-        """Why the file cannot have that name, if so. The runs of a system share theirs."""
+    def claim(self, file: str, task: str, split: str, name: str, header: Header) -> str | None:
+        """Give the file that name, or return why it cannot have it. The seeds of a system share theirs."""
         if not (seen := appearances(name)):
             return f"{file}: the name is blank. Set `system` in its header."
-        header = header or Header()
-        run = self._runs[file] = _Run(
-            system_of(header.run, header.uses) | {"folder": file.rpartition("/")[0]}, (task, split, name), header.seed
-        )
+        self._headers[file] = header
+        (namesakes := self._namesakes[task, split, name, file.rpartition("/")[0]]).append(file)
+        seeds = next(group for group in group_seeds(namesakes, self._headers.__getitem__) if file in group)
         holders = ["a control"] if not seen.isdisjoint(self._tasks[task].spec.controls) else []
         holders += [self._holders.setdefault((task, split, spelling), file) for spelling in sorted(seen)]
-        siblings = {other: one.seed for other, one in self._runs.items() if one[:2] == run[:2]}
-        are_seeds = None not in siblings.values() and len(set(siblings.values())) == len(siblings)
-        if others := [holder for holder in holders if holder != file and not (are_seeds and holder in siblings)]:
-            other = self._runs.get(others[0], run)
-            differing = differences(run.system, other.system) if other.name == run.name else []
+        if others := [holder for holder in holders if holder not in seeds]:
+            other = self._headers[others[0]] if others[0] in namesakes else header
+            differing = differences(system_of(header), system_of(other))
             return (
                 f"{file}: the name {shorten(name)} is taken by {others[0]}"
                 + (f", which differs in its {' and '.join(differing)}" if differing else "")
@@ -62,9 +61,3 @@ class Names:
                 'in an otherwise equal header, as in "run": {"seed": 1}.'
             )
         return None
-
-
-class _Run(NamedTuple):
-    system: dict[str, Any]  # all that the runs of one system have in common
-    name: tuple[str, str, str]  # with its task and split
-    seed: int | None

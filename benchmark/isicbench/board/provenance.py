@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from isicbench import files
 from isicbench.board.stored import StoredResult
 from isicbench.board.submitted import SubmissionFile
 from isicbench.scoring.results import Result
 from isicbench.scoring.scorer import OLD_TABLE
+from isicbench.support import files
 from isicbench.tasks import Split
 
 

@@ -7,11 +7,11 @@ from itertools import accumulate, combinations
 import numpy as np
 
 from isicbench.board.state import Entry
-from isicbench.cache import Array
 from isicbench.metrics.base import Floats, ratio
 from isicbench.scoring import seeds, statistics
 from isicbench.scoring.results import WHOLE
-from isicbench.tasks.base import unit_of
+from isicbench.support.cache import Array
+from isicbench.tasks.item import unit_of
 
 LEVEL = seeds.LEVEL
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from isicbench.board.state import Entry
 from isicbench.errors import MissingResource, Regression
-from isicbench.metrics import select
+from isicbench.metrics.selection import select
 from isicbench.running.launch import image_fingerprint, launch
 from isicbench.running.runner import batches
 from isicbench.scoring.scorer import units_with
@@ -21,7 +21,7 @@ def rerun(entry: Entry) -> str:
     launched = launch(result.system, result.task, record.get("profile", "cpu"), "cpu", record.get("seed", 0), {})
     task, split = launched.task, launched.task.split(result.split)
     items = list(split.items(launched.uses))
-    task.require_pictures(split.pictures(), download=False)
+    task.image_files.require(split.pictures(), download=False)
     same_images = image_fingerprint(items) == record.get("image_fingerprint")
     if size := task.spec.check.items:
         # One pool's items share their images, and the largest pool's issue is one that speakers do address.

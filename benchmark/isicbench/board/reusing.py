@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from isicbench.board.stored import StoredResult
-from isicbench.metrics import Selection
 from isicbench.metrics.base import Metric
+from isicbench.metrics.selection import Selection
 from isicbench.scoring.scorer import join_signature, signatures
 from isicbench.tasks import Split
 

@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from isicbench import paths
 from isicbench.board import provenance, stored, submitted
 from isicbench.board.stored import DamagedResult, StoredResult
 from isicbench.board.submitted import SubmissionFile, submitted_files
@@ -14,8 +13,10 @@ from isicbench.errors import InputError
 from isicbench.metrics.registry import Families, families_of
 from isicbench.scoring import statistics
 from isicbench.scoring.results import Result
+from isicbench.scoring.runs import group_seeds
 from isicbench.scoring.scorer import OLD_TABLE
 from isicbench.scoring.seeds import mean_result
+from isicbench.support import paths
 from isicbench.tasks import Task, all_tasks
 
 
@@ -73,7 +74,8 @@ class Board:
             result = entry.result
             key = result.system, result.split, result.partial, result.track, result.rankable
             runs.setdefault(key, []).append(entry)
-        return [Entry(first.source, first.stored, others) for first, *others in runs.values()]
+        groups = (group for own in runs.values() for group in group_seeds(own, lambda entry: entry.source.header))
+        return [Entry(first.source, first.stored, others) for first, *others in groups]
 
     def controls_of(self, task: str) -> list[StoredResult]:
         return [self.controls[task, name] for name in self.tasks[task].spec.controls if (task, name) in self.controls]
@@ -161,7 +163,7 @@ class Board:
 
 
 def _edition(task: Task[Any], split_signature: str) -> str:
-    return task.edition(split_signature.rpartition(",")[2])
+    return task.policy.edition(split_signature.rpartition(",")[2])
 
 
 def _ranking_change(task: Task[Any], stored: StoredResult, source: SubmissionFile) -> str | None:

@@ -10,11 +10,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from isicbench import files
-from isicbench.data.text import read_text
 from isicbench.errors import InputError
-from isicbench.formats import from_fields
 from isicbench.scoring.results import Result
+from isicbench.support import files
+from isicbench.support.formats import from_fields
+from isicbench.support.text import read_text
 
 FOLDER = "leaderboard/results"
 _OPTIONAL = ("further_seed", "predicted_on", "texts_digest")

@@ -6,18 +6,18 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from isicbench import files
 from isicbench.errors import InputError
-from isicbench.redaction import redacted
-from isicbench.submissions.columns import column
+from isicbench.submissions.field_paths import column
 from isicbench.submissions.fields import Fields, add_records, add_rows
-from isicbench.submissions.ids import Ids
+from isicbench.submissions.id_field import Ids
 from isicbench.submissions.loading import splits_for
 from isicbench.submissions.matching import match
 from isicbench.submissions.reading import name_of, read_file
 from isicbench.submissions.records import TEXT_KEYS, ParsedFile, candidate_keys, named_ids
 from isicbench.submissions.submission import DISPLAY_KEYS, Header, Submission
 from isicbench.submissions.text_field import EXMORE_COLUMNS
+from isicbench.support import files
+from isicbench.support.redaction import redacted
 from isicbench.tasks import Task
 
 FOLDER = "submissions"

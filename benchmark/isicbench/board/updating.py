@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from isicbench import console
 from isicbench.board import provenance
 from isicbench.board.item_scores import check_rankable, score_items
 from isicbench.board.names import Names
@@ -14,10 +13,10 @@ from isicbench.board.state import Board, Entry
 from isicbench.board.stored import StoredResult
 from isicbench.board.submitted import SubmissionFile
 from isicbench.errors import InputError, IsicbenchError, MissingResource
-from isicbench.metrics import Selection, select
-from isicbench.scoring.controls import control_submission, score_control
-from isicbench.scoring.scorer import OLD_TABLE, score_submission
+from isicbench.metrics.selection import Selection, select
+from isicbench.scoring.scorer import OLD_TABLE, control_submission, score_control, score_submission
 from isicbench.submissions.submission import Submission
+from isicbench.support import console
 from isicbench.tasks import Task
 
 
@@ -128,7 +127,7 @@ def incomparable(board: Board) -> Iterator[str]:
 
 def _check_digest(submission: Submission, file: str) -> None:
     split, made_on = submission.split, submission.header.split_digest
-    if made_on and split.task.edition(made_on) != split.task.edition(split.digest):
+    if made_on and split.task.policy.edition(made_on) != split.task.policy.edition(split.digest):
         raise InputError(f"{file} is for another digest of {split.task.name}. Prepare that task from the same files.")
 
 

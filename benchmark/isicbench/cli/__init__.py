@@ -8,9 +8,10 @@ from typing import Any
 
 import click
 
-from isicbench import __version__, console
+from isicbench import __version__
 from isicbench.cli import board, captioning, data, listing, running, scaffolding, scoring, selftest, study, tables
 from isicbench.errors import IsicbenchError, explained, is_out_of_memory
+from isicbench.support import console
 
 
 class _Commands(click.Group):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from isicbench import console
 from isicbench.cli import options
 from isicbench.errors import InputError, MissingResource, Regression
+from isicbench.support import console
 
 _root = click.option("--root", type=Path, default=".", help="The folder that holds submissions/. Default: this one.")
 
@@ -42,12 +42,12 @@ def build(
       isicbench leaderboard build
       isicbench leaderboard build --with-data --out ~/private-board
     """
-    from isicbench import cache
     from isicbench.board.state import Board
     from isicbench.board.stored import locked_results
     from isicbench.board.updating import update
     from isicbench.site.building import build_site, check_replaceable
     from isicbench.site.repository import find_repository
+    from isicbench.support import cache
     from isicbench.tasks import load_task
 
     out = (out or root / "leaderboard" / "site").expanduser()

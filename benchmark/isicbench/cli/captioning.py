@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from isicbench import console
 from isicbench.cli import options
+from isicbench.support import console
 
 if TYPE_CHECKING:
     from isicbench.running.launch import Launched
     from isicbench.tasks import Item
-    from isicbench.tasks.base import Setting
+    from isicbench.tasks.item import Setting
 
 
 @click.command()
@@ -34,9 +34,9 @@ def caption(
     \b
       isicbench caption robin.jpg --cell red-breasts/ --others other-birds/
     """
-    from isicbench.captioning import check_traceable, own_item
+    from isicbench.api.caption import check_traceable, launch_on_pictures
 
-    launched, item = own_item(target, cell, others, system, task, chosen)
+    launched, item = launch_on_pictures(target, cell, others, system, task, chosen)
     if page:
         check_traceable(launched)
     _speak(launched, item, page, force)
@@ -61,7 +61,7 @@ def explain(
     \b
       isicbench explain 'test/0007.png#color' --task isic-shapes --seed 1
     """
-    from isicbench.captioning import launch_speaker, task_item
+    from isicbench.api.caption import launch_speaker, task_item
 
     launched = launch_speaker(system, task, chosen)
     item = task_item(launched, split, item_id)
@@ -95,16 +95,16 @@ def sarcasm(image: Path, text: str, system: str, task: str | None, **chosen: Any
       isicbench sarcasm snow.jpg "what a lovely spring day"
       isicbench sarcasm snow.jpg -- "-10 degrees, how lovely"
     """
-    from isicbench.captioning import own_post
+    from isicbench.api.caption import launch_on_post
 
-    _speak(*own_post(image, text, system, task, chosen), page=None, force=False)
+    _speak(*launch_on_post(image, text, system, task, chosen), page=None, force=False)
 
 
 def _speak(
     launched: "Launched", item: "Item", page: Path | None, force: bool, setting: "Setting | None" = None
 ) -> None:
-    from isicbench import outputs
     from isicbench.site.explanation import MADE_BY, write_explanation
+    from isicbench.support import outputs
 
     if page:
         outputs.check(page, MADE_BY, force=force)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from isicbench import console
 from isicbench.cli import options
+from isicbench.support import console
 
 if TYPE_CHECKING:
     from isicbench.tasks import Split
@@ -38,7 +38,7 @@ def prepare(
       isicbench data prepare muse --from ~/datasets
       isicbench data prepare isic-vqa --set table=mine.csv --set min_cell=2
     """
-    from isicbench.metrics import select
+    from isicbench.metrics.selection import select
     from isicbench.tasks import load_task
     from isicbench.tasks.manifest import write_pins
 
@@ -58,7 +58,7 @@ def prepare(
     if not no_images:
         missing = task.missing_pictures()
         count = console.counted(len(missing), "image")
-        console.warn(f"Could not find {count}, such as {missing[0].relative_to(task.image_folder)}.")
+        console.warn(f"Could not find {count}, such as {missing[0].relative_to(task.image_files.path)}.")
     click.echo(f"{task.name} is ready to score. Running a system that uses images needs all of them.")
 
 
@@ -76,9 +76,9 @@ def export(task_name: str, split: str, out: Path, force: bool, sealed: bool, use
       isicbench data export muse --split test --out inputs.jsonl
       isicbench data export isic-cub50 --sealed --uses image,issue-name --out inputs.jsonl
     """
-    from isicbench import outputs
     from isicbench.errors import InputError, MissingResource
     from isicbench.submissions.submission import json_lines
+    from isicbench.support import outputs
     from isicbench.tasks import load_task
 
     task, inputs = load_task(task_name), [name for names in uses for name in names.replace(",", " ").split()]
@@ -91,22 +91,22 @@ def export(task_name: str, split: str, out: Path, force: bool, sealed: bool, use
     outputs.write(out, json_lines(out, frozen.export()), _EXPORT, force=force)
     console.note(f"Wrote {console.counted(len(frozen.ids), 'item')} to {out}.")
     try:
-        task.require_pictures(frozen.pictures(), download=False)
-        console.note(f"Its images are named relative to {task.image_folder}.")
+        task.image_files.require(frozen.pictures(), download=False)
+        console.note(f"Its images are named relative to {task.image_files.path}.")
     except MissingResource as error:
         console.warn(str(error))
 
 
 def _export_sealed(split: "Split", uses: list[str], out: Path, force: bool) -> None:
-    from isicbench import outputs
     from isicbench.running.runner import available_items
     from isicbench.submissions.submission import FORMAT, json_lines
-    from isicbench.tasks.base import pictures_of
+    from isicbench.support import outputs
+    from isicbench.tasks.item import pictures_of
     from isicbench.tasks.sealing import export_sealed
 
     outputs.check(out, _EXPORT, force=force)
     items, folder = available_items(split, uses), f"{out.name.partition('.')[0]}-images"
-    split.task.require_pictures(pictures := pictures_of(items))
+    split.task.image_files.require(pictures := pictures_of(items))
     sealed = export_sealed(split, items, out.parent, folder)
     outputs.write(out, json_lines(out, (item.to_json() for item in sealed)), _EXPORT, force=force)
     console.note(f"Wrote {len(items):,} sealed items to {out}.")

@@ -50,7 +50,7 @@ def systems(as_json: bool) -> None:
     \b
       isicbench systems --json
     """
-    from isicbench.running.registry import find_system, shipped_systems
+    from isicbench.running.system_folder import find_system, shipped_systems
     from isicbench.tasks import all_tasks
 
     known = all_tasks()

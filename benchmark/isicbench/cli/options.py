@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from isicbench.devices import DEVICES
+from isicbench.support.devices import DEVICES
 
 
 def _parse_settings(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:

@@ -9,10 +9,12 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from isicbench import console
+import isicbench
+from isicbench import workers
 from isicbench.cli import options
 from isicbench.cli.scoring import echo_result
 from isicbench.errors import Terminated
+from isicbench.support import console
 
 
 @click.command()
@@ -28,9 +30,7 @@ def train(**arguments: Any) -> None:
     \b
       isicbench train --system s0 --task isic-cub --profile paper --device cuda
     """
-    from isicbench import api
-
-    api.train(**arguments)
+    isicbench.train(**arguments)
 
 
 def _parse_grid(context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> dict[str, list[Any]]:
@@ -90,8 +90,8 @@ def run(
       isicbench run --system s1_c --split val --sample 200 --set alpha=5
       isicbench run --system s1_c_h --sweep alpha=1,3,10
     """
-    from isicbench import api, sweeps, workers
-    from isicbench.running.registry import find_system
+    from isicbench.api.run import preview
+    from isicbench.running.system_folder import find_system
 
     if (plot and not grid) or (grid and no_score):
         raise click.UsageError("--plot needs --sweep, and --sweep cannot go with --no-score.")
@@ -99,17 +99,17 @@ def run(
         arguments["split"] = "val"
     if dry_run:
         arguments["settings"] |= {name: values[0] for name, values in grid.items() if values}
-        click.echo(_preview(**arguments))
+        click.echo(preview(**arguments))
         return
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, _terminate)  # so that a system's own processes are stopped too
     is_given = _is_given("metrics")
     own = None if is_given else find_system(arguments["system"]).manifest.metrics
     if grid:
-        if table := sweeps.sweep(grid=grid, plot=plot, metrics=metrics if is_given else own, **arguments):
+        if table := isicbench.sweep(grid=grid, plot=plot, metrics=metrics if is_given else own, **arguments):
             click.echo(table.render("json" if as_json else "text"), nl=False)
         return
-    finished = api.run(metrics=None if no_score else own or metrics, **arguments)
+    finished = isicbench.run(metrics=None if no_score else own or metrics, **arguments)
     if as_json and not workers.rank():
         options.echo_json(finished.to_json())
     elif finished.result:
@@ -120,17 +120,6 @@ def run(
 
 def _is_given(option: str) -> bool:
     return click.get_current_context().get_parameter_source(option) != ParameterSource.DEFAULT
-
-
-def _preview(system: str, task: str | None, split: str, **given: Any) -> str:
-    from isicbench.api import items_of_run
-    from isicbench.running.dry_run import dry_run
-    from isicbench.running.launch import launch
-
-    launched = launch(system, task, given["profile"], given["device"], given["seed"], given["settings"])
-    frozen = launched.task.split(split)
-    items = items_of_run(launched, frozen, given["limit"], given["sample"], given["sample_seed"])
-    return dry_run(launched, frozen, items, given["out"], force=given["force"])
 
 
 def _terminate(*_: object) -> None:
@@ -164,13 +153,12 @@ def control(
       isicbench control blind_template --task isic-cub50
       isicbench control copy --task muse --out copy.jsonl --no-score
     """
-    from isicbench import outputs
-    from isicbench.scoring.controls import control_submission, score_control
-    from isicbench.tasks import load_task
+    from isicbench.scoring.scorer import control_submission, score_control
+    from isicbench.support import outputs
 
     if no_score and not out:
         raise click.UsageError("With --no-score, name a file to write with --out.")
-    submission = control_submission(load_task(task_name).split(split), name)
+    submission = control_submission(isicbench.load_task(task_name).split(split), name)
     if out:
         made_by = {"command": "control", "name": name, "data": [submission.split.task.name, submission.split.digest]}
         outputs.write(out, submission.encoded(out), made_by, force=force)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from isicbench import console
+from isicbench.support import console
 
 
 @click.command("new-system")
@@ -17,7 +17,7 @@ def new_system(folder: Path, kind: str) -> None:
     \b
       isicbench new-system mine && isicbench run --system mine
     """
-    from isicbench.running.scaffold import write_system
+    from isicbench.running.new_system import write_system
 
     written = ", ".join(map(str, write_system(folder.expanduser(), kind)))
     first = "Set its url and model, then try" if kind == "chat" else "Try"
@@ -34,7 +34,7 @@ def new_task(folder: Path, kind: str | None) -> None:
       isicbench new-task my-task && isicbench data prepare my-task
     """
     from isicbench.tasks import load_task
-    from isicbench.tasks.scaffold import write_task
+    from isicbench.tasks.new_task import write_task
 
     write_task(folder.expanduser(), kind)
     quoted, name = shlex.quote(str(folder)), load_task(folder).name

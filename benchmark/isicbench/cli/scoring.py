@@ -1,15 +1,13 @@
 """`isicbench validate`, `isicbench score` and `isicbench compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from isicbench import console
+import isicbench
 from isicbench.cli import options
-
-if TYPE_CHECKING:
-    from isicbench.scoring.results import Result
+from isicbench.support import console
 
 
 @click.command()
@@ -27,14 +25,13 @@ def validate(out: Path | None, force: bool, **arguments: Any) -> None:
       isicbench validate predictions.jsonl
       isicbench validate batch-output.jsonl --out predictions.jsonl
     """
-    from isicbench import api, files, outputs
-    from isicbench.errors import InputError
     from isicbench.submissions.records import SubmissionError
+    from isicbench.support import files, outputs
 
     try:
-        submission = api.validate(**arguments)
+        submission = isicbench.validate(**arguments)
     except SubmissionError as error:
-        raise InputError(error.listing()) from error
+        raise isicbench.InputError(error.listing()) from error
     split = submission.split
     count = f"{len(submission.texts):,} of {len(split.ids):,} items"
     click.echo(console.printable(f"{arguments['predictions']} is valid: {split.task.name} {split.name}, {count}."))
@@ -67,9 +64,7 @@ def score(table_format: str, as_json: bool, **arguments: Any) -> None:
       isicbench score predictions.csv --metrics lexical --format latex
       isicbench score predictions.jsonl --items items.csv
     """
-    from isicbench import api
-
-    result = api.score(**arguments)
+    result = isicbench.score(**arguments)
     if as_json:
         options.echo_json(result.to_json())
     else:
@@ -96,20 +91,19 @@ def compare(table_format: str, as_json: bool, **arguments: Any) -> None:
     \b
       isicbench compare mine.jsonl submissions/reference/isic-cub50/s1_c.jsonl.gz
     """
-    from isicbench import api
-    from isicbench.reports.comparison import comparison_report
-    from isicbench.reports.formats import render
+    from isicbench.reports.comparison_report import comparison_report
+    from isicbench.reports.render import render
 
-    comparison = api.compare(**arguments)
+    comparison = isicbench.compare(**arguments)
     if as_json:
         options.echo_json(comparison.to_json())
     else:
         click.echo(render(comparison_report(comparison), table_format), nl=False)
 
 
-def echo_result(result: "Result", table_format: str, task: str | None = None) -> None:
-    from isicbench.reports.formats import render
-    from isicbench.reports.scores import score_report
+def echo_result(result: "isicbench.Result", table_format: str, task: str | None = None) -> None:
+    from isicbench.reports.render import render
+    from isicbench.reports.score_report import score_report
     from isicbench.tasks import load_task, named_task
 
     click.echo(

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from isicbench import console
 from isicbench.cli import options
 from isicbench.errors import Regression
+from isicbench.support import console
 
 if TYPE_CHECKING:
-    from isicbench.selftest.running import Finding
+    from isicbench.selftest.checks import Finding
 
 
 @click.command()
@@ -30,15 +30,15 @@ def selftest(device: str, profile: str, as_json: bool) -> None:
     """
     import torch
 
-    from isicbench.devices import describe_hardware
-    from isicbench.selftest import running
+    from isicbench.selftest import checks
+    from isicbench.support.devices import describe_hardware
 
     findings = []
-    with running.prepared(device, profile) as setup:
+    with checks.prepared(device, profile) as setup:
         torch.empty(0, device=setup.device)  # starts the device, so that its name is known
         machine = {"device": describe_hardware(device)} | {name: version(name) for name in ("torch", "transformers")}
         console.note("Testing {device}, with torch {torch} and transformers {transformers}.".format(**machine))
-        for finding in running.run(setup):
+        for finding in checks.run(setup):
             findings.append(finding)
             click.echo(_line(finding), err=as_json)
     failed = sum(not finding.passed for finding in findings)

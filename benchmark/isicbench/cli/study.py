@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
-from isicbench import console
+import isicbench
 from isicbench.cli import options
+from isicbench.support import console
 
 
 @click.group()
@@ -42,11 +43,10 @@ def design(
     \b
       isicbench study design s0.jsonl s1_c.jsonl --control human --out birds
     """
-    from isicbench import api
     from isicbench.study.design import design
     from isicbench.study.forms import write_study
 
-    submissions = [api.validate(path, task, split, partial=partial) for path in predictions]
+    submissions = [isicbench.validate(path, task, split, partial=partial) for path in predictions]
     key = design(submissions, controls, seed=seed, **sizes)
     key_path = key_path or Path(f"{out.resolve() if out.name in ('', '..') else out}.key.json")
     write_study(key, submissions[0].split, out, key_path)
@@ -86,7 +86,7 @@ def analyse(
     \b
       isicbench study analyse birds.key.json answers/
     """
-    from isicbench.reports.formats import render
+    from isicbench.reports.render import render
     from isicbench.study.analysis import analyse
     from isicbench.study.answers import read_ratings
     from isicbench.study.key import Key

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+import isicbench
 from isicbench.cli import options
 
 
@@ -43,13 +44,12 @@ def table(table_format: str, plot: Path | None, force: bool, **arguments: Any) -
       isicbench table 'Ours=out/seed*.jsonl' Baseline=old.csv --plot intervals.pdf
       isicbench table --paper isic-1
     """
-    from isicbench import tables
     from isicbench.reports.plots import check_plot_output
 
     layout = {name: arguments.pop(name) for name in ("digits", "caption", "label", "transpose")}
     if plot:
         check_plot_output(plot, force=force)
-    made = tables.table(**arguments)
+    made = isicbench.table(**arguments)
     click.echo(made.render(table_format, **layout), nl=False)
     if plot:
         made.plot(plot, force=force)

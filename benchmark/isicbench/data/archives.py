@@ -8,8 +8,8 @@ import zipfile
 import zlib
 from pathlib import Path, PureWindowsPath
 
-from isicbench import console
 from isicbench.errors import InputError
+from isicbench.support import console
 
 _SUFFIXES = (".zip", ".whl", ".tgz", ".tar", ".tar.gz", ".tar.bz2", ".tar.xz")
 _DEEPEST_NESTING = 8  # an archive can be made to hold itself

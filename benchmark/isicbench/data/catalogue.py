@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from isicbench import paths
+from isicbench.support import paths
 
 
 @dataclass(frozen=True)

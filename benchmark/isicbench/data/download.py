@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
 
-from isicbench import console, files, paths, retries
 from isicbench.data import archives
 from isicbench.data.catalogue import Source
-from isicbench.data.drive import confirmed_address
 from isicbench.errors import MissingResource
+from isicbench.support import console, files, paths, retries
 
 if TYPE_CHECKING:
     from requests import Response
@@ -135,9 +135,22 @@ def _request(url: str, part: _Part) -> Iterator[tuple["Response", Iterator[bytes
                     yield reply, chain([first], chunks)
                     return
                 page = b"".join([first, *(next(chunks, b"") for _ in range(15))])
-            if not (url := confirmed_address(page.decode(errors="replace"), reply.url)):
+            if not (url := confirmed_address(page, reply.url)):
                 break
     raise _BadDownload(_WEB_PAGE)
+
+
+def confirmed_address(page: bytes, page_url: str) -> str:
+    """Return where the download button on Google Drive's page leads, or "" if that is another host."""
+    from bs4 import BeautifulSoup
+
+    button = BeautifulSoup(page, "html.parser").select_one("form#download-form[action], a#uc-download-link[href]")
+    if not button:
+        return ""
+    address = urlsplit(urljoin(page_url, str(button.get("action") or button["href"])))
+    fields = {str(one["name"]): str(one["value"]) for one in button.select("input[type=hidden][name][value]")}
+    query = urlencode({**dict(parse_qsl(address.query)), **fields})
+    return address._replace(query=query).geturl() if address[:2] == urlsplit(page_url)[:2] else ""
 
 
 def _is_web_page(start: bytes) -> bool:

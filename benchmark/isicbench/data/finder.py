@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
-from isicbench import files, paths
 from isicbench.data import archives
 from isicbench.data.catalogue import Source
 from isicbench.data.download import download
 from isicbench.errors import InputError
+from isicbench.support import files, paths
 
 
 class Tree:

@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from isicbench import console, files, paths
 from isicbench.errors import MissingResource
+from isicbench.support import console, files, paths
 
 
 @dataclass(frozen=True)

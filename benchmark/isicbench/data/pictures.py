@@ -10,11 +10,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from isicbench import console, files, paths
-from isicbench.data import levels
-from isicbench.data.bare_images import without_metadata
+from isicbench.data import bit_depth
 from isicbench.data.finder import Tree
+from isicbench.data.image_metadata import without_metadata
 from isicbench.errors import InputError, MissingResource
+from isicbench.support import console, files, paths
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -75,7 +75,7 @@ class Picture:
         from PIL import Image
 
         with suppress(*_decoding_errors()), Image.open(io.BytesIO(content)) as image:  # `open` reports a corrupt one
-            if levels.declared_bits(image):
+            if bit_depth.declared_bits(image):
                 self.open()  # so that a refusal names this file, and not its copy
             bare = without_metadata(content)
             if bare and (bare[0] == content or image.getexif().get(_ORIENTATION, 1) == 1):
@@ -106,7 +106,7 @@ def _decode(path: Path, label: str) -> "Image":
 
     try:
         with Image.open(path) as stored:
-            bits = levels.declared_bits(stored)
+            bits = bit_depth.declared_bits(stored)
             image = ImageOps.exif_transpose(stored)
     except FileNotFoundError as error:
         raise MissingResource(f"The image {label} is missing. Run `isicbench data prepare` again.") from error
@@ -121,7 +121,7 @@ def _decode(path: Path, label: str) -> "Image":
         elif isinstance(error, UnidentifiedImageError):
             cause, remedy = "is corrupt, or in a format that cannot be read, such as HEIC", "Save it as JPEG or PNG."
         raise InputError(f"The image {label} {cause}. {remedy}") from error
-    image = levels.scaled(image, bits, label)
+    image = bit_depth.scaled(image, bits, label)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")

@@ -7,10 +7,10 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from isicbench import files, paths
 from isicbench.data.catalogue import source
 from isicbench.data.finder import Finder, Tree, finding
 from isicbench.errors import InputError, MissingResource
+from isicbench.support import files, paths
 
 WORDNET = "wordnet-3.0"
 SPACY_MODEL = "en_core_web_sm-3.8.0"

@@ -20,7 +20,7 @@ def load_dataset(task_name: TaskArgument, *, images: bool = True) -> Any:
     for name in task.spec.splits:
         split = task.split(name)
         if images:
-            task.require_pictures(split.pictures())
+            task.image_files.require(split.pictures())
         rows = [
             {**inputs, "image_name": inputs["image"], "image": str(task.picture(inputs["image"]).path)}
             | split.answer_key(inputs["id"])

@@ -11,13 +11,14 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from isicbench import own_code
 from isicbench.errors import InputError
 from isicbench.metrics.columns import Score
-from isicbench.tasks import Split, Task
+from isicbench.tasks import Task
+from isicbench.tasks.corpus import Corpus
+from isicbench.user_code import signing
 
 Floats = NDArray[np.float64]
-SplitT = TypeVar("SplitT", bound=Split)
+SplitT = TypeVar("SplitT", bound=Corpus)
 
 
 class Metric(ABC, Generic[SplitT]):
@@ -43,7 +44,7 @@ class Metric(ABC, Generic[SplitT]):
 
     @classmethod
     def column(cls, task: Task[Any], name: str) -> Score | None:
-        """How it describes that score, if it is its own. It reads no data."""
+        """Return the description of one of its scores, or None for another metric's. This reads no data."""
         return next((column for column in cls.columns if column.name == name), None)
 
     @classmethod
@@ -53,7 +54,7 @@ class Metric(ABC, Generic[SplitT]):
 
     @classmethod
     def is_among(cls, families: Collection[str]) -> bool:
-        """`references` stands for every family that reads them."""
+        """Return whether `families` names it. There, `references` stands for every family that reads them."""
         return cls.family in families or (cls.reads_references and "references" in families)
 
     @abstractmethod
@@ -100,7 +101,7 @@ class Metric(ABC, Generic[SplitT]):
         return {"id", *self.split.item_record(self.split.ids[0], "")}
 
     def reading(self, item: str, text: str) -> str:
-        """The same in a few words, for the site."""
+        """Return `details` in a few words, for the site."""
         return ""
 
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
@@ -108,7 +109,7 @@ class Metric(ABC, Generic[SplitT]):
 
     @property
     def signature(self) -> str:
-        return ",".join([f"v{self.version}", *self.depends_on(), *own_code.signature(type(self))])
+        return ",".join([f"v{self.version}", *self.depends_on(), *signing.signature(type(self))])
 
 
 class ItemMetric(Metric[SplitT]):
@@ -142,11 +143,11 @@ def _naming_the_item(metric: ItemMetric[Any], item: str, text: str) -> Sequence[
         raise
 
 
-def items_of(split: Split, units: Sequence[str], texts: Mapping[str, str]) -> list[str]:
+def items_of(split: Corpus, units: Sequence[str], texts: Mapping[str, str]) -> list[str]:
     return [item for unit in units for item in split.units[unit] if item in texts]
 
 
-def sum_by_unit(split: Split, units: Sequence[str], items: Sequence[str], rows: Floats) -> Floats:
+def sum_by_unit(split: Corpus, units: Sequence[str], items: Sequence[str], rows: Floats) -> Floats:
     """From a row for each item to one for each unit."""
     place = {item: number for number, unit in enumerate(units) for item in split.units[unit]}
     sums = np.zeros((len(units), rows.shape[1]))

@@ -1,6 +1,8 @@
 """How a metric describes its scores to the reports and the site."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from isicbench.errors import InputError
 
@@ -53,4 +55,13 @@ def prf_columns(prefix: str, group: str, precision: str, recall: str, section: S
     return tuple(
         Score(f"{prefix}_{heading.lower()}", heading, meaning, group=group, section=section)
         for heading, meaning in meanings.items()
+    )
+
+
+def order_columns(prefix: str, group: str, meanings: Mapping[Any, str], section: Section) -> tuple[Score, ...]:
+    """Return a score for each n-gram order, such as bleu4, with the heading B4 and the title BLEU-4."""
+    letter = group.split()[-1][0]
+    return tuple(
+        Score(f"{prefix}{order}", f"{letter}{order}", meaning, group=group, section=section, title=f"{group}-{order}")
+        for order, meaning in meanings.items()
     )

@@ -7,9 +7,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from isicbench import plugins
 from isicbench.errors import InputError, IsicbenchError, Terminated, is_out_of_memory
 from isicbench.metrics.base import Metric
+from isicbench.user_code import loading
 
 _METHODS = (
     "__init__ rows rows_within reduce weights depends_on fetch unavailable covers scores details reading warnings"
@@ -28,7 +28,7 @@ def guarded(family: type[Metric[Any]]) -> type[Metric[Any]]:
                 if isinstance(error, IsicbenchError | Terminated) or is_out_of_memory(error):
                     raise
                 raise InputError(
-                    f"The metric {family.family} failed in `{name}`: {plugins.cause(error)}. Mend it, or leave it out. "
+                    f"The metric {family.family} failed in `{name}`: {loading.cause(error)}. Mend it, or leave it out. "
                     "ISICBENCH_TRACEBACK=1 shows the traceback."
                 ) from error
 

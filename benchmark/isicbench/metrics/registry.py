@@ -7,12 +7,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from isicbench import own_code, plugins
 from isicbench.errors import InputError, unknown
 from isicbench.metrics.base import Metric
 from isicbench.metrics.columns import Columns, Score
 from isicbench.metrics.guarding import guarded
 from isicbench.tasks import Task
+from isicbench.user_code import loading, signing
 
 ENTRY_POINTS = "isicbench.metrics"  # each is named after its family, and names a subclass of Metric
 
@@ -22,20 +22,20 @@ FAMILIES = {
     "claims": "isicbench.metrics.isic.truth:ClaimTruth",
     "answers": "isicbench.metrics.isic.answers:StatedAnswers",
     "puzzles": "isicbench.metrics.isic.solved:Solved",
-    "cider": "isicbench.metrics.isic.cider:Cider",
-    "bleu": "isicbench.metrics.muse.bleu:SentenceBleu",
-    "corpus_bleu": "isicbench.metrics.muse.bleu:CorpusBleu",
-    "coco": "isicbench.metrics.muse.coco:CocoScores",
-    "rouge": "isicbench.metrics.muse.rouge:Rouge",
-    "meteor": "isicbench.metrics.muse.meteor:Meteor",
-    "bertscore": "isicbench.metrics.muse.bertscore:BertScore",
-    "sentbert": "isicbench.metrics.muse.sentbert:SentBert",
-    "pos": "isicbench.metrics.muse.pos:PartsOfSpeech",
-    "meaning": "isicbench.metrics.muse.meaning:Meaning",
+    "cider": "isicbench.metrics.lexical.cider:Cider",
+    "bleu": "isicbench.metrics.lexical.bleu:SentenceBleu",
+    "corpus_bleu": "isicbench.metrics.lexical.bleu:CorpusBleu",
+    "coco": "isicbench.metrics.lexical.coco:CocoScores",
+    "rouge": "isicbench.metrics.lexical.rouge:Rouge",
+    "meteor": "isicbench.metrics.lexical.meteor:Meteor",
+    "bertscore": "isicbench.metrics.neural.bertscore:BertScore",
+    "sentbert": "isicbench.metrics.neural.sentbert:SentBert",
+    "pos": "isicbench.metrics.neural.pos:PartsOfSpeech",
+    "meaning": "isicbench.metrics.neural.meaning:Meaning",
     "rewrite": "isicbench.metrics.muse.rewrite:Rewrite",
     "copy_rate": "isicbench.metrics.muse.rewrite:CopyRate",
-    "nli": "isicbench.metrics.muse.nli:Inference",
-    "diversity": "isicbench.metrics.diversity:Diversity",
+    "nli": "isicbench.metrics.neural.nli:Inference",
+    "diversity": "isicbench.metrics.lexical.diversity:Diversity",
 }
 
 _RESERVED = ("all", "lexical", "none", "task", "split", "intervals", "references")  # they mean something else
@@ -44,15 +44,15 @@ Families = dict[str, type[Metric[Any]]]
 
 
 def family_names() -> list[str]:
-    return list(dict.fromkeys([*FAMILIES, *plugins.installed(ENTRY_POINTS)]))
+    return list(dict.fromkeys([*FAMILIES, *loading.installed(ENTRY_POINTS)]))
 
 
 def metric_class(family: str) -> type[Metric[Any]]:
     if family in FAMILIES:
         return _checked(pkgutil.resolve_name(FAMILIES[family]), FAMILIES[family])
-    if not (point := plugins.installed(ENTRY_POINTS).get(family)):
+    if not (point := loading.installed(ENTRY_POINTS).get(family)):
         raise unknown("metric family", family, family_names())
-    found = _checked(plugins.load(point), point.value)
+    found = _checked(loading.load(point), point.value)
     if found.family != family:
         raise InputError(f"The entry point {family} names a metric of the family {found.family}. Use one name.")
     return found
@@ -60,7 +60,7 @@ def metric_class(family: str) -> type[Metric[Any]]:
 
 def classes_in(path: Path) -> Families:
     """The metrics that a file defines."""
-    module = plugins.import_file(path)
+    module = loading.import_file(path)
     defined = [one for one in vars(module).values() if inspect.isclass(one) and one.__module__ == module.__name__]
     found = [
         _checked(one, f"{path}: {one.__name__}") for one in defined if issubclass(one, Metric) and "family" in vars(one)
@@ -79,7 +79,7 @@ def add_families(families: Families, more: Families) -> None:
     """A second metric under one name is refused, or one of the two would be scored for both."""
     for name, family in more.items():
         first = families.setdefault(name, family)
-        if (first.__name__, own_code.signature(first)) != (family.__name__, own_code.signature(family)):
+        if (first.__name__, signing.signature(first)) != (family.__name__, signing.signature(family)):
             raise InputError(f"Two metrics have the family {name}. Give one another `family`.")
 
 
@@ -115,4 +115,4 @@ def _checked(found: Any, label: str) -> type[Metric[Any]]:
         raise InputError(f"{label}: `columns` must be a list or a tuple of isicbench.Score.")
     if not re.fullmatch(r"[\w-]+", getattr(found, "family", "")):
         raise InputError(f"{label} needs a `family`: a name of letters, digits and underscores.")
-    return guarded(found) if own_code.is_own(found) else found
+    return guarded(found) if signing.is_own(found) else found

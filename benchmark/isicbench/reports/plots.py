@@ -1,17 +1,17 @@
 """A table's intervals, and a sweep's trade-off, as pictures for a paper."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from isicbench import console, outputs
-from isicbench.console import short_name
 from isicbench.errors import InputError
-from isicbench.reports.table import row_label
+from isicbench.reports.systems_table import row_label
 from isicbench.scoring.results import WHOLE
-from isicbench.scoring.tabulating import Figure, ScoreTable
+from isicbench.scoring.tabulating import ScoreTable
+from isicbench.support import console, outputs
+from isicbench.support.console import short_name
 
 _MAKER = "isicbench plot"
 _MADE_BY = {"command": "table"}  # a plot is drawn again in a moment, so any later one may replace it
@@ -47,32 +47,28 @@ def plot_intervals(table: ScoreTable, path: Path, *, force: bool) -> None:
         grid = list(picture.subplots(down, across, sharey=True, squeeze=False).flat)
         for axes, (subset, score) in zip(grid, panels, strict=False):
             for place, row in enumerate(table.rows):
-                if figure := row.figures.get(subset, {}).get(score.name):
-                    _draw_interval(axes, place, figure, _GREY if row.system == table.baseline else _BLUE)
+                if row.has(subset, score.name):
+                    colour = _GREY if row.system == table.baseline else _BLUE
+                    _draw_interval(axes, place, row.figures(subset, score.name), colour)
             axes.set_title(score.title + ("" if subset == WHOLE else f", {subset}"), fontsize=9)
             axes.grid(axis="x", color="#e4e4e4")
         for unused in grid[len(panels) :]:
             unused.remove()
         grid[0].set_yticks(range(len(table.rows)), [_label(row_label(table, row)) for row in table.rows])
         grid[0].set_ylim(len(table.rows) - 0.5, -0.5)
-        has_seeds, has_reported = (
-            any(len(row.seeds) > 1 for row in table.rows),
-            any(not row.seeds for row in table.rows),
-        )
-        legend = (
-            "95% intervals" + " over seeds and items; a tick for each run" * has_seeds + "; * reported" * has_reported
-        )
-        picture.supxlabel(f"{table.task} {table.split}: {legend}", fontsize=8)
+        runs = [len(row.runs) for row in table.rows]
+        legend = " over seeds and items; a tick for each run" * (max(runs) > 1) + "; * reported" * (0 in runs)
+        picture.supxlabel(f"{table.task} {table.split}: 95% intervals{legend}", fontsize=8)
 
 
-def _draw_interval(axes: Any, place: int, figure: Figure, colour: str) -> None:
-    if figure.low is None:
-        axes.plot(figure.value, place, "o", color=_GREY, fillstyle="none", markersize=5)
+def _draw_interval(axes: Any, place: int, figure: Mapping[str, Any], colour: str) -> None:
+    if figure["low"] is None:
+        axes.plot(figure["value"], place, "o", color=_GREY, fillstyle="none", markersize=5)
         return
-    axes.plot([figure.low, figure.high], [place, place], color=colour, linewidth=1.2)
-    if len(figure.runs) > 1:
-        axes.plot(figure.runs, [place] * len(figure.runs), "|", color=colour, markersize=9, alpha=0.7)
-    axes.plot(figure.value, place, "o", color=colour, markersize=5)
+    axes.plot([figure["low"], figure["high"]], [place, place], color=colour, linewidth=1.2)
+    if len(figure["runs"]) > 1:
+        axes.plot(figure["runs"], [place] * len(figure["runs"]), "|", color=colour, markersize=9, alpha=0.7)
+    axes.plot(figure["value"], place, "o", color=colour, markersize=5)
 
 
 def plot_trade_off(table: ScoreTable, path: Path, per_line: int, *, force: bool) -> None:
@@ -83,12 +79,14 @@ def plot_trade_off(table: ScoreTable, path: Path, per_line: int, *, force: bool)
         axes = picture.subplots()
         for start in range(0, len(table.rows), per_line):
             rows = table.rows[start : start + per_line]
-            xs, ys = ([row.figures[WHOLE][score.name] for row in rows] for score in (along, up))
-            (line,) = axes.plot([x.value for x in xs], [y.value for y in ys], "o-", markersize=4, linewidth=1)
+            xs, ys = ([row.figures(WHOLE, score.name) for row in rows] for score in (along, up))
+            (line,) = axes.plot([x["value"] for x in xs], [y["value"] for y in ys], "o-", markersize=4, linewidth=1)
             for row, x, y in zip(rows, xs, ys, strict=True):
                 faint = {"color": line.get_color(), "alpha": 0.3, "linewidth": 1}
-                axes.plot([x.low, x.high], [y.value] * 2, [x.value] * 2, [y.low, y.high], **faint)
-                axes.annotate(_label(row.system), (x.value, y.value), (4, 4), textcoords="offset points", fontsize=8)
+                axes.plot([x["low"], x["high"]], [y["value"]] * 2, [x["value"]] * 2, [y["low"], y["high"]], **faint)
+                axes.annotate(
+                    _label(row.system), (x["value"], y["value"]), (4, 4), textcoords="offset points", fontsize=8
+                )
         axes.set(xlabel=along.title, ylabel=up.title)
         axes.set_title(f"{table.task} {table.split}, with 95% intervals", fontsize=9)
         axes.margins(0.12)
@@ -102,10 +100,10 @@ def _label(name: str) -> str:
 def _drawing(path: Path, force: bool, width: float, height: float) -> Iterator[Any]:
     """Without pyplot, so that it needs no display and leaves a caller's own figures alone."""
     import matplotlib
-    from matplotlib.figure import Figure as Picture
+    from matplotlib.figure import Figure
 
     with matplotlib.rc_context(_STYLE):
-        yield (picture := Picture((width, height), layout="constrained"))
+        yield (picture := Figure((width, height), layout="constrained"))
         content, suffix = io.BytesIO(), path.suffix.lower()
         picture.savefig(content, format=suffix[1:], dpi=200, metadata=_METADATA[suffix])
     outputs.write(path, content.getvalue(), _MADE_BY, force=force)

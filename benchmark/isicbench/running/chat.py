@@ -9,15 +9,16 @@ from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeInt, PositiveFloat
 
-from isicbench import console, files, paths, workers
-from isicbench.redaction import masked, redacted, secrets_in
-from isicbench.running.asking import Asker
-from isicbench.running.conversation import ConversationSettings, Messages
-from isicbench.running.endpoint import Endpoint, request_json
-from isicbench.running.prompted import PromptedSystem
-from isicbench.running.replies import ReplyStore
-from isicbench.running.request_body import DEFAULTS, body_of
+from isicbench import workers
+from isicbench.running.endpoint.asking import Asker
+from isicbench.running.endpoint.client import Endpoint
+from isicbench.running.endpoint.replies import ReplyStore
+from isicbench.running.endpoint.request_body import DEFAULTS, body_of
+from isicbench.running.prompting.conversation import ConversationSettings, Messages, request_json
+from isicbench.running.prompting.prompted_system import PromptedSystem
 from isicbench.running.system import Context
+from isicbench.support import console, files, paths
+from isicbench.support.redaction import masked, redacted, secrets_in
 from isicbench.tasks import Item
 
 _UNANSWERED_SHARE = 0.1  # of the requests, and at least one
@@ -26,7 +27,7 @@ _DEFAULTS_IN_SIGNATURE = DEFAULTS | {"max_tokens": 100}
 
 
 @dataclass(frozen=True)
-class Settings(ConversationSettings):
+class ChatSettings(ConversationSettings):
     url: str  # up to, or including, /chat/completions
     model: str
     key_variable: str = ""  # the name of the environment variable that holds the key
@@ -51,7 +52,7 @@ class Chat(PromptedSystem):
     )
 
     def __init__(self, context: Context) -> None:
-        self.settings = settings = context.parse_settings(Settings)
+        self.settings = settings = context.parse_settings(ChatSettings)
         super().__init__(context, settings)
         side = self.conversation.image_side
         self._endpoint = Endpoint(

@@ -15,10 +15,10 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 from isicbench import workers
-from isicbench.console import shorten
 from isicbench.errors import InputError, SystemFailure
 from isicbench.running.system import Context, StreamingSystem
 from isicbench.submissions.records import MAX_RECORD_CHARACTERS
+from isicbench.support.console import shorten
 from isicbench.tasks import Item
 
 _DEFAULT_TIMEOUT = 600.0

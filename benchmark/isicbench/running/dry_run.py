@@ -6,11 +6,11 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from isicbench import console, files, outputs
 from isicbench.data.pictures import Picture
-from isicbench.running.conversation import pictures_in
 from isicbench.running.launch import Launched
-from isicbench.running.prompted import PromptedSystem
+from isicbench.running.prompting.conversation import pictures_in
+from isicbench.running.prompting.prompted_system import PromptedSystem
+from isicbench.support import console, files, outputs
 from isicbench.tasks import Item, Split
 
 _SHOWN = 6  # conversations on the page

@@ -1,48 +1,37 @@
 """Starting a system on a task, and training it if it needs that."""
 
 import datetime
-import errno
 import json
 import os
 import re
-import sys
-import traceback
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from isicbench import console, files, paths, workers
-from isicbench.devices import DEVICES
-from isicbench.errors import (
-    InputError,
-    IsicbenchError,
-    MissingResource,
-    SystemFailure,
-    Terminated,
-    explained,
-    is_out_of_memory,
-    unknown,
-)
-from isicbench.identity import Identity, short_digest, without_seed
+from isicbench import workers
+from isicbench.errors import InputError, MissingResource, unknown
 from isicbench.running import sources
 from isicbench.running.command import CommandSystem
+from isicbench.running.crashes import reporting_crashes
 from isicbench.running.entries import entry_class
-from isicbench.running.examples import draw_examples
-from isicbench.running.imports import Imports
-from isicbench.running.prompted import PromptedSystem
-from isicbench.running.registry import SystemFolder, find_system
+from isicbench.running.outside_imports import Imports
+from isicbench.running.prompting.few_shot import draw_examples
+from isicbench.running.prompting.prompted_system import PromptedSystem
 from isicbench.running.system import PROFILES, Context, System
-from isicbench.settings import overridden
+from isicbench.running.system_folder import SystemFolder, find_system
+from isicbench.submissions.identity import Identity, short_digest, without_seed
+from isicbench.support import console, files, paths
+from isicbench.support.devices import DEVICES
+from isicbench.support.settings import overridden
 from isicbench.tasks import Item, Split, Task, TaskArgument, all_tasks, load_task
-from isicbench.tasks.base import pictures_of
+from isicbench.tasks.item import pictures_of
 from isicbench.tasks.sealing import seal_items
 
 _TYPO_SIMILARITY = 0.85  # top_k is no typo for top_p
-_SETTINGS = ("context", "settings")  # the attributes in which a system keeps them
 
 
 @dataclass(frozen=True)
@@ -88,7 +77,7 @@ class Launched:
 
     @contextmanager
     def guarded(self, doing: str) -> Iterator[None]:
-        with _guarded(self.folder.name, doing), self.imports.watching():
+        with reporting_crashes(self.folder.name, doing), self.imports.watching():
             yield
 
     def identity(self, split: Split, items: Sequence[Item]) -> Identity:
@@ -135,7 +124,7 @@ class Launched:
             )
         splits = self._learns_from.split("train"), self._learns_from.split("val")
         if self.task.needs_images(self.uses):
-            self.task.require_pictures(picture for split in splits for picture in split.pictures())
+            self.task.image_files.require(picture for split in splits for picture in split.pictures())
         return splits
 
     def is_trained(self) -> bool:
@@ -163,13 +152,13 @@ class Launched:
         with self.guarded("loading"):
             self.system.load(items)
 
-    def after(self, earlier: "Launched") -> "Launched":
-        """With the loaded system of an earlier run on the same items, if only decoding settings differ."""
+    def reusing_model_of(self, earlier: "Launched") -> "Launched":
+        """Return this run with the loaded system of an earlier one, if only decoding settings differ."""
         before, now = earlier.system.context.settings, self.system.context.settings
         changed = {name for name in (*before, *now) if before.get(name) != now.get(name)}
         if not changed <= set(type(self.system).decoding_settings):
             return self
-        vars(earlier.system).update({name: value for name, value in vars(self.system).items() if name in _SETTINGS})
+        earlier.system.adopt_settings(self.system)
         return replace(self, system=earlier.system, is_loaded=True)
 
     def give_examples(self) -> None:
@@ -203,7 +192,7 @@ def launch(
     if manifest.command:
         started = CommandSystem(context := context_for(chosen), manifest.command, folder.path, manifest.timeout)
     else:
-        with _guarded(folder.name, "starting"), imports.watching():
+        with reporting_crashes(folder.name, "starting"), imports.watching():
             kind = entry_class(folder, imports)
             started = kind(context := context_for(chosen.source if kind.learns_from_source else chosen))
     _check_set(folder, given.keys() - context._parsed - manifest.settings.keys())
@@ -232,16 +221,16 @@ def _as_json(settings: Any) -> Any:
 def _check_set(folder: SystemFolder, undeclared: Collection[str]) -> None:
     """A system may pass its settings on to a library, so only a likely typo is refused."""
     declared = list(folder.manifest.settings)
-    for name in sorted(name for name in undeclared if not sources.mentions(folder, name)):
+    for name in sorted(undeclared):
         close = get_close_matches(name, declared, 1, _TYPO_SIMILARITY)
         if close and re.sub(r"\d", "", name) != re.sub(r"\d", "", close[0]):
             raise InputError(f"{unknown('setting', name, declared)} A new one goes under [settings] in system.toml.")
-        advice = f"Did you mean --{name}?" if name in ("seed", "profile", "device") else "Is it a typo?"
-        console.warn(f"Neither the system.toml nor the code of {folder.name} names the setting {name}. {advice}")
-
-
-def _is_ready(task: Task[Any], folder: SystemFolder) -> bool:
-    return task.can_run() if task.needs_images(folder.manifest.uses) else task.can_score()
+        advice = (
+            f"Did you mean --{name}?"
+            if name in ("seed", "profile", "device")
+            else "If it is no typo, add it under [settings]."
+        )
+        console.warn(f"The system.toml of {folder.name} does not name the setting {name}. {advice}")
 
 
 def preferred_tasks(folder: SystemFolder) -> list[Task[Any]]:
@@ -253,7 +242,7 @@ def preferred_tasks(folder: SystemFolder) -> list[Task[Any]]:
 
 def _first_ready_task(folder: SystemFolder) -> Task[Any]:
     tasks = preferred_tasks(folder)
-    ready = [task for task in tasks if _is_ready(task, folder)]
+    ready = [task for task in tasks if folder.is_ready_on(task)]
     if not ready:
         raise MissingResource(f"No task of {folder.name} is ready. Run `isicbench data prepare {tasks[0].name}`.")
     console.note(f"Using {ready[0].name}, the first task of {folder.name} whose data is ready.")
@@ -261,39 +250,3 @@ def _first_ready_task(folder: SystemFolder) -> Task[Any]:
         first_step = "" if task in ready else f"`isicbench data prepare {task.name}`, then "
         console.note(f"  For {task.name}: {first_step}`--task {task.name}`.")
     return ready[0]
-
-
-@contextmanager
-def _guarded(name: str, doing: str) -> Iterator[None]:
-    """Redirect a system's prints to standard error, and report its crash with the file and line."""
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    except (IsicbenchError, KeyboardInterrupt, Terminated):
-        raise
-    except BaseException as error:  # also sys.exit, which would end the run as if it had worked
-        if os.environ.get("ISICBENCH_TRACEBACK") and not isinstance(error, SystemExit):
-            raise
-        raise _failure(name, doing, error) from error
-
-
-def _failure(name: str, doing: str, error: BaseException) -> IsicbenchError:
-    if is_out_of_memory(error):
-        return SystemFailure(
-            f"{name} ran out of memory while {doing}. Close other programs, use smaller batches or a smaller model, "
-            "or try another --device. Finished work is kept."
-        )
-    if isinstance(error, OSError) and _concerns_the_cache(error):
-        return explained(error)
-    what = f"it called exit({error.code!r})" if isinstance(error, SystemExit) else f"{type(error).__name__}: {error}"
-    after_an_edit = "; after an edit, add --resume" if doing == "predicting" else ""
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return SystemFailure(
-        f"{name} failed while {doing}: {what} ({place.filename}:{place.lineno}). Finished work is kept, and the same "
-        f"command resumes{after_an_edit}. ISICBENCH_TRACEBACK=1 shows the traceback."
-    )
-
-
-def _concerns_the_cache(error: OSError) -> bool:
-    unwritable = error.errno in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC, errno.EDQUOT)
-    return unwritable and Path(str(error.filename)).is_relative_to(paths.home())

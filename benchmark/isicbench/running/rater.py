@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from isicbench import console, files, paths
 from isicbench.errors import InputError
 from isicbench.metrics.muse.judge import Judge
-from isicbench.redaction import redacted
+from isicbench.metrics.registry import fits
 from isicbench.running.chat import Chat
-from isicbench.running.registry import find_system
 from isicbench.running.system import Context
+from isicbench.running.system_folder import find_system
+from isicbench.support import console, files, paths
+from isicbench.support.redaction import redacted
 from isicbench.tasks import Item, Split
-from isicbench.tasks.base import pictures_of
+from isicbench.tasks.item import pictures_of
 
 _CHAT = f"{Chat.__module__}:{Chat.__name__}"
 # The folder may be one that writes explanations too. What it says to that end would bend the ratings.
@@ -55,7 +56,7 @@ class ChatRater:
             for item, text in questions.items()
         ]
         if new := {item.id: item for item in items if item not in self._replies}:
-            self._split.task.require_pictures(pictures_of(new.values()))
+            self._split.task.image_files.require(pictures_of(new.values()))
             self._chat.load(list(new.values()))
             with console.progress(Judge.family, len(new)) as advance:
                 for replies in self._chat.stream([list(new.values())]):
@@ -63,3 +64,9 @@ class ChatRater:
                     advance(len(replies))
             self._chat.usage(list(new.values()))  # it prints the tokens, and why a request failed
         return {item.id: self._replies[item] for item in items}
+
+
+def chat_judge(system: Path, split: Split) -> Judge:
+    if not fits(Judge, split.task):
+        raise InputError(f"A judge rates explanations, and {split.task.name} has none. Leave out --judge.")
+    return Judge(split, ChatRater(system, split))

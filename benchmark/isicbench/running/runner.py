@@ -11,36 +11,43 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from isicbench import console, files, model_output, outputs, paths, workers
-from isicbench.devices import describe_hardware
+from isicbench import workers
 from isicbench.errors import InputError, MissingResource, SystemFailure
-from isicbench.identity import Identity
-from isicbench.redaction import masked, redacted, secrets_in, secrets_in_environment
 from isicbench.running import journal
 from isicbench.running.launch import Launched, image_fingerprint
-from isicbench.running.prompted import PromptedSystem
+from isicbench.running.prompting.prompted_system import PromptedSystem
 from isicbench.running.system import System
+from isicbench.submissions import model_output
+from isicbench.submissions.identity import Identity
 from isicbench.submissions.submission import DISPLAY_KEYS, Header, Submission
+from isicbench.support import console, files, outputs, paths
+from isicbench.support.devices import describe_hardware
+from isicbench.support.redaction import masked, redacted, secrets_in, secrets_in_environment
 from isicbench.tasks import Item, Split
-from isicbench.tasks.base import pictures_of
+from isicbench.tasks.item import pictures_of
 
 _RECORDED_PACKAGES = ("isicbench", "torch", "transformers", "numpy", "pillow")
 
 
-def choose_items(launched: Launched, split: Split, limit: int | None, sample_seed: int | None = None) -> list[Item]:
-    """Whole units, until there are `limit` items or more: the first ones, or with `sample_seed` a sample."""
+def choose_items(
+    launched: Launched, split: Split, first: int | None, sample: int | None = None, seed: int = 0
+) -> list[Item]:
+    """Return all the items, or whole units up to that many items: the first ones, or a sample drawn by `seed`."""
+    if first is not None and sample is not None:
+        raise InputError("--limit takes the first items, and --sample a fair sample. Give only one of them.")
+    limit = first if sample is None else sample
     if limit is not None and limit < 1:
         raise InputError(f"The number of items must be 1 or more, not {limit}.")
     available = {item.id: item for item in available_items(split, launched.uses)}
     chosen: set[str] = set()
-    for unit in split.units if sample_seed is None else split.sample_order(sample_seed):
+    for unit in split.sample_order(seed) if sample else split.units:
         if limit and len(chosen) >= limit:
             break
         chosen.update(item for item in split.units[unit] if item in available)
     items = [available[item] for ids in split.units.values() for item in ids if item in chosen]
-    if limit and sample_seed is None and (narrow := split.narrowness(set(map(split.unit_of, chosen)))):
+    if first and (narrow := split.lack_of_variety(set(map(split.unit_of, chosen)))):
         console.warn(f"--limit takes the first items, which are of {narrow}. --sample {limit} spreads them.")
-    launched.task.require_pictures(pictures_of(items))
+    launched.task.image_files.require(pictures_of(items))
     return items
 
 
@@ -85,7 +92,7 @@ def run_system(
         raise InputError("The workers differ in their weights, images or packages. Give every machine the same.")
     place = None if launched.folder.is_shipped else str(launched.folder.place)
     log = journal.Journal(paths.home() / "runs" / files.digest([key, place])[:24], launched.fingerprints)
-    with workers.locked(log.folder):
+    with files.locked_for_workers(log.folder):
         done = _resume(log, name, len(items), resume)
         _predict(launched, [left for batch in share if (left := [item for item in batch if item.id not in done])], log)
         done |= {item: one for item, one in _finished(log).items() if not one.edited}
@@ -105,7 +112,7 @@ def run_system(
             content = _submission(launched, split, record, finished).encoded(path := path_of(identity))
             outputs.write(path, content, {"command": "run", **identity.known()}, force=force)
 
-        workers.from_first(write)
+        workers.on_rank_zero(write)
         log.remove()
     return identity, seconds
 

@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from isicbench import files, outputs
-from isicbench.running.registry import SystemFolder
+from isicbench.running.system_folder import SystemFolder
+from isicbench.support import files, outputs
 
 # Files and folders that a run or an editor leaves behind, and installed libraries.
 _NOT_A_PART = re.compile(
@@ -54,12 +54,6 @@ def fingerprint(path: Path) -> str:
     status = path.stat()
     large = status.st_size > _LARGEST_READ
     return f"{status.st_size},{status.st_mtime_ns}" if large else files.file_digest(path)[:16]
-
-
-def mentions(folder: SystemFolder, word: str) -> bool:
-    small = (path for path in source_files(folder).values() if path.stat().st_size <= _LARGEST_READ)
-    written = (path for path in small if path.suffix != ".jsonl")  # an earlier output repeats its settings
-    return any(re.search(rb"\b%s\b" % re.escape(os.fsencode(word)), path.read_bytes()) for path in written)
 
 
 def _named(word: str, place: Path) -> Iterator[Path]:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from isicbench.errors import InputError, SystemFailure
 from isicbench.running.tracing import Reasoning, Trace
-from isicbench.settings import SettingsT, parse_settings
+from isicbench.support.settings import SettingsT, parse_settings
 from isicbench.tasks import Item, Task
 from isicbench.tasks.base import TaskFacts
 
@@ -23,7 +23,7 @@ class Context:
 
     task: str
     profile: str
-    device: str  # as `--device` gave it; see `isicbench.devices.resolve_device`
+    device: str  # as `--device` gave it; see `isicbench.support.devices.resolve_device`
     seed: int
     settings: Mapping[str, Any]  # `[settings]` of its system.toml, then `--set`
     checkpoints: Path  # the task's folder in the cache, for whatever training makes
@@ -47,6 +47,12 @@ class System(ABC, Generic[ItemT]):
     def __init__(self, context: Context) -> None:
         """Check the settings here, and leave slow work to `load`."""
         self.context = context
+
+    def adopt_settings(self, other: "System[ItemT]") -> None:
+        """Decode as `other` would. A sweep over `decoding_settings` calls this, in place of loading again."""
+        self.context = other.context
+        if hasattr(other, "settings"):
+            self.settings: Any = other.settings
 
     def is_trained(self) -> bool:
         return True

@@ -7,26 +7,15 @@ from typing import Any
 import numpy as np
 
 from isicbench.errors import InputError
-from isicbench.metrics import Selection
 from isicbench.metrics.base import Floats
 from isicbench.metrics.columns import Columns
-from isicbench.scoring import statistics
-from isicbench.scoring.results import WHOLE, rounded, stored_form
+from isicbench.metrics.selection import Selection
+from isicbench.scoring import seeds, statistics
+from isicbench.scoring.results import WHOLE, Difference, rounded, stored_form
 from isicbench.scoring.scorer import join_signature, metric_rows, signatures, units_with
 from isicbench.scoring.subsets import Subset
 from isicbench.submissions.submission import Submission
-
-
-@dataclass(frozen=True)
-class Difference:
-    """The first submission's score minus the second's, its 95% interval, and a two-sided p-value."""
-
-    value: float
-    low: float
-    high: float
-    p: float
-    first: float
-    second: float
+from isicbench.tasks import Split
 
 
 @dataclass(frozen=True)
@@ -79,23 +68,13 @@ def compare_submissions(
     units = units_with(split, texts[0])
     part = Subset(split, subset, units, texts[0]).require_items()
     first_rows, second_rows = (part.rows(selection, side, metric_rows(selection, units, side)) for side in texts)
-    units = part.units
-    weights = statistics.resampling_weights(len(units))
+    found = paired_differences(selection, *([rows[None] for rows in side] for side in (first_rows, second_rows)))
     tracks = split.task.track(first.header.uses), split.task.track(second.header.uses)
     ranking = split.task.spec.ranking.get(tracks[0], "")
     lead = ranking if ranking in selection.names else selection.names[0]
 
-    differences, largest = {}, []
-    for metric, ours, theirs in zip(selection.metrics, first_rows, second_rows, strict=True):
-        scores = metric.reduce(ours.sum(0)), metric.reduce(theirs.sum(0))
-        resampled = statistics.differences(metric.reduce, weights @ ours, weights @ theirs)
-        for name, p in statistics.randomisation_p(ours, theirs, metric.reduce).items():
-            one, other = scores[0][name], scores[1][name]
-            figures = (float(one - other), *statistics.interval(resampled[name]), p, float(one), float(other))
-            differences[name] = Difference(*map(rounded, figures))
-        if lead in metric.names:
-            by_unit = metric.reduce(ours)[lead], metric.reduce(theirs)[lead]
-            largest = _largest_gaps(first, second, units, lead, by_unit, gaps)
+    place = next(place for place, metric in enumerate(selection.metrics) if lead in metric.names)
+    by_unit = [selection.metrics[place].reduce(side[place])[lead] for side in (first_rows, second_rows)]
     return Comparison(
         task=split.task.name,
         split=split.name,
@@ -105,26 +84,43 @@ def compare_submissions(
         items=len(part.items),
         partial=len(shared) < len(split.ids),
         signature=join_signature(signatures(split, selection)),
-        differences={name: differences[name] for name in selection.names},
-        largest_gaps=largest,
+        differences={name: found[name].rounded() for name in selection.names},
+        largest_gaps=_largest_gaps(texts, split, part.units, lead, by_unit, gaps),
         columns=selection.columns,
         subset=subset,
     )
 
 
+def paired_differences(
+    selection: Selection, first: Sequence[Floats], second: Sequence[Floats]
+) -> dict[str, Difference]:
+    """Test each score, given each metric's rows (runs, units, columns) for two systems."""
+    units = first[0].shape[1]
+    weights, found = statistics.resampling_weights(units), {}
+    for metric, ours, theirs in zip(selection.metrics, first, second, strict=True):
+        one, other = (seeds.scored(rows, weights, metric.reduce) for rows in (ours, theirs))
+        if len(ours) == len(theirs) == 1:
+            for name, p in statistics.randomisation_p(ours[0], theirs[0], metric.reduce).items():
+                ends = statistics.interval(one[name].resampled[0] - other[name].resampled[0])
+                values = one[name].values[0], other[name].values[0]
+                found[name] = Difference(values[0] - values[1], *ends, p, *values)
+        else:
+            wanted = (name for name in one if name in selection.names)
+            found |= {name: seeds.difference_over_seeds(one[name], other[name], units) for name in wanted}
+    return found
+
+
 def _largest_gaps(
-    first: Submission,
-    second: Submission,
+    texts: Sequence[dict[str, str]],
+    split: Split,
     units: Sequence[str],
     score: str,
     by_unit: Sequence[Floats],
     count: int,
 ) -> list[Gap]:
-    sizes = abs(by_unit[0] - by_unit[1]).round(6)
-    gaps = []
+    sizes, gaps = abs(by_unit[0] - by_unit[1]).round(6), []
     for index in np.argsort(-sizes, kind="stable")[: min(count, np.count_nonzero(sizes))]:
-        ids = [item for item in first.split.units[units[index]] if item in first.texts and item in second.texts]
-        texts = {item: (first.texts[item], second.texts[item]) for item in ids}
-        differing = {item: pair for item, pair in texts.items() if pair[0] != pair[1]}
+        pairs = {item: (texts[0][item], texts[1][item]) for item in split.units[units[index]] if item in texts[0]}
+        differing = {item: pair for item, pair in pairs.items() if pair[0] != pair[1]}
         gaps.append(Gap(units[index], score, rounded(by_unit[0][index]), rounded(by_unit[1][index]), differing))
     return gaps

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from isicbench.metrics import Selection
 from isicbench.metrics.base import Floats, Metric
+from isicbench.metrics.selection import Selection
 from isicbench.scoring.results import rounded
 from isicbench.submissions.submission import Submission
 

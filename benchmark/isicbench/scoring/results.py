@@ -1,17 +1,15 @@
-"""Results, their JSON form, and the rows that they are shown beside."""
+"""A run's result, and its JSON form."""
 
 import json
-import tomllib
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, astuple, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, SupportsFloat
 
-from isicbench import paths
-from isicbench.data.text import read_text
 from isicbench.errors import InputError
-from isicbench.formats import from_fields, version_fault
 from isicbench.metrics.columns import Columns
+from isicbench.support.formats import from_fields, version_fault
+from isicbench.support.text import read_text
 
 FORMAT = 1
 WHOLE = "all"
@@ -29,6 +27,21 @@ class Estimate:
     value: float
     low: float
     high: float
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first system's score minus the second's, its 95% interval, and a two-sided p-value."""
+
+    value: float
+    low: float
+    high: float
+    p: float
+    first: float
+    second: float
+
+    def rounded(self) -> "Difference":
+        return Difference(*map(rounded, astuple(self)))
 
 
 @dataclass(frozen=True)
@@ -107,38 +120,3 @@ def stored_form(described: Any) -> dict[str, Any]:
 
 def _estimates(holder: dict[str, Any]) -> dict[str, Estimate]:
     return {name: from_fields(Estimate, estimate) for name, estimate in holder["scores"].items()}
-
-
-@dataclass(frozen=True)
-class ReportedRow:
-    """Figures as a paper prints them. Nothing here was recomputed."""
-
-    system: str
-    source: str
-    scores: dict[str, float]
-    subsets: dict[str, dict[str, float]]
-    note: str
-
-
-def stored_entry(task: str, split: str, system: str) -> Result | None:
-    """A reference system's result, as it came with the package."""
-    path = paths.shipped(f"leaderboard/results/{task}/entries/{system}{'' if split == 'test' else f'.{split}'}.json")
-    return Result.load(path) if path.exists() else None
-
-
-def stored_controls(task: str) -> dict[str, Result]:
-    folder = paths.shipped(f"leaderboard/results/{task}/controls")
-    return {path.stem: Result.load(path) for path in sorted(folder.glob("*.json"))}
-
-
-def published() -> dict[str, Any]:
-    return tomllib.loads(read_text(paths.shipped("leaderboard/published.toml")))
-
-
-def reported_rows(task: str, split: str) -> list[ReportedRow]:
-    return [
-        ReportedRow(row["system"], paper["source"], row["scores"], row.get("subsets", {}), paper["notes"][task])
-        for paper in published()["papers"]
-        if task in paper["notes"] and split == paper["split"]
-        for row in paper["rows"]
-    ]

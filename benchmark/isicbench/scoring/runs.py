@@ -1,19 +1,20 @@
 """Telling which files are runs of one system under different seeds, and naming the systems."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from isicbench import console, files
-from isicbench.console import shorten
 from isicbench.errors import InputError
-from isicbench.identity import differences, settings_of, system_of
+from isicbench.submissions.identity import differences, settings_of, system_of
 from isicbench.submissions.reading import name_of
-from isicbench.submissions.submission import Submission
+from isicbench.submissions.submission import Header, Submission
+from isicbench.support import console, files
+from isicbench.support.console import shorten
 
+RunT = TypeVar("RunT")
 _LONGEST_LABEL = 40  # characters of settings; beyond that, systems are named by their files
 
 
@@ -29,7 +30,7 @@ class SystemRun:
 
     @property
     def system(self) -> dict[str, Any]:
-        return system_of(self.submission.header.run, self.submission.header.uses)
+        return system_of(self.submission.header)
 
 
 def group_runs(runs: Sequence[SystemRun]) -> dict[str, list[SystemRun]]:
@@ -56,15 +57,19 @@ def group_runs(runs: Sequence[SystemRun]) -> dict[str, list[SystemRun]]:
     return systems
 
 
-def _seeds_of_each_system(runs: Sequence[SystemRun]) -> list[list[SystemRun]]:
-    """Of runs with one name. Those whose headers differ only in the seed belong together; any other stands alone."""
+def group_seeds(runs: Iterable[RunT], header_of: Callable[[RunT], Header]) -> list[list[RunT]]:
+    """Group the runs of one name whose headers differ in the seed and in nothing else. Any other run stands alone."""
     by_system = defaultdict(list)
     for place, run in enumerate(runs):
-        is_declared = run.submission.header.system and run.seed is not None
-        by_system[files.digest(run.system if is_declared else place)].append(run)
+        by_system[place if header_of(run).seed is None else files.digest(system_of(header_of(run)))].append(run)
     groups = []
     for own in by_system.values():
-        groups += [own] if len({run.seed for run in own}) == len(own) else [[run] for run in own]
+        groups += [own] if len({header_of(run).seed for run in own}) == len(own) else [[run] for run in own]
+    return groups
+
+
+def _seeds_of_each_system(runs: Sequence[SystemRun]) -> list[list[SystemRun]]:
+    groups = group_seeds(runs, lambda run: run.submission.header if run.submission.header.system else Header())
     if len(groups) > 1 and len({run.seed for run in runs} - {None}) == len(runs):
         differing = " and ".join(differences(groups[0][0].system, groups[1][0].system)) or "files"
         name = shorten(runs[0].submission.system)

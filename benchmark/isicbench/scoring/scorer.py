@@ -4,19 +4,18 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from isicbench import console
 from isicbench.errors import InputError
-from isicbench.metrics import Selection
 from isicbench.metrics.base import Floats
+from isicbench.metrics.selection import Selection, select
 from isicbench.scoring import statistics
 from isicbench.scoring.items import item_records
 from isicbench.scoring.results import Estimate, Result, SubsetResult, rounded
 from isicbench.scoring.subsets import Subset
-from isicbench.submissions.submission import Submission
+from isicbench.submissions.submission import Header, Submission
+from isicbench.support import console
 from isicbench.tasks import Split
 
 OLD_TABLE = "it was predicted on another version of the test table"
-_REFERENCE_POINT = "it is a model-written reference point, which shows the headroom"
 
 
 def score_submission(submission: Submission, selection: Selection) -> Result:
@@ -36,11 +35,7 @@ def result_of(submission: Submission, selection: Selection, units: Sequence[str]
     covered = {metric.family: sum(map(metric.covers, units)) for metric in selection.metrics}
     parts = signatures(split, selection)
     eligible = bool(split.task.spec.ranking) and split.name == "test" and not submission.partial
-    objection = split.task.objection(submission.header.uses or (), submission.header.pool_limit) if eligible else None
-    if eligible and split.task.spec.folder and not split.digest.startswith(submission.header.split_digest):
-        objection = OLD_TABLE
-    if eligible and submission.header.is_reference_point:
-        objection = _REFERENCE_POINT
+    unranked_because = _unranked_because(submission) if eligible else None
     return Result(
         task=split.task.name,
         split=split.name,
@@ -49,7 +44,7 @@ def result_of(submission: Submission, selection: Selection, units: Sequence[str]
         items=len(texts),
         units=len(units),
         partial=submission.partial,
-        rankable=eligible and not objection,
+        rankable=eligible and not unranked_because,
         signature=join_signature(parts),
         signatures=parts,
         scores=_estimates(selection, rows),
@@ -57,10 +52,19 @@ def result_of(submission: Submission, selection: Selection, units: Sequence[str]
         labelled_units={family: count for family, count in covered.items() if count < len(units)},
         left_out=selection.left_out,
         sealed=submission.sealed,
-        unranked_because=objection,
+        unranked_because=unranked_because,
         columns=selection.columns,
         _records=lambda: item_records(submission, selection),
     )
+
+
+def _unranked_because(submission: Submission) -> str | None:
+    header, split, task = submission.header, submission.split, submission.split.task
+    if header.is_reference_point:
+        return "it is a model-written reference point, which shows the headroom"
+    if task.spec.folder and not split.digest.startswith(header.split_digest):
+        return OLD_TABLE
+    return task.policy.unranked_because(task.track(header.uses), header.uses or (), header.pool_limit)
 
 
 def units_with(split: Split, texts: Mapping[str, str]) -> list[str]:
@@ -110,3 +114,14 @@ def _estimates(selection: Selection, rows: Sequence[Floats]) -> dict[str, Estima
         for name, value in metric.reduce(family_rows.sum(0)).items():
             estimates[name] = Estimate(rounded(value), *map(rounded, statistics.interval(resampled[name])))
     return {name: estimates[name] for name in selection.names}
+
+
+def control_submission(split: Split, name: str) -> Submission:
+    control = split.task.control(name)
+    header = Header(uses=list(control.uses), description=control.description)
+    return Submission(split, name, header, control.predict(split))
+
+
+def score_control(submission: Submission, metrics: str | Sequence[str] = "all", device: str = "auto") -> Result:
+    meaningless = submission.split.task.control(submission.system).without
+    return score_submission(submission, select(submission.split, metrics, device, without=meaningless))

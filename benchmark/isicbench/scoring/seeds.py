@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from isicbench.metrics.base import Floats
 from isicbench.scoring import statistics
-from isicbench.scoring.results import Estimate, Result, rounded
+from isicbench.scoring.results import Difference, Estimate, Result, rounded
 
 LEVEL = 0.05
 _SMALLEST_P = 1 / (statistics.TRIALS + 1)  # as in the test of two single runs
@@ -28,21 +28,14 @@ class Scored(NamedTuple):
     resampled: Floats  # (R, B)
 
 
-class Test(NamedTuple):
-    difference: float
-    low: float
-    high: float
-    p: float
-
-
 def scored(rows: Floats, weights: Floats, reduce: statistics.Reducer) -> dict[str, Scored]:
     """From the runs' rows (R, U, C), and the bootstrap's weights (B, U)."""
     resampled = reduce(weights @ rows)
     return {name: Scored(values, resampled[name]) for name, values in reduce(rows.sum(1)).items()}
 
 
-def difference_over_seeds(first: Scored, second: Scored, units: int) -> Test:
-    """Two-sided. A system with one run counts as fixed."""
+def difference_over_seeds(first: Scored, second: Scored, units: int) -> Difference:
+    """Test the difference of two systems' means. A system with one run counts as fixed."""
     from scipy.optimize import brentq
 
     several = [side for side in (first, second) if len(side.values) > 1]
@@ -60,14 +53,15 @@ def difference_over_seeds(first: Scored, second: Scored, units: int) -> Test:
         parts = (sum(by_seed), seed_degrees), (by_item, max(1, units - 1))
         return math.hypot(*(_critical(level, degrees) * math.sqrt(variance) for variance, degrees in parts))
 
-    difference = float(first.values.mean() - second.values.mean())
+    means = float(first.values.mean()), float(second.values.mean())
+    difference = means[0] - means[1]
     if not rounded(difference):
         p = 1.0
     elif abs(difference) >= margin(_SMALLEST_P):
         p = _SMALLEST_P
     else:
         p = brentq(lambda level: margin(level) - abs(difference), _SMALLEST_P, 1.0)
-    return Test(difference, difference - margin(LEVEL), difference + margin(LEVEL), p)
+    return Difference(difference, difference - margin(LEVEL), difference + margin(LEVEL), p, *means)
 
 
 def mean_estimate(runs: Sequence[Estimate]) -> Estimate:

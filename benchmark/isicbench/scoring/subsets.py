@@ -6,8 +6,8 @@ from itertools import compress
 import numpy as np
 
 from isicbench.errors import InputError, unknown
-from isicbench.metrics import Selection
 from isicbench.metrics.base import Floats
+from isicbench.metrics.selection import Selection
 from isicbench.scoring.results import WHOLE
 from isicbench.tasks import Split
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from isicbench.devices import resolve_device
+from isicbench.support.devices import resolve_device
 
 Outcome = dict[str, list[float] | list[str]]  # by name: a sketch of tensors, or decoded texts
 

@@ -7,12 +7,12 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from isicbench import files
 from isicbench.board.state import Board
 from isicbench.errors import InputError
 from isicbench.site.pages import Pages
 from isicbench.site.repository import find_repository
 from isicbench.site.shown_data import PRIVATE
+from isicbench.support import files
 
 _MARKER = ".isicbench-site"
 _HOSTING_FILES = {".git", ".gitignore", ".nojekyll", "CNAME", ".DS_Store"}  # a folder with only these counts as empty

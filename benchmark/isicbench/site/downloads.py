@@ -3,10 +3,12 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from isicbench.board.state import Board
-from isicbench.reports.formats import as_csv
+from isicbench.reports.render import as_csv
 from isicbench.scoring.results import FORMAT, WHOLE
+from isicbench.scoring.rows import Row
 from isicbench.site.views import View
 
 
@@ -33,8 +35,13 @@ def write_downloads(board: Board, views: Sequence[View], folder: Path) -> None:
         "task": task,
         "entries": entries,
         "controls": [control.result.to_json() for control in board.controls_of(task)],
-        "reported": [vars(paper) for paper in whole[0].papers],
+        "reported": list(map(_reported, whole[0].papers)),
     }
     # With a BOM, so that a spreadsheet reads names as UTF-8.
     (folder / "results.csv").write_text(as_csv(records), encoding="utf-8-sig")
     (folder / "results.json").write_text(json.dumps(document), encoding="utf-8")
+
+
+def _reported(row: Row) -> dict[str, Any]:
+    whole, subsets = row.scores[WHOLE], {name: own for name, own in row.scores.items() if name != WHOLE}
+    return {"system": row.system, "source": row.provenance, "scores": whole, "subsets": subsets, "note": row.note}

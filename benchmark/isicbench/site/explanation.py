@@ -4,10 +4,10 @@ import math
 from pathlib import Path
 from typing import Any
 
-from isicbench import outputs
 from isicbench.running.tracing import Reasoning, Trace
 from isicbench.site.rendering import STATIC, templates
-from isicbench.tasks.base import Setting
+from isicbench.support import outputs
+from isicbench.tasks.item import Setting
 
 MADE_BY = {"command": "explain"}  # a page is made again in a moment, so any later one may replace it
 

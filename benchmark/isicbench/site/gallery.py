@@ -17,7 +17,7 @@ def gallery(views: Sequence[View], data: ShownData) -> list[dict[str, Any]]:
     plain = [entry for view in views for entry in view.browsable if _is_plain(entry)][:1]
     parts = []
     for view in views:
-        if view.track not in view.task.tracks_with_cells or not (leaders := _leaders(view)):
+        if view.track not in view.task.policy.tracks_with_cells or not (leaders := _leaders(view)):
             continue
         units = (unit for unit in split.sample_order(0) if len(split.units[unit]) > 1)
         targets = [split.units[unit][:_ISSUES] for unit in islice(units, _TARGETS)] or [split.ids[:1]]

@@ -4,7 +4,6 @@ import json
 import shlex
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +14,11 @@ from isicbench.board.ranks import LEVEL
 from isicbench.board.state import Board, Entry
 from isicbench.board.stored import StoredResult
 from isicbench.metrics.registry import describe
-from isicbench.reports.rows import Row
 from isicbench.scoring.results import WHOLE
-from isicbench.site import entries, validation
+from isicbench.scoring.rows import Row
+from isicbench.site import entry_page, validation
 from isicbench.site.downloads import write_downloads
-from isicbench.site.examples import write_examples
+from isicbench.site.example_browser import write_examples
 from isicbench.site.gallery import gallery
 from isicbench.site.rendering import STATIC, templates
 from isicbench.site.repository import Repository
@@ -100,7 +99,7 @@ class Pages:
         if data and (parts := gallery(views, data)):
             self._galleries[name] = f"{name}/data/{data.prefix}gallery.html" if data.prefix else f"{name}/gallery.html"
             yield self._galleries[name], "gallery.html", {"task": task, "parts": parts}
-        elif task.tracks_with_cells:
+        elif task.policy.tracks_with_cells:
             yield f"{name}/gallery.html", "gallery.html", {"task": task, "parts": [], "has_data": bool(data)}
 
     def _write_control(self, view: View, control: StoredResult) -> None:
@@ -112,16 +111,16 @@ class Pages:
         entry, slug = self._board.entries[run.source.file], run.stored.slug
         result, header, task = entry.result, entry.source.header, self._board.tasks[entry.result.task]
         view = next((view for view in self._boards if view.task is task and slug in view.slugs), None)
-        standing = entries.standing(view, system.stored.slug) if view else None
+        standing = entry_page.standing(view, system.stored.slug) if view else None
         self._entry_page(
             entry.stored,
-            view.row(entry) if view else replace(Row.measured(result, "entry"), slug=slug, header=header),
+            view.row(entry) if view else Row.of([result], slug=slug, header=header),
             view=view,
             standing=standing,
-            extremes=entries.best_and_worst(view, entry) if view and standing else None,
+            extremes=entry_page.best_and_worst(view, entry) if view and standing else None,
             browsable=entry.source.file in self._browsable,
             runs=system.runs,
-            commands=entries.commands(entry, self._argument(task)),
+            commands=entry_page.commands(entry, self._argument(task)),
             record=json.dumps(header.run, indent=1) if header.run else None,
         )
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from isicbench import files
-from isicbench.console import short_name, shorten
 from isicbench.metrics.columns import Score
-from isicbench.reports.formats import column_groups
+from isicbench.reports.render import column_groups
 from isicbench.scoring.results import Estimate
+from isicbench.support import files
+from isicbench.support.console import short_name, shorten
 
 STATIC = Path(__file__).with_name("static")
 _LONGEST_NAME = 80

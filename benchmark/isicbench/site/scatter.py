@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from isicbench.console import short_name
 from isicbench.metrics.columns import Score
-from isicbench.reports.rows import Row
+from isicbench.scoring.rows import Row
 from isicbench.site.views import View, round_ticks
+from isicbench.support.console import short_name
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 46, 14, 14, 42  # margins, in pixels
 _LETTER, _LINE, _RADIUS = 6.6, 13, 5  # about the room that a label's letter, its line and a mark take

@@ -4,10 +4,10 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from isicbench import console, files
 from isicbench.data.pictures import Picture
 from isicbench.errors import MissingResource
 from isicbench.metrics.registry import families_of
+from isicbench.support import console, files
 from isicbench.tasks import Task
 
 PRIVATE = "private/"  # a folder that no public site has, so that git tracks none of its files
@@ -19,7 +19,7 @@ class ShownData:
         self.split, self.prefix = task.split("test"), "" if task.built_in else PRIVATE
         self._task_folder, self._images = task_folder, dict[Picture, str | None]()
         try:
-            task.require_pictures(self.split.pictures(), download=False)
+            task.image_files.require(self.split.pictures(), download=False)
         except MissingResource as error:
             console.warn(f"{error} The site shows those that are there.")
         if self.prefix:

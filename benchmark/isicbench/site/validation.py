@@ -5,31 +5,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from isicbench import paths
 from isicbench.metrics.base import Metric
 from isicbench.metrics.registry import families_of, metric_class
 from isicbench.site.views import View
+from isicbench.support import paths
 
 FIGURES = "leaderboard/validity.json"
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ScoreEvidence:
     view: View  # the board whose controls are shown
     account: str  # a template; empty where the metric has none
     figures: Any  # None where there are none for this version of the metric
 
 
-def evidence(views: Sequence[View]) -> dict[str, Evidence]:
+def evidence(views: Sequence[View]) -> dict[str, ScoreEvidence]:
     """By task. Those that are made and ranked in the same way share that of the first."""
     stored = json.loads(paths.shipped(FIGURES).read_text("utf-8"))
-    shared, found = dict[object, Evidence](), {}
+    shared, found = dict[object, ScoreEvidence](), {}
     for view in views:
         task, score = view.task, view.score.name
         family = next((family for family in families_of(task).values() if family.column(task, score)), Metric)
         measured = metric_class(family.figures_of) if family.figures_of else family
         path, own = family.validation(task, score), stored.get(getattr(measured, "family", ""), {})
         figures = own["rows"] if own.get("version") == measured.version else None
-        one = Evidence(view, path.read_text("utf-8") if path else "", figures)
+        one = ScoreEvidence(view, path.read_text("utf-8") if path else "", figures)
         found[task.name] = shared.setdefault((type(task), task.spec.folder, score), one)
     return found

@@ -11,8 +11,9 @@ from isicbench.board.ranks import Ranking
 from isicbench.board.state import Board, Entry
 from isicbench.metrics.columns import Score, Section
 from isicbench.metrics.registry import describe
-from isicbench.reports.rows import Row
-from isicbench.scoring.results import WHOLE, Estimate, Result, reported_rows
+from isicbench.reports.papers import reported_rows
+from isicbench.scoring.results import WHOLE, Estimate, Result
+from isicbench.scoring.rows import Row
 from isicbench.submissions.submission import Header
 
 PAIRED_ENTRIES = 20
@@ -47,7 +48,7 @@ class View:
         self.controls = [self.control_row(result) for result in controls]
         # The papers' setting is the first track.
         self.papers = reported_rows(task, "test") if self._first_track else []
-        self.reported = [row for row in map(Row.reported, self.papers) if subset in row.scores]
+        self.reported = [row for row in self.papers if subset in row.scores]
         self.results = [*controls, *(entry.result for entry in listed)]
 
     def row(self, entry: Entry, rank: int | None = None) -> Row:
@@ -55,22 +56,18 @@ class View:
         if entry.stored.slug in self._look_alike:
             header = replace(header, title=f"{header.title or ''} ({result.system})")
         uses = list(dict.fromkeys(name if name in self.task.inputs else UNDECLARED for name in header.uses or [""]))
-        row = replace(
-            Row.measured(result, "point" if header.is_reference_point else "entry"),
-            slug=entry.stored.slug,
-            header=header,
-        )
-        return replace(row, uses=uses, rank=rank, sealed=result.sealed, runs=len(entry.runs))
+        runs, kind = [run.stored.result for run in entry.runs], "point" if header.is_reference_point else "entry"
+        return Row.of(runs, kind, slug=entry.stored.slug, header=header, uses=uses, rank=rank)
 
     def control_row(self, result: Result) -> Row:
         known = self.task.control(result.system)
         header = Header(uses=list(known.uses), description=known.description)
-        return replace(Row.measured(result, "control"), slug=result.system, header=header)
+        return Row.of([result], "control", slug=result.system, header=header)
 
     @property
     def browsable(self) -> Sequence[Entry]:
         """The entries whose examples the site shows, best first."""
-        if reason := self.task.unranked_tracks.get(self.track):
+        if reason := self.task.policy.unranked_tracks.get(self.track):
             return [entry for entry in self.without_rank if entry.result.unranked_because == reason]
         return self.ranking.entries
 
@@ -96,15 +93,14 @@ class View:
         return row.scores[self.subset].get((score or self.score).name)
 
     def value(self, row: Row, score: Score | None = None) -> float:
-        figure = self.figure(row, score)
-        return figure.value if isinstance(figure, Estimate) else figure or 0.0
+        return row.value(self.subset, (score or self.score).name) if self.figure(row, score) else 0.0
 
     def blocks(self, columns: Sequence[Score]) -> list[tuple[str, list[Row]]]:
         """The rows of each kind that have a figure in these columns."""
         kinds = {"entry": self.entries, "point": self.points, "unranked": self.unranked}
         kinds |= {"control": self.controls, "reported": self.reported}
         blocks = [
-            (kind, [row for row in rows if any(score.name in row.scores[self.subset] for score in columns)])
+            (kind, [row for row in rows if any(row.has(self.subset, score.name) for score in columns)])
             for kind, rows in kinds.items()
         ]
         return [(kind, rows) for kind, rows in blocks if rows]

@@ -8,14 +8,14 @@ from typing import Any
 
 from scipy import stats
 
-from isicbench import console
 from isicbench.errors import InputError
-from isicbench.metrics import select
 from isicbench.metrics.registry import families_of
+from isicbench.metrics.selection import select
 from isicbench.scoring.items import item_scores
 from isicbench.study.key import Key
 from isicbench.study.protocol import Figures, Rating
 from isicbench.study.studies import study_for
+from isicbench.support import console
 from isicbench.tasks import TaskArgument, load_task, named_task
 
 FORMAT = 1

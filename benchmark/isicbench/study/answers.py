@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from isicbench import console
-from isicbench.console import shorten
-from isicbench.data.columns import parse_records
-from isicbench.data.text import read_text
+from isicbench.data.csv_files import parse_records
 from isicbench.errors import InputError
-from isicbench.formats import version_fault
 from isicbench.study.key import Key, Trial
 from isicbench.study.protocol import Rating
 from isicbench.study.studies import study_for
+from isicbench.support import console
+from isicbench.support.console import shorten
+from isicbench.support.formats import version_fault
+from isicbench.support.text import read_text
 
 FORMAT = 1
 _LISTED_PROBLEMS = 50

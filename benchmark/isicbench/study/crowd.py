@@ -4,9 +4,9 @@ import html
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from isicbench import files
-from isicbench.console import printable
-from isicbench.spreadsheets import csv_text, is_formula
+from isicbench.support import files
+from isicbench.support.console import printable
+from isicbench.support.spreadsheets import csv_text, is_formula
 
 _WORD_JOINER = "\u2060"  # invisible, unlike the usual apostrophe, and no spreadsheet trims it
 

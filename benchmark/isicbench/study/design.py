@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from isicbench.errors import InputError
 from isicbench.scoring.comparison import check_pair
-from isicbench.scoring.controls import control_submission
+from isicbench.scoring.scorer import control_submission
 from isicbench.study.key import Key, Trial
 from isicbench.study.protocol import Sizes
 from isicbench.study.studies import study_for
 from isicbench.submissions.submission import Submission
-from isicbench.tasks.drawing import shuffled
+from isicbench.tasks.sampling import shuffled
 
 
 def design(

@@ -6,13 +6,13 @@ from typing import Any
 
 from jinja2 import FileSystemLoader
 
-from isicbench import files
 from isicbench.errors import InputError
 from isicbench.site.rendering import STATIC, templates
 from isicbench.study import answers
 from isicbench.study.crowd import write_tables
 from isicbench.study.key import Key, Trial
 from isicbench.study.studies import study_for
+from isicbench.support import files
 from isicbench.tasks import Split
 
 _IMAGE_SIDE = 480
@@ -29,7 +29,7 @@ def write_study(key: Key, split: Split, out: Path, key_path: Path) -> None:
     items = sorted({trial.item for trial in key.trials}, key=lambda item: files.digest([key.study, item]))
     study = study_for(key.kind)
     pictures = {item: picture for item in items if (picture := study.picture(split, item))}
-    split.task.require_pictures(pictures.values())
+    split.task.image_files.require(pictures.values())
 
     with files.atomic(out.resolve()) as folder:
         if not split.task.built_in:  # the forms show the data set's images or texts

@@ -7,16 +7,16 @@ from typing import Any, ClassVar
 
 import regex
 
-from isicbench import console
 from isicbench.errors import InputError
-from isicbench.metrics import select
+from isicbench.metrics.selection import select
 from isicbench.scoring.items import item_scores
 from isicbench.study.key import NOT_ANSWERED, Key
 from isicbench.study.protocol import Figures, Form, Judgements, RatingsByItem, Sizes, Study
+from isicbench.support import console
 from isicbench.tasks import Split
-from isicbench.tasks.drawing import shuffled
 from isicbench.tasks.isic.split import IsicSplit
 from isicbench.tasks.isic.task import IsicTask
+from isicbench.tasks.sampling import shuffled
 
 _IMAGES, _RATERS, _PER_RATER = 110, 105, 13  # the paper's
 _PUNCTUATION = regex.compile(r"(?!(?<=\w)[-']\w|(?<=\d)[.,:/]\d|[%&])[\p{P}`]")  # but not within words and numbers

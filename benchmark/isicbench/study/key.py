@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from isicbench import files
-from isicbench.data.text import read_text
 from isicbench.errors import InputError
-from isicbench.formats import from_fields, version_fault
+from isicbench.support import files
+from isicbench.support.formats import from_fields, version_fault
+from isicbench.support.text import read_text
 from isicbench.tasks import named_task
 
 FORMAT = 1

@@ -8,16 +8,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from isicbench import console
-from isicbench.console import shorten
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError
 from isicbench.scoring.statistics import randomisation_p
 from isicbench.study.key import ADEQUACY, Key, Trial
 from isicbench.study.protocol import Figures, Form, Judgements, Rating, RatingsByItem, Sizes, Study
+from isicbench.support import console
+from isicbench.support.console import shorten
 from isicbench.tasks import Split
-from isicbench.tasks.drawing import shuffled
 from isicbench.tasks.muse.task import MuseTask
+from isicbench.tasks.sampling import shuffled
 
 _POSTS, _RATERS = 50, 25  # the paper's
 _FLUENCY_BINS = 5

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from isicbench.reports.formats import Report, Table
+from isicbench.reports.render import Grid, Report
 from isicbench.study.analysis import Analysis
 from isicbench.study.protocol import Figures
 from isicbench.study.studies import study_for
@@ -29,10 +29,10 @@ def study_report(analysis: Analysis) -> Report:
     return Report(f"{analysis.study} on {analysis.task}", tables, notes, records)
 
 
-def _table(title: str, label: str, rows: Mapping[str, Figures], formats: Mapping[str, str]) -> Table:
+def _table(title: str, label: str, rows: Mapping[str, Figures], formats: Mapping[str, str]) -> Grid:
     headings = [label, *(name.removeprefix("majority_").removeprefix("kappa_").replace("_", " ") for name in formats)]
     cells = [
         [row, *("-" if own[name] is None else format(own[name], form) for name, form in formats.items())]
         for row, own in rows.items()
     ]
-    return Table(title, [("", heading) for heading in headings], [cells])
+    return Grid(title, [("", heading) for heading in headings], [cells])

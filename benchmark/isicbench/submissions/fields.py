@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from isicbench.console import shorten
-from isicbench.submissions.columns import ABSENT, Columns, columns_of, named_column
-from isicbench.submissions.ids import Ids, Splits, find_ids, require_ids
+from isicbench.submissions.field_paths import ABSENT, Columns, columns_of, named_column
+from isicbench.submissions.id_field import Ids, Splits, find_ids, require_ids
 from isicbench.submissions.reading import read_file
 from isicbench.submissions.records import ParsedFile, candidate_keys
 from isicbench.submissions.text_field import (
@@ -21,6 +20,7 @@ from isicbench.submissions.text_field import (
     plain,
     quotes,
 )
+from isicbench.support.console import shorten
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ def best_join(records: Sequence[Record], tasks: Sequence[Task[Any]], split: str 
 
 def _join(records: Sequence[Record], task: Task[Any], split: str, sealed: Mapping[str, str]) -> Join:
     """`sealed` gives the sealed id behind each record's id that is one."""
-    units, known_units = task.units(split), task.known_units()
+    units, known_units = task.units(split), task.source.known_units()
     join = Join(task, split, [item for ids in units.values() for item in ids])
     ids = set(join.ids)
     plain = {sealed_unit(task.name, unit): unit for unit in (*units, *known_units)} if sealed else {}
@@ -67,7 +67,7 @@ def _join(records: Sequence[Record], task: Task[Any], split: str, sealed: Mappin
     unsealed = {spelling: plain[item] for spelling, item in sealed.items() if item in plain}
     join.sealed = all(record.id in unsealed for record in records)
     for record in records:
-        item = record.id if record.id in ids else unsealed.get(record.id) or task.canonical_id(record.id)
+        item = record.id if record.id in ids else unsealed.get(record.id) or task.source.canonical_id(record.id)
         unit = task.unit_of(item) if record.by_image else item
         answered = [item] if item in ids else units.get(item)  # a caption for an image answers all its items
         if answered is None:

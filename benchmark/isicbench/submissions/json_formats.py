@@ -3,15 +3,15 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
-from isicbench.console import shorten
 from isicbench.submissions.records import MAX_RECORD_CHARACTERS, ParsedFile, candidate_keys
+from isicbench.support.console import shorten
 
 _LINE = re.compile(r"\S[^\n]*")
 _OBJECT_PER_LINE = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\S|\s*[^\s\[][^\n]*\n\s*\{")
-_BETWEEN_VALUES = re.compile(r"[\s,:]*")
+_VALUE_START = re.compile(r"[^\s,]")
 _UNFINISHED = re.compile(r"[\w\\.+-]{0,11}\s*")  # nothing, or the start of a word, a number or an escape
 _COLUMN_NAME = re.compile(r"[^./]*[^./\d]|[^./\d-]+\d")
 _OF_RECORDS = {"pred", "response", "answer", "result"}  # keys that are no issue's name
@@ -26,7 +26,6 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 # Not strict, so that a raw tab inside a text is read as people mean it.
-_PLAIN = json.JSONDecoder(strict=False)
 _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
 _FAULTS = (ValueError, KeyError, RecursionError)
 
@@ -73,30 +72,27 @@ def _read_lines(text: str, parsed: ParsedFile) -> None:
 
 
 def _read_document(text: str, parsed: ParsedFile) -> None:
-    for line, start, value in _values(text, 0, 1, _PLAIN):
-        members = ((number, member) for number, _, member in _values(text, start + 1, line, _DECODER))
-        if isinstance(value, list):
-            for number, member in members:
-                parsed.add_row(number, member)
-        elif not isinstance(value, dict):
-            parsed.add_row(line, value)
-        elif rows := _unwrapped(value) or _from_columns(value):
-            for row in rows:
-                parsed.add_row(line, row)
-        elif any(candidate_keys(tuple(value))) or not value.keys().isdisjoint({"isicbench", "task"}):
-            parsed.add_row(line, _DECODER.raw_decode(text, start)[0])
-        else:
-            for (number, key), (_, member) in zip(members, members, strict=True):
-                _read_member(number, key, member, parsed)
+    """Read one JSON value, or several in a row, as jq prints them."""
+    values, position = [], 0
+    while start := _VALUE_START.search(text, position):
+        value, position = _DECODER.raw_decode(text, start.start())
+        values.append(value)
+    parsed.counts_lines, numbers = False, count(1)
+    for value in values:
+        rows = _rows_in(value)
+        for row in rows or ():
+            parsed.add_row(next(numbers), row)
+        if rows is None:
+            for key, member in value.items():
+                _read_member(next(numbers), key, member, parsed)
 
 
-def _values(text: str, position: int, line: int, decoder: json.JSONDecoder) -> Iterator[tuple[int, int, Any]]:
-    """Yield each value with its line and its start, up to the end of the text or of the enclosing array or object."""
-    counted, ends = position, ("]", "}", "") if position else ("",)
-    while (gap := _BETWEEN_VALUES.match(text, position)) and text[gap.end() : gap.end() + 1] not in ends:
-        line, counted = line + text.count("\n", counted, gap.end()), gap.end()
-        value, position = decoder.raw_decode(text, counted)
-        yield line, counted, value
+def _rows_in(value: Any) -> list[Any] | None:
+    """Return the records in a JSON value, or None for an object that is keyed by id."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    is_record = any(candidate_keys(tuple(value))) or not value.keys().isdisjoint({"isicbench", "task"})
+    return _unwrapped(value) or _from_columns(value) or ([value] if is_record else None)
 
 
 def _read_member(line: int, key: str, value: Any, parsed: ParsedFile) -> None:

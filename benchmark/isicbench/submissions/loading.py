@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from isicbench.errors import InputError
-from isicbench.submissions.columns import columns_of, has_column
+from isicbench.submissions.field_paths import columns_of, has_column
 from isicbench.submissions.fields import Fields, add_records
-from isicbench.submissions.ids import Splits, find_ids
+from isicbench.submissions.id_field import Splits, find_ids
 from isicbench.submissions.matching import match
 from isicbench.submissions.reading import name_of, read_file
 from isicbench.submissions.records import ParsedFile

@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from isicbench import console, model_output
-from isicbench.console import shorten
 from isicbench.errors import InputError, MissingResource
+from isicbench.submissions import model_output
 from isicbench.submissions.joining import Join, best_join, likely_tasks
-from isicbench.submissions.records import ROUNDING_HINT, ParsedFile, Problem, Record, SubmissionError
+from isicbench.submissions.records import ROUNDING_HINT, ParsedFile, Problem, Record
 from isicbench.submissions.submission import Header, Submission
+from isicbench.support import console
+from isicbench.support.console import shorten
 from isicbench.tasks import Task, TaskArgument, load_task, named_task
 from isicbench.tasks.sealing import sealed_id
 
@@ -31,14 +32,14 @@ def match(
     """
     header = parsed.header or Header()
     if not parsed.records:
-        raise SubmissionError(parsed.label, parsed.problems or [Problem(None, "it holds no predictions.")])
+        raise parsed.error(parsed.problems or [Problem(None, "it holds no predictions.")])
     try:
         named = load_task(task) if task else named_task(header.task, own_tasks) if header.task else None
         tasks = [named] if named else likely_tasks(parsed.records, own_tasks)
         join = best_join(parsed.records, tasks, split or header.split)
     except (InputError, MissingResource) as error:
         if parsed.problems:
-            raise SubmissionError(parsed.label, parsed.problems) from error
+            raise parsed.error(parsed.problems) from error
         raise type(error)(f"{parsed.label}: {error}") from error
     if join is None:
         first = parsed.records[0]
@@ -47,9 +48,9 @@ def match(
             f"the ids, such as {shorten(first.id)}, are of no task. See them with `isicbench data export`. "
             "For a task of your own, name its folder with --task.",
         )
-    summary, details = _id_problems(join, parsed.records, partial, bool(parsed.problems))
+    summary, details = _id_problems(join, parsed, partial)
     if problems := [*summary, *sorted([*parsed.problems, *details], key=lambda problem: problem.line or 0)]:
-        raise SubmissionError(parsed.label, problems)
+        raise parsed.error(problems)
     if rivals := [other.split for other in join.rivals if partial or not other.missing]:
         splits = " and ".join([join.split, *rivals])
         raise parsed.refusal(None, f"its ids fit {splits} of {join.task.name}. Say which it is for, with --split.")
@@ -68,10 +69,8 @@ def match(
     return submission
 
 
-def _id_problems(
-    join: Join, records: Sequence[Record], partial: bool, is_damaged: bool
-) -> tuple[list[Problem], list[Problem]]:
-    """The counts with the next step, and each id at fault."""
+def _id_problems(join: Join, parsed: ParsedFile, partial: bool) -> tuple[list[Problem], list[Problem]]:
+    """Return a summary with the next step, and a problem for each id at fault."""
     missing = [] if partial and join.found else join.missing
     if not (missing or join.unknown or join.repeated):
         return [], []
@@ -83,12 +82,13 @@ def _id_problems(
     if missing:
         examples = [sealed_id(join.task.name, item) if join.sealed else item for item in missing[:3]]
         summary += f" Missing: {', '.join(examples)}{', ...' if missing[3:] else '.'}"
-    if other := _other_fit(join, records):
+    if other := _other_fit(join, parsed.records):
         summary += f" They fit {other.task.name} {other.split}: use --task {other.task.name} --split {other.split}."
-    elif missing and not (join.unknown or is_damaged):
+    elif missing and not (join.unknown or parsed.problems):
         summary += " Add them. With --partial, `score` takes what is there, unranked."
+    where = "on line" if parsed.counts_lines else "in record"
     details = [
-        Problem(record.line, f"the id {shorten(record.id)} is repeated; it is also on line {earlier.line}.")
+        Problem(record.line, f"the id {shorten(record.id)} is repeated; it is also {where} {earlier.line}.")
         for record, earlier in join.repeated
     ]
     mangled = _mangled_forms(join.missing)

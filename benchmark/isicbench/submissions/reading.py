@@ -7,10 +7,10 @@ import zlib
 from itertools import islice
 from pathlib import Path
 
-from isicbench.data.text import decode
+from isicbench.submissions.csv_formats import read_table
 from isicbench.submissions.json_formats import read_json
 from isicbench.submissions.records import ParsedFile, named_ids
-from isicbench.submissions.tables import read_table
+from isicbench.support.text import decode
 
 MAX_BYTES = 256 << 20
 _TOO_LARGE = f"over {MAX_BYTES >> 20} MB, which no task's predictions need. Is it the right file?"
@@ -38,7 +38,7 @@ def read_file(path: Path) -> ParsedFile:
         raise parsed.refusal(None, "the file is empty.")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise parsed.refusal(line, "a NUL byte, so the file is damaged or is not text. Write it again.")
+        raise parsed.refusal(line, "a NUL byte, so the file is damaged, or is UTF-16 without a BOM. Write it as UTF-8.")
     (read_json if _JSON_START.match(text) else read_table)(text, parsed)
     # A header may leave out the key `isicbench`, but other tools put `task` into every record.
     bare = [row for row in parsed.rows if "task" in row.fields and not named_ids(row.fields)]
@@ -58,9 +58,8 @@ def _content(path: Path, parsed: ParsedFile) -> bytes:
         if path.stat().st_size > MAX_BYTES:
             raise parsed.refusal(None, _TOO_LARGE)
         with path.open("rb") as file:
-            content = b"".join(
-                islice(iter(lambda: file.read(1 << 20), b""), (MAX_BYTES >> 20) + 1)
-            )  # a pipe has no size
+            chunks = islice(iter(lambda: file.read(1 << 20), b""), (MAX_BYTES >> 20) + 1)  # a pipe has no size
+            content = b"".join(chunks)
     except FileNotFoundError as error:
         raise parsed.refusal(None, "no such file. Check the path.") from error
     except IsADirectoryError as error:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from isicbench.console import shorten
 from isicbench.errors import InputError
-from isicbench.formats import version_fault
-from isicbench.model_output import answer_in
+from isicbench.submissions.model_output import answer_in
 from isicbench.submissions.submission import DISPLAY_KEYS, FORMAT, Header
+from isicbench.support.console import shorten
+from isicbench.support.formats import version_fault
 
 MAX_TEXT_CHARACTERS = 10_000
 MAX_RECORD_CHARACTERS = 1 << 20
@@ -51,7 +51,7 @@ class Record(NamedTuple):
     by_image: bool = False  # from a format that is keyed by image, and may hold other tasks' images
 
 
-class Row(NamedTuple):
+class RawRecord(NamedTuple):
     """A JSON object or a table's row, of which it is not yet known what is the id and what the text."""
 
     line: int
@@ -64,8 +64,9 @@ class ParsedFile:
     header: Header | None = None
     records: list[Record] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)  # they become records once their fields are chosen
+    rows: list[RawRecord] = field(default_factory=list)  # they become records once their fields are chosen
     unwrapped: int = 0  # the texts that held more than their answer
+    counts_lines: bool = True  # False for a JSON document, where `line` is the number of a record
 
     def problem(self, line: int | None, cause: str) -> None:
         self.problems.append(Problem(line, cause))
@@ -73,8 +74,13 @@ class ParsedFile:
             raise self.refusal(line, f"stopped reading after {MAX_PROBLEMS:,} problems.")
 
     def refusal(self, line: int | None, cause: str) -> SubmissionError:
-        """The error for a fatal problem, with all the earlier ones."""
-        return SubmissionError(self.label, [*self.problems, Problem(line, cause)])
+        """Return the error for a fatal problem, with all the earlier ones."""
+        return self.error([*self.problems, Problem(line, cause)])
+
+    def error(self, problems: list[Problem]) -> SubmissionError:
+        if not self.counts_lines:
+            problems = [Problem(None, f"record {number}: {cause}" if number else cause) for number, cause in problems]
+        return SubmissionError(self.label, problems)
 
     def add(self, line: int, item: Any, text: Any, *, by_image: bool = False, prompt: str = "") -> None:
         self._check_count(line, self.records)
@@ -99,7 +105,7 @@ class ParsedFile:
             self.add_header(line, fields)
         else:
             self._check_count(line, self.rows)
-            self.rows.append(Row(line, fields))
+            self.rows.append(RawRecord(line, fields))
 
     def _check_count(self, line: int, found: Sized) -> None:
         if len(found) >= MAX_RECORDS:

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from isicbench import files
-from isicbench.redaction import redacted, secrets_in_environment
+from isicbench.support import files
+from isicbench.support.redaction import redacted, secrets_in_environment
 from isicbench.tasks import Split
 
 FORMAT = 1

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from isicbench import console
-from isicbench.console import shorten
-from isicbench.submissions.columns import Columns
-from isicbench.submissions.ids import Ids
+from isicbench.submissions.field_paths import Columns
+from isicbench.submissions.id_field import Ids
 from isicbench.submissions.records import ParsedFile
+from isicbench.support import console
+from isicbench.support.console import shorten
 
 # These match the last name in a field's path, in lower case and with spaces between its words.
 _PREDICTED = r"pred(ict(ed|ions?)?|s)?|gen(erat(ed|ions?))?|hyp(s|othes[ie]s)?"

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from isicbench import console, plugins
 from isicbench.data.catalogue import task_specs
 from isicbench.errors import InputError, unknown
-from isicbench.tasks.base import Item, Split, Task
+from isicbench.support import console
+from isicbench.tasks.base import Split, Task
+from isicbench.tasks.item import Item
+from isicbench.user_code import loading
 
 __all__ = ["Item", "Split", "Task", "TaskArgument", "all_tasks", "load_task", "named_task"]
 
@@ -36,13 +38,14 @@ def load_task(name: TaskArgument) -> Task[Any]:
 
 
 def named_task(name: str, own: Sequence[Task[Any]] = ()) -> Task[Any]:
-    """Never from a folder but those of `own`, since a submission's header may give the name, and a folder runs code."""
+    """Return a built-in or installed task, or one of `own`. A header may give the name, so no folder's code is run."""
     if found := [task for task in own if task.name == name]:
         return found[0]
     if spec := task_specs().get(name):
-        task: Task[Any] = pkgutil.resolve_name(spec.entry)(spec)
+        source = [named_task(spec.options["source"])] if "source" in spec.options else []
+        task: Task[Any] = pkgutil.resolve_name(spec.entry)(spec, *source)
         return task
-    if point := plugins.installed(ENTRY_POINTS).get(name):
+    if point := loading.installed(ENTRY_POINTS).get(name):
         from isicbench.tasks.manifest import load_package
 
         return load_package(point)
@@ -65,4 +68,4 @@ def all_tasks(own: Sequence[Task[Any]] = ()) -> list[Task[Any]]:
 
 
 def _names() -> list[str]:
-    return list(dict.fromkeys([*task_specs(), *plugins.installed(ENTRY_POINTS)]))
+    return list(dict.fromkeys([*task_specs(), *loading.installed(ENTRY_POINTS)]))

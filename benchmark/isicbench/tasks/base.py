@@ -1,4 +1,4 @@
-"""What every task offers: frozen splits, the inputs that a system may see, and controls."""
+"""A task's data: its frozen splits, their gold, and the inputs that a system may see."""
 
 import os
 import re
@@ -9,84 +9,29 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from isicbench import console, files, own_code
 from isicbench.data.catalogue import TaskSpec
 from isicbench.data.pictures import Picture
-from isicbench.errors import InputError, MissingResource, unknown
-from isicbench.tasks.drawing import shuffled
-
-DESCRIBE = "Describe the image in one short sentence."
+from isicbench.errors import InputError, unknown
+from isicbench.support import console, files
+from isicbench.tasks.corpus import Corpus
+from isicbench.tasks.description import TaskDescription
+from isicbench.tasks.images import ImageFolder
+from isicbench.tasks.item import Item, Setting, unit_of
+from isicbench.tasks.ranking import RankingPolicy
+from isicbench.tasks.sampling import shuffled
+from isicbench.user_code import signing
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Item:
-    """The inputs for one prediction. An input that the system did not declare is None."""
-
-    id: str
-    image: Picture | None
-
-    @property
-    def batch_key(self) -> str:
-        """Items with the same key share work, so the runner hands them over together."""
-        return self.id
-
-    def pictures(self) -> Iterable[Picture]:
-        return [self.image] if self.image else []
-
-    def to_json(self) -> dict[str, Any]:
-        """The id and the declared inputs, with images as paths."""
-        return {"id": self.id, **({"image": str(self.image.path)} if self.image else {})}
-
-    def default_prompt(self) -> str:
-        """A template for a prompted model."""
-        return DESCRIBE
-
-    def comparison_prompt(self) -> str:
-        """The template for a model that is shown the item's `groups` too."""
-        return self.default_prompt()
-
-    def prompt_fields(self) -> dict[str, str | None]:
-        """What a template may name. None where the task, or the system's `uses`, does not give it."""
-        return dict.fromkeys(("caption", "question", "part", "aspect"))
-
-    def groups(self) -> tuple[Sequence[Picture], Sequence[Picture]] | None:
-        """The other images of the item's own group, and those of the group that it is compared with."""
-        return None
-
-
-def unit_of(item: str) -> str:
-    """The image or post behind an id. The items of a unit that has several are `<unit>#<anything>`."""
-    return item.rpartition("#")[0] or item
-
-
-def pictures_of(items: Iterable[Item]) -> set[Picture]:
-    # Items share their pools' pictures, and identity is far cheaper to hash than a path.
-    return set({id(picture): picture for item in items for picture in item.pictures()}.values())
-
-
-@dataclass(frozen=True)
-class Setting:
-    """What an item asks, for a person who reads its predictions."""
-
-    question: str
-    grouping: str = ""  # a sentence on what its cell is
-    cell: Sequence[Picture] = ()  # it may hold the target
-    distractors: Sequence[Picture] = ()
-
-
-class Split(ABC):
+class Split(Corpus):
     """A frozen split with its gold. Metrics, controls and training get one; prediction never does."""
 
-    references_in_digest: ClassVar[bool] = True  # where they are optional, metrics sign them instead
     seals_each_item: ClassVar[bool] = False  # whether an image that is no target gets a new sealed name in every item
 
     def __init__(self, task: "Task[Any]", name: str, units: Mapping[str, Sequence[str]]) -> None:
-        self.task = task
-        self.name = name
-        self.units = units  # a post or an image -> the ids of its items
-        self.ids = [item for items in units.values() for item in items]
+        super().__init__(units, task.name)
+        self.task, self.name = task, name
         self.subsets: Mapping[str, Collection[str]] = {}  # name -> its units, or its items
 
     @cached_property
@@ -96,10 +41,6 @@ class Split(ABC):
     @property
     def signature(self) -> str:
         return f"{self.name},{self.digest[:12]}"
-
-    @abstractmethod
-    def listing(self) -> Sequence[str]:
-        """The names of all the split's images or posts."""
 
     def picture_of(self, unit: str) -> Picture:
         return self.task.picture(unit)
@@ -114,14 +55,6 @@ class Split(ABC):
     def is_in(self, subset: str, item: str) -> bool:
         return item in self.subsets[subset] or self.unit_of(item) in self.subsets[subset]
 
-    def references(self, item: str) -> Sequence[str]:
-        """The human texts that a prediction is compared with, for an item or its unit. Empty if there are none."""
-        return ()
-
-    def source(self, item: str) -> str | None:
-        """The text that a prediction is about, such as a sarcastic caption."""
-        return None
-
     @abstractmethod
     def answer_key(self, item: str) -> dict[str, Any]:
         """An item's gold, as JSON."""
@@ -131,16 +64,15 @@ class Split(ABC):
         return {name: str(value) for name, value in self.answer_key(item).items()}
 
     def setting(self, item: str, track: str) -> Setting | None:
-        """None where all items ask the same."""
+        """Return what an item asks, for display, or None if all items ask the same."""
         return None
 
     def item_record(self, item: str, text: str) -> dict[str, Any]:
-        """An item's inputs and gold beside a prediction, as JSON."""
         unit = self.unit_of(item)
         subsets = {"subsets": [name for name in self.subsets if self.is_in(name, item)]} if self.subsets else {}
-        image = os.path.relpath(self.picture_of(unit).path, self.task.image_folder)
+        image = os.path.relpath(self.picture_of(unit).path, self.task.image_files.path)
         source = {} if self.source(item) is None else {"caption": self.source(item)}
-        return {"image": image, **source, **subsets, "references": list(self.references(item)), "prediction": text}
+        return {"image": image, **source, **subsets, **super().item_record(item, text)}
 
     def model_answer(self, item: str) -> str | None:
         """A right answer, to show a prompted model as an example."""
@@ -150,8 +82,8 @@ class Split(ABC):
         """All the units, so that the first few are a fair sample."""
         return shuffled(self.units, f"sample/{seed}")
 
-    def narrowness(self, units: Collection[str]) -> str | None:
-        """What some of the units lack of the whole split's variety, if anything."""
+    def lack_of_variety(self, units: Collection[str]) -> str | None:
+        """Describe how these units are less varied than the split, as in "2 of 50 species". None if they are not."""
         return None
 
     @abstractmethod
@@ -164,7 +96,7 @@ class Split(ABC):
 
     @abstractmethod
     def export(self) -> Iterable[dict[str, Any]]:
-        """Every item's inputs, as JSON. Images are named relative to the task's `image_folder`."""
+        """Every item's inputs, as JSON. Images are named relative to the task's folder of images."""
 
     def suspicions(self, texts: Mapping[str, str]) -> list[str]:
         """Warnings about texts that look like the wrong column of a file."""
@@ -193,13 +125,6 @@ class Defaults(NamedTuple):
     ranking: str  # empty for a task that is not ranked
 
 
-class Paper(NamedTuple):
-    authors: str
-    year: int
-    title: str
-    url: str
-
-
 @dataclass(frozen=True)
 class TaskFacts:
     """What a system may know of its task, say to choose the size of its model."""
@@ -209,26 +134,20 @@ class TaskFacts:
     image_side: int | None = None  # in pixels, where all images have one size
 
 
-class Task(ABC, Generic[SplitT]):
+class Task(TaskDescription, ABC, Generic[SplitT]):
     kind: ClassVar[str] = "other"
     inputs: ClassVar[tuple[str, ...]]  # what `uses` may name
     text_inputs: ClassVar[tuple[str, ...]] = ()  # those of them that need no image
-    tracks: ClassVar[Mapping[str, str]] = {"all": ""}  # each with its description
-    unranked_tracks: ClassVar[Mapping[str, str]] = {}  # each with the reason
-    controls: ClassVar[Mapping[str, Control]] = {}
-    built_in: bool = False  # made from what the package holds, and so always ready
-    introduction: ClassVar[Path | None] = None  # a template that introduces its kind on the site's front page
-    paper: ClassVar[Paper | None] = None  # the one that introduced its kind
-    purpose: ClassVar[str] = ""  # what a system must do, in a sentence
-    terms: ClassVar[str] = ""  # a few sentences for its pages, which define the words that they use
-    about_inputs: ClassVar[Mapping[str, str]] = {}
-    usual_inputs: ClassVar[tuple[str, ...]] = ()  # what a prompted model gets, in the site's steps for submitting
     prompted_instead: ClassVar[Mapping[str, str]] = {}  # an input -> the one that a prompted model gets in its place
+    controls: ClassVar[Mapping[str, Control]] = {}
+    policy: RankingPolicy = RankingPolicy()
+    built_in: bool = False  # made from what the package holds, and so always ready
 
     def __init__(self, spec: TaskSpec) -> None:
         self.spec = spec
         self.name = spec.name
-        self.signature = ",".join([spec.name, f"v{spec.version}", *own_code.signature(type(self))])
+        self.signature = ",".join([spec.name, f"v{spec.version}", *signing.signature(type(self))])
+        self.source: Task[Any] = self  # the task that has the images and labels; for puzzles, another one
         self._cache: dict[str, Any] = {}  # all that was read from the prepared data
 
     @classmethod
@@ -238,11 +157,6 @@ class Task(ABC, Generic[SplitT]):
     @property
     def facts(self) -> TaskFacts:
         return TaskFacts(self.kind, self.spec.splits["train"].size if "train" in self.spec.splits else 0)
-
-    @property
-    def source(self) -> "Task[Any]":
-        """The task whose images and labels this one is made from. For most, that is the task itself."""
-        return self
 
     @property
     def checkpoint_name(self) -> str:
@@ -260,45 +174,24 @@ class Task(ABC, Generic[SplitT]):
 
         return self._cached(f"split {name}", verified)
 
-    @property
-    def tracks_with_cells(self) -> Sequence[str]:
-        """Those on which `Split.setting` has pictures, for the site's gallery."""
-        return ()
-
-    def edition(self, digest: str) -> str:
-        """Results are compared within one edition. Only a task that is made from any files given has several."""
-        return ""
-
     def unit_of(self, item: str) -> str:
-        """It needs no data, so that a board can rank stored results."""
+        """Return the item's image or post id. This reads no data, so that a board can rank stored results."""
         return unit_of(item)
 
     def recognises(self, ids: Iterable[str]) -> bool:
         """Whether a file with these ids may be for this task."""
         return bool(self.spec.id_pattern) and any(map(re.compile(self.spec.id_pattern).match, ids))
 
-    def statistics(self) -> dict[str, dict[str, float]]:
-        """Figures that describe the data, by split and by name."""
-        return {name: {"items": len(self.split(name).ids)} for name in self.spec.splits}
-
-    def own_item(self, target: Path, cell: Path, others: Path, uses: Collection[str]) -> Item:
-        """An item of a user's own pictures, for `isicbench caption`."""
-        raise InputError(f"This system is for {self.name}, which has no partitions. Try --system vlm_s1_c_h.")
-
-    def own_post(self, image: Path, caption: str, uses: Collection[str]) -> Item:
-        """An item of a user's own post, for `isicbench sarcasm`."""
-        raise InputError(f"This system is for {self.name}, which has no posts. Try --system bart_context.")
-
     def units(self, split: str) -> Mapping[str, Sequence[str]]:
-        """A split's units with their ids. Unverified, so that trying a file against every split stays cheap."""
+        """Return a split's item ids by unit. The pins are not checked, so trying a file on every split is cheap."""
         return self._cached(f"units {split}", lambda: self._build(split).units)
 
     def known_units(self) -> Collection[str]:
-        """The images that a file of per-image captions may hold beyond this task's."""
+        """Return all the data set's images. A file of per-image captions may hold those that the task lacks."""
         return ()
 
     def canonical_id(self, item: str) -> str:
-        """The id that another spelling stands for."""
+        """Return the usual spelling of an id."""
         return item
 
     @property
@@ -306,12 +199,13 @@ class Task(ABC, Generic[SplitT]):
     def folder(self) -> Path:
         """The task's prepared data in the cache."""
 
-    @property
-    def image_folder(self) -> Path:
-        return self.folder / "images"
+    @cached_property
+    def image_files(self) -> ImageFolder:
+        advice = f"Run `isicbench data prepare {self.name}`, with `--from DIR` if you have them."
+        return ImageFolder(self.folder / "images", self.name, advice, self._supply_pictures)
 
     def picture(self, name: str) -> Picture:
-        return Picture(self.image_folder / name)
+        return Picture(self.image_files.path / name)
 
     def control(self, name: str) -> Control:
         if name not in self.spec.controls:
@@ -329,35 +223,12 @@ class Task(ABC, Generic[SplitT]):
         return any(name in self.inputs and name not in self.text_inputs for name in uses)
 
     def track(self, uses: Collection[str] | None) -> str:
-        """The group of entries that one with these inputs may be ranked with."""
+        """Return the track of an entry with these inputs. Entries are ranked within a track."""
         return "all"
-
-    def objection(self, uses: Collection[str], pool_limit: int | None = None) -> str | None:
-        """Why an entry is listed but not ranked, if so. It saw at most `pool_limit` images on a side of a pool."""
-        return None
-
-    def require_pictures(self, pictures: Iterable[Picture], *, download: bool = True) -> None:
-        """Make sure that these images are there, before any work starts."""
-        paths = sorted({picture.path for picture in pictures})
-        if not all(path.exists() for path in paths):
-            self._supply_pictures(download)
-        if missing := [path for path in paths if not path.exists()]:
-            raise MissingResource(
-                f"{len(missing):,} of the {len(paths):,} images needed for {self.name} are missing, such as "
-                f"{missing[0]}. {self.advice_on_images}"
-            )
-
-    @property
-    def advice_on_images(self) -> str:
-        return f"Run `isicbench data prepare {self.name}`, with `--from DIR` if you have them."
-
-    @property
-    def advice_on_pins(self) -> str:
-        return f"Prepare it again from an unchanged copy: `isicbench data prepare {self.name} --from DIR`."
 
     def missing_pictures(self) -> list[Path]:
         """The task's images that are not in the cache."""
-        pictures = (picture for name in self.spec.splits for picture in self._build(name).pictures())
+        pictures = (picture for name in self.spec.splits for picture in self.source._build(name).pictures())
         return [picture.path for picture in pictures if not picture.path.exists()]
 
     def can_run(self) -> bool:
@@ -392,7 +263,7 @@ class Task(ABC, Generic[SplitT]):
         if images:
             if self.built_in:  # drawing them again replaces any that is damaged
                 self._supply_pictures(download=False)
-            self.require_pictures(pictures)
+            self.image_files.require(pictures)
 
     @abstractmethod
     def _build(self, name: str) -> SplitT: ...
@@ -401,7 +272,10 @@ class Task(ABC, Generic[SplitT]):
         """Draw or fetch the images, for a task that does so on first use."""
 
     def _verify(self, split: Split, *, official: bool = False) -> None:
-        pins, advice = self.spec.splits[split.name], self.advice_on_pins
+        pins = self.spec.splits[split.name]
+        advice = f"Prepare it again from an unchanged copy: `isicbench data prepare {self.source.name} --from DIR`."
+        if self.spec.folder:
+            advice = "Restore its tables. If the change is meant, raise `version` in its task.toml, and pin it again."
         if pins.listing and files.digest(sorted(split.listing())) != pins.listing:
             raise InputError(
                 f"The {split.name} split of {self.name} does not list the {pins.size:,} entries that are "

@@ -8,11 +8,12 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from isicbench import console, files, paths
-from isicbench.cache import Array, ArrayCache
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError
+from isicbench.support import console, files, paths
+from isicbench.support.cache import Array, ArrayCache
 from isicbench.tasks.base import Split, SplitT, Task, TaskFacts
+from isicbench.tasks.images import ImageFolder
 
 _COMPRESSED = (".jpg", ".jpeg", ".png", ".webp")
 
@@ -24,8 +25,10 @@ class FolderTask(Task[SplitT]):
         return self.spec.folder
 
     @cached_property
-    def image_folder(self) -> Path:
-        return self.folder / Path(self.spec.options["images"]).expanduser()
+    def image_files(self) -> ImageFolder:
+        advice = f"Put them there, or set `images` in {self.folder / 'task.toml'} to their folder."
+        path = self.folder / Path(self.spec.options["images"]).expanduser()
+        return ImageFolder(path, self.name, advice, self._supply_pictures)
 
     def file(self, name: str) -> Path:
         """A file that its task.toml names."""
@@ -58,7 +61,7 @@ class FolderTask(Task[SplitT]):
         return name
 
     def _migrate_weights(self, splits: Sequence[Split], pictures: Sequence[Picture], name: str) -> None:
-        """Take over the folder that is named by the images' sizes alone, where the images must be the same."""
+        """Rename a folder of weights that 9ff3187 keyed on the images' sizes, if the images cannot have changed."""
         gold = [[split.digest, *map(split.references, split.listing())] for split in splits]
         by_sizes = files.digest([gold, [one.path.stat().st_size for one in pictures]])[:8]
         earlier = paths.home() / "checkpoints" / f"{super().checkpoint_name}.{by_sizes}"
@@ -75,14 +78,6 @@ class FolderTask(Task[SplitT]):
                 f"If the images of {self.name} are unchanged, rename that folder to {name} to use them."
             )
 
-    @property
-    def advice_on_images(self) -> str:
-        return f"Put them there, or set `images` in {self.folder / 'task.toml'} to their folder."
-
-    @property
-    def advice_on_pins(self) -> str:
-        return "Restore its tables. If the change is meant, raise `version` in its task.toml, and pin it again."
-
     def _prepare(self, origin: Path | None, images: bool) -> None:
         """There is nothing to fetch, so it checks the tables and the images."""
         by_split = {name: set(self.split(name).pictures()) for name in self.spec.splits}
@@ -92,7 +87,7 @@ class FolderTask(Task[SplitT]):
                 console.warn(f"The {name} and test splits share {count}, such as {shared[0]}.")
         if images:
             pictures = set().union(*by_split.values())
-            self.require_pictures(pictures)
+            self.image_files.require(pictures)
             with console.progress("Checking images", len(pictures)) as advance:
                 for picture in sorted(pictures, key=lambda picture: picture.path):
                     picture.open()

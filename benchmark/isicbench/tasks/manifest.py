@@ -9,11 +9,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
-from isicbench import files, plugins
 from isicbench.data.catalogue import SplitPins, TaskSpec, task_specs
 from isicbench.errors import InputError, unknown
-from isicbench.manifests import read_manifest
+from isicbench.support import files
+from isicbench.support.formats import read_manifest
 from isicbench.tasks.base import Task
+from isicbench.user_code import loading
 
 FORMAT = 1
 TABLE_TASKS = {
@@ -34,7 +35,7 @@ class _Puzzles(BaseModel):
     test: int = Field(600, ge=2, le=100_000)
 
 
-class Manifest(BaseModel):
+class TaskManifest(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     format: int = 1
@@ -62,7 +63,7 @@ class _Pins(BaseModel):
 
 def load_folder(folder: Path, name: str | None = None) -> Task[Any]:
     path = folder / "task.toml"
-    manifest = read_manifest(path, Manifest, FORMAT, f"Plain keys go above the first [table]. {_EXAMPLE}")
+    manifest = read_manifest(path, TaskManifest, FORMAT, f"Plain keys go above the first [table]. {_EXAMPLE}")
     name = name or manifest.name or re.sub(r"[^a-z0-9_]+", "-", folder.resolve().name.lower()).strip("-")
     if not name or name in (*task_specs(), "static"):  # the site has a folder for each task, beside static/
         raise InputError(f"{path}: the task cannot be named {name!r}. Set another `name` there.")
@@ -96,7 +97,7 @@ def load_folder(folder: Path, name: str | None = None) -> Task[Any]:
     return PuzzleTask(_with_choices(replace(spec, options=options), PuzzleTask, manifest, path), source)
 
 
-def _with_choices(spec: TaskSpec, task_class: type[Task[Any]], manifest: Manifest, path: Path) -> TaskSpec:
+def _with_choices(spec: TaskSpec, task_class: type[Task[Any]], manifest: TaskManifest, path: Path) -> TaskSpec:
     """With the metrics, controls and ranking that the manifest names, or else the class's defaults."""
     defaults = task_class.defaults(spec)
     controls = defaults.controls if manifest.controls is None else manifest.controls
@@ -107,13 +108,13 @@ def _with_choices(spec: TaskSpec, task_class: type[Task[Any]], manifest: Manifes
         spec,
         metrics=list(manifest.metrics or defaults.metrics),
         controls=list(controls),
-        ranking=dict.fromkeys(task_class.tracks, ranking) if ranking else {},
+        ranking=dict.fromkeys(task_class.policy.tracks, ranking) if ranking else {},
         per_item=[ranking] if ranking else [],
     )
 
 
 def load_package(point: EntryPoint) -> Task[Any]:
-    folders = [Path(folder) for folder in getattr(plugins.load(point), "__path__", ())]
+    folders = [Path(folder) for folder in getattr(loading.load(point), "__path__", ())]
     if not (folders and (folders[0] / "task.toml").is_file()):
         raise InputError(f"The entry point {point.name} = {point.value} must name a package that holds a task.toml.")
     return load_folder(folders[0], point.name)
@@ -139,7 +140,7 @@ def _pins(folder: Path, version: int) -> dict[str, SplitPins]:
     return pins.splits if pins.version == version else {}
 
 
-def _task_class(manifest: Manifest, path: Path) -> type[Task[Any]]:
+def _task_class(manifest: TaskManifest, path: Path) -> type[Task[Any]]:
     if not manifest.entry:
         if manifest.kind not in TABLE_TASKS:
             raise InputError(f"{path}: `kind` must be {' or '.join(TABLE_TASKS)}. {_EXAMPLE}")
@@ -147,11 +148,11 @@ def _task_class(manifest: Manifest, path: Path) -> type[Task[Any]]:
         return built_in
     module, _, name = manifest.entry.partition(":")
     if (file := path.with_name(f"{module}.py")).is_file():
-        found = getattr(plugins.import_file(file), name, None)
+        found = getattr(loading.import_file(file), name, None)
     else:
-        found = plugins.load(EntryPoint(name, manifest.entry, ""))
+        found = loading.load(EntryPoint(name, manifest.entry, ""))
     if not (isinstance(found, type) and issubclass(found, Task)):
-        raise InputError(f"{path}: the entry {manifest.entry} must be a subclass of isicbench.tasks.Task.")
+        raise InputError(f"{path}: the entry {manifest.entry} must be a subclass of isicbench.Task.")
     if manifest.kind not in (None, found.kind):
         raise InputError(f"{path}: `kind` is {manifest.kind}, but that of {name} is {found.kind}. Remove `kind`.")
     return found

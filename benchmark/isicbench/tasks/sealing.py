@@ -7,9 +7,10 @@ from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from isicbench import files, paths
 from isicbench.data.pictures import Picture
-from isicbench.tasks.base import Item, Split, pictures_of, unit_of
+from isicbench.support import files, paths
+from isicbench.tasks.base import Split
+from isicbench.tasks.item import Item, pictures_of, unit_of
 
 # An image's path counts as the id of its unit.
 _SEALED = re.compile(r"(?:.*[/\\])?(?P<unit>(?P<task>[\w-]+)_[0-9a-f]{16})(?:\.[\w.]+)?(?P<item>#[0-9a-f]{8})?")

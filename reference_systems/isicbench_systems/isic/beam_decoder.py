@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from isicbench_systems.beam_search import State, beam_search
 from isicbench_systems.isic.decoding import Captioner, Rationality, Scene
+from isicbench_systems.nn.beam_search import State, beam_search
 
 
 @torch.inference_mode()

@@ -6,12 +6,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from isicbench import InputError, console
+from isicbench import InputError
 from isicbench.data.pictures import Picture
-from isicbench.data.text import read_text
-from isicbench.tasks.drawing import shuffled
+from isicbench.support import console
+from isicbench.support.text import read_text
+from isicbench.tasks.isic.issues import tokenise
 from isicbench.tasks.isic.split import REFERENCES, IsicSplit
-from isicbench.tasks.isic.task import tokenise
+from isicbench.tasks.sampling import shuffled
 
 _HELD_OUT, _HELD_OUT_SHARE = 5_000, 0.1  # of COCO's images, whichever is fewer
 

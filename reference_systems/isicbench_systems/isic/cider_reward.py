@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
-from isicbench.metrics.isic.cider import LENGTH_SIGMA, ORDERS, tokenise
+from isicbench.metrics.lexical.cider import LENGTH_SIGMA, ORDERS, tokenise
 
 _CACHED_IMAGES = 4096
 

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
-from isicbench_systems.beam_search import forbid_repeated_ngrams
 from isicbench_systems.isic.rsa import speaker_scores
+from isicbench_systems.nn.beam_search import forbid_repeated_ngrams
 from isicbench_systems.vocabulary import SPECIAL_TOKENS, SpecialTokens
 
 _CPU_ROWS_AT_ONCE, _GPU_ROWS_AT_ONCE = 1280, 81_920

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from isicbench_systems.beam_search import State, beam_search
 from isicbench_systems.isic.decoding import Captioner, PoolStates, Rationality, Scene, best_words
 from isicbench_systems.isic.rsa import PoolSummary, scores_from_summary, summarise
+from isicbench_systems.nn.beam_search import State, beam_search
 
 _TARGETS_AT_ONCE = 1024  # bounds memory, however many items share a pool
 _WORD_BITS = 32

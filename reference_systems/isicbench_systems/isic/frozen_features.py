@@ -10,10 +10,10 @@ from torch import Tensor
 from isicbench import Context
 from isicbench.data.pictures import Picture
 from isicbench.tasks.isic.split import IsicItem
-from isicbench_systems.encoders import PIXELS, Encoder
 from isicbench_systems.isic.s0 import default_recipe, load_s0
 from isicbench_systems.isic.speakers import Speaker
-from isicbench_systems.trained import TrainedSystem
+from isicbench_systems.nn.encoders import PIXELS, Encoder
+from isicbench_systems.training.trained_system import TrainedSystem
 
 
 class OnFrozenFeatures(TrainedSystem[IsicItem]):

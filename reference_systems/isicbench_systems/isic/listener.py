@@ -21,7 +21,7 @@ from torch.nn.functional import logsigmoid
 from isicbench_systems.isic.logistic import Probes
 
 
-class Inference(NamedTuple):
+class Posteriors(NamedTuple):
     prior: Tensor  # (H,)
     posterior: Tensor  # (H,)
     in_cell: Tensor  # (I, H) q_h(i)
@@ -50,7 +50,7 @@ class Listener:
         )
         return cls(answers, mentions, tensors["issue_of"], tensors["asked"])
 
-    def infer(self, features: Tensor, cell_size: int, by_value: bool) -> Inference:
+    def infer(self, features: Tensor, cell_size: int, by_value: bool) -> Posteriors:
         """`features` (I, F) are the target's, the rest of its cell's, and the distractors'."""
         probes, prior = (self.answers, self.asked) if by_value else (self.mentions, self._by_issue(self.asked))
         logits = probes.logits(features)
@@ -64,7 +64,7 @@ class Listener:
         of_target = self.answers.logits(features[0]).sigmoid()
         true = certain + (1 - certain) * of_target
         utility = relevant * (true - self.answers.rates)
-        return Inference(prior, posterior, logits.sigmoid(), relevant, true, utility, of_target)
+        return Posteriors(prior, posterior, logits.sigmoid(), relevant, true, utility, of_target)
 
     def _by_issue(self, of_answers: Tensor) -> Tensor:
         return torch.zeros_like(self.mentions.bias).index_add(0, self.issue_of, of_answers)

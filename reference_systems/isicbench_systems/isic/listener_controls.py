@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from isicbench.running.launch import launch
-from isicbench.running.registry import find_system
-from isicbench.tasks.base import pictures_of
-from isicbench.tasks.drawing import pick
+from isicbench.running.system_folder import find_system
 from isicbench.tasks.isic.split import IsicItem, IsicSplit, Pool
+from isicbench.tasks.item import pictures_of
+from isicbench.tasks.sampling import pick
 
 _SYSTEM = "s1_c_listener_value"
 
@@ -28,6 +28,6 @@ def _predict(split: IsicSplit, pool_for: Callable[[IsicItem, Sequence[IsicItem]]
     launched = launch(_SYSTEM, split.task, "cpu", "cpu", find_system(_SYSTEM).shipped_seed(split.task) or 0, {})
     given = split.items(launched.uses)
     items = [replace(item, value=pool_for(item, given)) for item in given]
-    split.task.require_pictures(pictures_of(items), download=False)
+    split.task.image_files.require(pictures_of(items), download=False)
     launched.load(items)
     return dict(zip(split.ids, launched.system.predict(items), strict=True))

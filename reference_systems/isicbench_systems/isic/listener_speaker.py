@@ -10,29 +10,30 @@ import torch
 from pydantic import PositiveFloat
 from torch import Tensor
 
-from isicbench import Context, console
+from isicbench import Context
 from isicbench.data.pictures import Picture
-from isicbench.devices import full_precision
 from isicbench.running.tracing import Hypothesis, Reasoning, Utterance
+from isicbench.support import console
+from isicbench.support.devices import full_precision
 from isicbench.tasks.isic.split import IsicItem, IsicSplit
-from isicbench_systems import checkpoints
-from isicbench_systems.encoders import DINOV2_REGIONS
 from isicbench_systems.isic.frozen_features import OnFrozenFeatures
-from isicbench_systems.isic.listener import Inference, Listener
+from isicbench_systems.isic.listener import Listener, Posteriors
 from isicbench_systems.isic.logistic import Labelled, fit_probes
 from isicbench_systems.isic.scenes import Sides, pool_of, sides_of
+from isicbench_systems.nn.encoders import DINOV2_REGIONS
+from isicbench_systems.training import checkpoints
 
 _SHOWN = 6  # hypotheses and sentences, in a trace
 
 
 @dataclass(frozen=True)
-class Settings:
+class ListenerSettings:
     penalties: tuple[PositiveFloat, ...] = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)  # val chooses among them
 
 
 class ListenerSpeaker(OnFrozenFeatures):
     def __init__(self, context: Context) -> None:
-        self.settings = context.parse_settings(Settings)
+        self.settings = context.parse_settings(ListenerSettings)
         super().__init__(context, "listener", asdict(self.settings), DINOV2_REGIONS)
 
     def learn(self, train: IsicSplit, val: IsicSplit, folder: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
@@ -88,7 +89,7 @@ class ListenerSpeaker(OnFrozenFeatures):
         return Reasoning(utterances[0].text, *sides, hypotheses, utterances)
 
     @full_precision()
-    def _infer(self, item: IsicItem) -> Inference:
+    def _infer(self, item: IsicItem) -> Posteriors:
         sides = _sides(item)
         features = self._features[[self._rows[picture] for picture in sides.pictures]]
         found = self._listener.infer(features, len(sides.cell), by_value=not item.mention)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from isicbench_systems.isic.lrcn_pool import LrcnPool
-from isicbench_systems.recurrent import LSTM
+from isicbench_systems.nn.recurrent import LSTM
 from isicbench_systems.vocabulary import PAD, SPECIAL_TOKENS
 
 LstmState = tuple[Tensor, Tensor]
@@ -85,7 +85,7 @@ class Lrcn(nn.Module):
         return tuple(part.index_select(0, rows) for part in state)
 
     def pool_states(self, features: Tensor) -> LrcnPool:
-        return LrcnPool(self, features)
+        return LrcnPool(self.embedding, self.word_lstm, self.fusion_lstm, self.output, self.projection(features))
 
 
 def small_cnn(feature_size: int) -> nn.Module:

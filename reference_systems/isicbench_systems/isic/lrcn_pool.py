@@ -8,28 +8,27 @@ Shapes: N prefixes, P pool images, W the first LSTM's width, H the second's, V w
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from isicbench_systems.isic.decoding import prefix_blocks
-
-if TYPE_CHECKING:
-    from isicbench_systems.isic.lrcn import Lrcn
 
 
 class LrcnPool:
     most_prefixes = 1024
 
-    def __init__(self, model: "Lrcn", features: Tensor) -> None:
-        self._model = model
-        self._from_embedding, self._word_from_state, self._word_bias = _gate_weights(model.word_lstm)
-        from_inputs, self._from_state, bias = _gate_weights(model.fusion_lstm)
+    def __init__(
+        self, embedding: nn.Module, word_lstm: nn.LSTM, fusion_lstm: nn.LSTM, output: nn.Module, images: Tensor
+    ) -> None:
+        """The LRCN's layers, and the pool's projected images (P, W)."""
+        self._embedding, self._output = embedding, output
+        self._from_embedding, self._word_from_state, self._word_bias = _gate_weights(word_lstm)
+        from_inputs, self._from_state, bias = _gate_weights(fusion_lstm)
         self._from_words, from_image = from_inputs.chunk(2)
-        self._image_gates = torch.addmm(bias, model.projection(features), from_image)  # (P, 4H)
-        self._word_hidden = self._word_memory = features.new_zeros(1, model.config.word_width)  # (N, W)
-        self._hidden = self._memory = features.new_zeros(1, len(features), model.config.width)  # (N, P, H)
+        self._image_gates = torch.addmm(bias, images, from_image)  # (P, 4H)
+        self._word_hidden = self._word_memory = images.new_zeros(1, word_lstm.hidden_size)  # (N, W)
+        self._hidden = self._memory = images.new_zeros(1, len(images), fusion_lstm.hidden_size)  # (N, P, H)
 
     def advance(self, parents: Tensor, words: Tensor) -> Iterator[Tensor]:
         word_gates = self._read(parents, words) @ self._from_words  # (N, 4H)
@@ -41,13 +40,13 @@ class LrcnPool:
                 gates = gates.index_select(0, shared)
             torch.index_select(self._memory, 0, parents[block], out=memory[block])
             _update(gates.add_(word_gates[block, None]), memory[block], hidden[block])
-            yield self._model.output(hidden[block]).log_softmax(-1)
+            yield self._output(hidden[block]).log_softmax(-1)
         self._hidden, self._memory = hidden, memory
 
     def _read(self, parents: Tensor, words: Tensor) -> Tensor:
         """One step of the first LSTM."""
         hidden, memory = self._word_hidden[parents], self._word_memory[parents]
-        gates = torch.addmm(self._word_bias, self._model.embedding(words), self._from_embedding)
+        gates = torch.addmm(self._word_bias, self._embedding(words), self._from_embedding)
         _update(gates.addmm_(hidden, self._word_from_state), memory, hidden)
         self._word_hidden, self._word_memory = hidden, memory
         return hidden
@@ -57,7 +56,7 @@ class LrcnPool:
 # So the functions below keep an LSTM's candidate and its memory doubled.
 
 
-def _gate_weights(lstm: torch.nn.LSTM) -> tuple[Tensor, Tensor, Tensor]:
+def _gate_weights(lstm: nn.LSTM) -> tuple[Tensor, Tensor, Tensor]:
     """The matrices from the input and from the state to the gates, and the bias."""
     from_input, from_state, *biases = lstm.parameters()
     doubling = from_input.new_tensor([1, 1, 2, 1]).repeat_interleave(lstm.hidden_size)

@@ -11,15 +11,15 @@ from torch import Tensor
 
 from isicbench import Context
 from isicbench.data.pictures import Picture
-from isicbench.devices import full_precision
+from isicbench.support.devices import full_precision
 from isicbench.tasks.isic.split import IsicItem, IsicSplit
-from isicbench_systems import checkpoints
-from isicbench_systems.encoders import DINOV2_SUMMARY
 from isicbench_systems.isic.frozen_features import OnFrozenFeatures
+from isicbench_systems.nn.encoders import DINOV2_SUMMARY
+from isicbench_systems.training import checkpoints
 
 
 @dataclass(frozen=True)
-class Settings:
+class ProbeSettings:
     penalties: tuple[PositiveFloat, ...] = (1e1, 1e2, 3e2, 1e3, 3e3, 1e4)  # val chooses among them
 
 
@@ -27,7 +27,7 @@ class ProbeTemplate(OnFrozenFeatures):
     """Ridge regression from the features to each (issue, value). It states the issue's likeliest value."""
 
     def __init__(self, context: Context) -> None:
-        self.settings = context.parse_settings(Settings)
+        self.settings = context.parse_settings(ProbeSettings)
         super().__init__(context, "probe", asdict(self.settings), DINOV2_SUMMARY)
 
     def learn(self, train: IsicSplit, val: IsicSplit, folder: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -12,8 +12,8 @@ from torch import Tensor
 
 from isicbench import Context, InputError, System
 from isicbench.data.pictures import Picture
-from isicbench.devices import full_precision
 from isicbench.running.tracing import Trace
+from isicbench.support.devices import full_precision
 from isicbench.tasks.isic.split import IsicItem, Pool
 from isicbench_systems.isic.beam_decoder import decode_beams
 from isicbench_systems.isic.decoding import Captioner, Rationality, Scene
@@ -21,7 +21,7 @@ from isicbench_systems.isic.fast_decoder import decode_fast
 from isicbench_systems.isic.plain_decoder import decode_plain
 from isicbench_systems.isic.scenes import pool_of, sides_of, target_of
 from isicbench_systems.isic.tracing import build_trace
-from isicbench_systems.threads import side_by_side
+from isicbench_systems.threads import map_on_threads
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +103,7 @@ class RsaSpeaker(System[IsicItem]):
             yield from super().stream(work)
             return
         with full_precision():  # some of its settings are global, so the threads must all find them the same
-            yield from side_by_side(lambda batch: next(System.stream(self, [batch])), work)
+            yield from map_on_threads(lambda batch: next(System.stream(self, [batch])), work)
 
     @torch.inference_mode()
     @full_precision()

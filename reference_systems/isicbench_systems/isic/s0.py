@@ -13,11 +13,11 @@ from torch.nn.utils.rnn import pad_sequence
 
 from isicbench.tasks.base import TaskFacts
 from isicbench.tasks.isic.split import IsicSplit
-from isicbench_systems import checkpoints
-from isicbench_systems.encoders import DINOV2_SUMMARY, PIXELS
 from isicbench_systems.isic.lrcn import Lrcn, LrcnConfig
-from isicbench_systems.trained import facts_of
-from isicbench_systems.training import Objective, Precision, Probability, Progress, Schedule, bucketed, fit
+from isicbench_systems.nn.encoders import DINOV2_SUMMARY, PIXELS
+from isicbench_systems.training import checkpoints
+from isicbench_systems.training.loop import Objective, Precision, Probability, Progress, Schedule, bucketed, fit
+from isicbench_systems.training.trained_system import facts_of
 from isicbench_systems.vocabulary import END, PAD, START, Vocabulary
 
 ENCODERS = {"dinov2": DINOV2_SUMMARY, "cnn": PIXELS}
@@ -28,7 +28,7 @@ _Example = tuple[int, Tensor]  # an image's row, and a caption from START to END
 
 
 @dataclass(frozen=True)
-class Recipe:
+class LrcnRecipe:
     """All that S0's weights depend on, beside the task and the seed."""
 
     encoder: Literal["dinov2", "cnn"]
@@ -45,7 +45,7 @@ class Recipe:
     decay: bool
 
 
-PAPER = Recipe(
+PAPER = LrcnRecipe(
     encoder="dinov2",
     word_width=1000,
     width=1000,
@@ -59,7 +59,7 @@ PAPER = Recipe(
     learning_rate=1e-3,
     decay=False,
 )
-_CPU = Recipe(
+_CPU = LrcnRecipe(
     encoder="dinov2",
     word_width=192,
     width=160,
@@ -88,7 +88,7 @@ def default_recipe(task: str | TaskFacts, profile: str) -> dict[str, Any]:
 
 
 def train_s0(
-    recipe: Recipe,
+    recipe: LrcnRecipe,
     train: IsicSplit,
     val: IsicSplit,
     folder: Path,
@@ -125,7 +125,7 @@ def train_s0(
 
 def fit_s0(
     model: Lrcn,
-    recipe: Recipe,
+    recipe: LrcnRecipe,
     images: Tensor,
     train: Sequence[_Example],
     val: Sequence[_Example],

@@ -13,13 +13,13 @@ from isicbench.data.pictures import Picture
 from isicbench.tasks.isic.split import IsicItem, IsicSplit
 from isicbench_systems.isic.lrcn import Lrcn
 from isicbench_systems.isic.rsa_speaker import RsaSettings, RsaSpeaker
-from isicbench_systems.isic.s0 import ENCODERS, Recipe, default_recipe, load_s0, train_s0
-from isicbench_systems.trained import TrainedSystem
-from isicbench_systems.training import Precision
+from isicbench_systems.isic.s0 import ENCODERS, LrcnRecipe, default_recipe, load_s0, train_s0
+from isicbench_systems.training.loop import Precision
+from isicbench_systems.training.trained_system import TrainedSystem
 
 
 @dataclass(frozen=True)
-class Settings(RsaSettings, Recipe):
+class Settings(RsaSettings, LrcnRecipe):
     precision: Precision = "auto"  # of the training; decoding is in float32
 
 
@@ -32,7 +32,7 @@ class Speaker(TrainedSystem[IsicItem], RsaSpeaker):
     def __init__(self, context: Context) -> None:
         self.context = context
         settings = self.parse_settings()
-        recipe = {field.name: getattr(settings, field.name) for field in fields(Recipe)}
+        recipe = {field.name: getattr(settings, field.name) for field in fields(LrcnRecipe)}
         super().__init__(context, "s0", {**recipe, "precision": settings.precision})
 
     def parse_settings(self) -> Settings:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from isicbench_systems.beam_search import State
-from isicbench_systems.blocks import TransformerDecoder, TransformerEncoder
 from isicbench_systems.isic.transformer_pool import TransformerPool
+from isicbench_systems.nn.beam_search import State
+from isicbench_systems.nn.blocks import TransformerDecoder, TransformerEncoder
 from isicbench_systems.vocabulary import SPECIAL_TOKENS
 
 
@@ -84,4 +84,4 @@ class RegionTransformer(nn.Module):
         return {name: tensor.index_select(0, rows) for name, tensor in state.items()}
 
     def pool_states(self, features: Tensor) -> TransformerPool:
-        return TransformerPool(self, features)
+        return TransformerPool(self.decoder, self.embed, self.logits, len(self.word_bias), features)

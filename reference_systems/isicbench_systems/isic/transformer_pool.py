@@ -7,49 +7,52 @@
 Shapes: P pool images, R their regions, N prefixes, n those of one block, T their words, D the width, H heads.
 """
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, cast
+from collections.abc import Callable, Iterator
+from typing import cast
 
 import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from isicbench_systems.blocks import Attention, DecoderLayer, with_positions
 from isicbench_systems.isic.decoding import prefix_blocks
-
-if TYPE_CHECKING:
-    from isicbench_systems.isic.transformer import RegionTransformer
+from isicbench_systems.nn.blocks import Attention, DecoderLayer, TransformerDecoder, with_positions
 
 _CACHE_BYTES = 1 << 30  # for one pool's keys and values, if no two of its captions shared a word
 _USUAL_WORDS = 20
 _CPU_LOGITS_AT_ONCE = 1 << 18  # they are read several times, so they should stay in the processor's cache
 
+_Layer = Callable[[Tensor], Tensor]
+
 
 class TransformerPool:
-    def __init__(self, model: "RegionTransformer", features: Tensor) -> None:
-        self._model, self._images = model, len(features)
-        self._regions = [_FoldedRegions(layer, features) for layer in model.decoder.stack]
-        rows = [1, *[len(features)] * (model.config.layers - 1)]
-        node_bytes = sum(rows) * 2 * model.config.width * features.element_size()
+    def __init__(
+        self, decoder: TransformerDecoder, embed: _Layer, logits: _Layer, words: int, features: Tensor
+    ) -> None:
+        """The captioner's parts, the size of its vocabulary, and the pool's encoded regions (P, R, D)."""
+        self._decoder, self._embed, self._logits, self._vocabulary_size = decoder, embed, logits, words
+        self._images, width = len(features), features.shape[-1]
+        self._regions = [_FoldedRegions(layer, features) for layer in decoder.stack]
+        rows = [1, *[len(features)] * (len(decoder.stack) - 1)]
+        node_bytes = sum(rows) * 2 * width * features.element_size()
         self.most_prefixes = _CACHE_BYTES // (node_bytes * _USUAL_WORDS)
-        self._caches = [features.new_empty(0, count, 2 * model.config.width) for count in rows]  # (nodes, P or 1, 2D)
+        self._caches = [features.new_empty(0, count, 2 * width) for count in rows]  # (nodes, P or 1, 2D)
         self._paths = torch.zeros(1, 0, dtype=torch.long, device=features.device)  # (N, T) each prefix's nodes
 
     def advance(self, parents: Tensor, words: Tensor) -> Iterator[Tensor]:
-        model, position = self._model, self._paths.shape[1]
+        position = self._paths.shape[1]
         self._add_nodes(self._paths[parents])
-        embedded = with_positions(model.embed(words[:, None]), position).transpose(0, 1)  # (1, N, D)
-        at_once = max(1, _CPU_LOGITS_AT_ONCE // (self._images * len(model.word_bias))) if words.is_cpu else len(words)
+        embedded = with_positions(self._embed(words[:, None]), position).transpose(0, 1)  # (1, N, D)
+        at_once = max(1, _CPU_LOGITS_AT_ONCE // (self._images * self._vocabulary_size)) if words.is_cpu else len(words)
         for block in prefix_blocks(parents, self._images):
             for states in self._states(embedded[:, block], self._paths[block]).split(at_once):
-                yield model.logits(states).log_softmax(-1)
+                yield self._logits(states).log_softmax(-1)
 
     def _states(self, x: Tensor, paths: Tensor) -> Tensor:
         """The decoder, from the last words (1, n, D) to (n, P, D)."""
         nodes, places = paths.unique(return_inverse=True)
         is_ancestor = torch.zeros(1, len(paths), len(nodes), dtype=torch.bool, device=nodes.device)
         is_ancestor[0].scatter_(1, places, True)
-        for layer, cache, regions in zip(self._model.decoder.stack, self._caches, self._regions, strict=True):
+        for layer, cache, regions in zip(self._decoder.stack, self._caches, self._regions, strict=True):
             normed = layer.self_norm(x)
             cache.index_copy_(0, paths[:, -1], layer.self_attention.key_value(normed).transpose(0, 1))
             x = layer.self_attention(normed, cache.index_select(0, nodes).transpose(0, 1), is_ancestor).add_(x)
@@ -58,7 +61,7 @@ class TransformerPool:
             expand, output = layer.feed_forward.expand, layer.feed_forward.output
             hidden = linear(layer.feed_forward.norm(x), expand.weight).add_(expand.bias).relu_()
             x.flatten(0, 1).addmm_(hidden.flatten(0, 1), output.weight.T).add_(output.bias)
-        states: Tensor = self._model.decoder.norm(x.transpose(0, 1))
+        states: Tensor = self._decoder.norm(x.transpose(0, 1))
         return states
 
     def _add_nodes(self, ancestors: Tensor) -> None:

@@ -12,19 +12,19 @@ from isicbench import Context, InputError
 from isicbench.data.pictures import Picture
 from isicbench.tasks import Task
 from isicbench.tasks.isic.split import IsicItem, IsicSplit
-from isicbench_systems import checkpoints
-from isicbench_systems.encoders import DINOV2_REGIONS
 from isicbench_systems.isic import captioned
 from isicbench_systems.isic.captioned import Captioned
 from isicbench_systems.isic.rsa_speaker import RsaSettings, RsaSpeaker
 from isicbench_systems.isic.s0 import FEW_IMAGES
 from isicbench_systems.isic.transformer import RegionTransformer, TransformerConfig
-from isicbench_systems.isic.transformer_training import Recipe, Trainer
-from isicbench_systems.trained import TrainedSystem, file_signature
+from isicbench_systems.isic.transformer_training import Trainer, TransformerRecipe
+from isicbench_systems.nn.encoders import DINOV2_REGIONS
+from isicbench_systems.training import checkpoints
+from isicbench_systems.training.trained_system import TrainedSystem, file_signature
 from isicbench_systems.vocabulary import Vocabulary
 
 # The paper gives the sizes only. The schedule is the usual one for this model on COCO.
-PAPER = Recipe(
+PAPER = TransformerRecipe(
     width=512,
     heads=8,
     encoder_layers=6,
@@ -42,7 +42,7 @@ PAPER = Recipe(
     cross_entropy_weight=0.0,
     precision="auto",
 )
-CPU = Recipe(
+CPU = TransformerRecipe(
     width=128,
     heads=4,
     encoder_layers=1,
@@ -65,15 +65,15 @@ _STANDARDISED_ON = 5_000  # images; all of COCO's would not fit in memory as flo
 
 
 @dataclass(frozen=True)
-class Settings(RsaSettings, Recipe):
+class TransformerSettings(RsaSettings, TransformerRecipe):
     coco_captions: str = ""  # COCO's caption files, with commas between, to train on in place of the task's splits
     coco_images: str = ""  # a folder with their images, at any depth
 
 
 class TransformerSpeaker(TrainedSystem[IsicItem], RsaSpeaker):
-    settings_class = Settings
+    settings_class = TransformerSettings
     thread_safe = True
-    settings: Settings
+    settings: TransformerSettings
     model: RegionTransformer
 
     def __init__(self, context: Context) -> None:
@@ -83,15 +83,15 @@ class TransformerSpeaker(TrainedSystem[IsicItem], RsaSpeaker):
             raise InputError("Training on COCO needs both settings: coco_captions and coco_images.")
         if settings.width % 2 or settings.width % settings.heads:
             raise InputError("The setting width must be even, and a multiple of heads.")
-        recipe = {field.name: getattr(settings, field.name) for field in fields(Recipe)}
+        recipe = {field.name: getattr(settings, field.name) for field in fields(TransformerRecipe)}
         self._coco_files = list(filter(None, settings.coco_captions.split(",")))
         sources = {"encoder": DINOV2_REGIONS.signature, "coco_captions": list(map(file_signature, self._coco_files))}
         super().__init__(context, "s0_transformer", recipe | sources)
 
-    def parse_settings(self) -> Settings:
+    def parse_settings(self) -> TransformerSettings:
         is_small = 0 < self.context.facts.train_size < FEW_IMAGES
         defaults = PAPER if self.context.profile == "paper" else _CPU_FEW_IMAGES if is_small else CPU
-        settings: Settings = self.context.parse_settings(self.settings_class, asdict(defaults))
+        settings: TransformerSettings = self.context.parse_settings(self.settings_class, asdict(defaults))
         return settings
 
     def own_training_data(self, task: Task[Any]) -> tuple[list[Captioned], list[Captioned]] | None:
@@ -142,6 +142,6 @@ class TransformerSpeaker(TrainedSystem[IsicItem], RsaSpeaker):
         return decoding | super().configuration()
 
 
-def config_of(recipe: Recipe, words: int, regions: int, feature_size: int) -> TransformerConfig:
+def config_of(recipe: TransformerRecipe, words: int, regions: int, feature_size: int) -> TransformerConfig:
     sizes = recipe.width, recipe.heads, recipe.encoder_layers, recipe.layers
     return TransformerConfig(words, regions, feature_size, *sizes, recipe.dropout, recipe.feature_dropout)

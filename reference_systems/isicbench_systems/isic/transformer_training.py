@@ -17,7 +17,7 @@ from torch.nn.utils.rnn import pad_sequence
 from isicbench_systems.isic.captioned import Captioned
 from isicbench_systems.isic.cider_reward import CiderReward
 from isicbench_systems.isic.transformer import RegionTransformer
-from isicbench_systems.training import Objective, Precision, Probability, Progress, Schedule, bucketed, fit
+from isicbench_systems.training.loop import Objective, Precision, Probability, Progress, Schedule, bucketed, fit
 from isicbench_systems.vocabulary import END, PAD, START, Vocabulary
 
 _LONGEST_CAPTION, _LONGEST_SAMPLE = 30, 20
@@ -26,7 +26,7 @@ _VAL_AT_ONCE = 128
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TransformerRecipe:
     """All that the weights depend on, beside the data and the seed."""
 
     width: PositiveInt
@@ -54,7 +54,7 @@ class Trainer:
         self,
         model: RegionTransformer,
         vocabulary: Vocabulary,
-        recipe: Recipe,
+        recipe: TransformerRecipe,
         regions: Tensor,
         train: Sequence[Captioned],
         val: Sequence[Captioned],

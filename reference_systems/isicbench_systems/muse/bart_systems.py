@@ -13,11 +13,11 @@ from torch import Tensor, nn
 from isicbench import Context, InputError
 from isicbench.data.hub import HubModel
 from isicbench.tasks.muse.split import MuseItem, MuseSplit
-from isicbench_systems import checkpoints
 from isicbench_systems.muse.exmore import BartText, ExMore, ExMoreOcr
-from isicbench_systems.muse.explainer import FEW_POSTS, Explainer, RecipeVersion, Settings
+from isicbench_systems.muse.explainer import FEW_POSTS, Explainer, ExplainerSettings, RecipeVersion
 from isicbench_systems.muse.pretraining import pretrain, read_detection_data
-from isicbench_systems.trained import file_signature
+from isicbench_systems.training import checkpoints
+from isicbench_systems.training.trained_system import file_signature
 
 BART = HubModel(
     "facebook/bart-base",
@@ -32,7 +32,7 @@ MODELS = {"bart_text": BartText, "exmore": ExMore, "exmore_ocr": ExMoreOcr}
 
 
 @dataclass(frozen=True, kw_only=True)
-class BartSettings(Settings):
+class BartSettings(ExplainerSettings):
     model: Literal["exmore", "exmore_ocr", "bart_text"]
     # whole: every weight, as the paper's text says. released: what its code optimises, which is the
     # cross-modal layers and a newly initialised LM head.

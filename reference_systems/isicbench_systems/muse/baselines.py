@@ -13,14 +13,14 @@ from torch import Tensor
 from isicbench import Context, InputError
 from isicbench.tasks.base import TaskFacts
 from isicbench.tasks.muse.split import MuseSplit
-from isicbench_systems import checkpoints
-from isicbench_systems.muse.explainer import FEW_POSTS, Explainer, RecipeVersion, Settings
+from isicbench_systems.muse.explainer import FEW_POSTS, Explainer, ExplainerSettings, RecipeVersion
 from isicbench_systems.muse.mffg import MffgRnn, MffgTransformer
 from isicbench_systems.muse.pointer_generator import PointerGenerator
 from isicbench_systems.muse.transformer import MultimodalTransformer, Transformer
 from isicbench_systems.muse.word_model import WordConfig, WordModel, tokenise
-from isicbench_systems.trained import facts_of
-from isicbench_systems.training import Probability
+from isicbench_systems.training import checkpoints
+from isicbench_systems.training.loop import Probability
+from isicbench_systems.training.trained_system import facts_of
 from isicbench_systems.vocabulary import Vocabulary
 
 MODELS: Mapping[str, type[WordModel]] = {
@@ -33,7 +33,7 @@ MODELS: Mapping[str, type[WordModel]] = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class BaselineSettings(Settings):
+class BaselineSettings(ExplainerSettings):
     model: Literal["pointer_generator", "transformer", "m_transf", "mffg_rnn", "mffg_transf"]
     width: PositiveInt
     layers: PositiveInt

@@ -14,8 +14,8 @@ from transformers import BartForConditionalGeneration, GenerationConfig
 from transformers.modeling_outputs import BaseModelOutput
 
 from isicbench.data.hub import load_pretrained
-from isicbench_systems.blocks import EncoderLayer
 from isicbench_systems.muse.model import Example, ExplanationModel, masked_mean
+from isicbench_systems.nn.blocks import EncoderLayer
 
 MAX_TOKENS = 256
 _MAX_OCR_TOKENS = 64

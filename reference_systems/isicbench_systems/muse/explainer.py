@@ -11,14 +11,14 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from isicbench import Context, InputError
-from isicbench.devices import full_precision
+from isicbench.support.devices import full_precision
 from isicbench.tasks.muse.split import MuseItem, MuseSplit
-from isicbench_systems import checkpoints
-from isicbench_systems.encoders import DINOV2_GRID, VGG19_GRID
 from isicbench_systems.muse import ocr
 from isicbench_systems.muse.model import Example, ExplanationModel
-from isicbench_systems.trained import TrainedSystem
-from isicbench_systems.training import Objective, Precision, Progress, Schedule, bucketed, fit
+from isicbench_systems.nn.encoders import DINOV2_GRID, VGG19_GRID
+from isicbench_systems.training import checkpoints
+from isicbench_systems.training.loop import Objective, Precision, Progress, Schedule, bucketed, fit
+from isicbench_systems.training.trained_system import TrainedSystem
 
 _ENCODERS = {"dinov2": (DINOV2_GRID, 384), "vgg19": (VGG19_GRID, 512)}  # with their channels
 FEW_POSTS = 200  # a smaller train split gets more epochs, of smaller batches
@@ -42,7 +42,7 @@ class TrainingSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(TrainingSettings):
+class ExplainerSettings(TrainingSettings):
     """Of a model that reads an image as a grid of features."""
 
     encoder: Literal["dinov2", "vgg19"]
@@ -63,7 +63,7 @@ class Explainer(TrainedSystem[MuseItem], Generic[SettingsT]):
         self._reads = self.inputs[settings.model]
         recipe = {name: value for name, value in asdict(settings).items() if name not in _DECODING}
         self.grid_channels, recipe["encoder"] = 0, None
-        if isinstance(settings, Settings) and "image" in self._reads:
+        if isinstance(settings, ExplainerSettings) and "image" in self._reads:
             self._encoder, self.grid_channels = _ENCODERS[settings.encoder]
             recipe["encoder"] = self._encoder.signature
         if "ocr" in self._reads:

@@ -7,8 +7,10 @@ stream and then over the two. Shapes: B posts, S caption words, R regions, D the
 import torch
 from torch import Tensor, nn
 
-from isicbench_systems.beam_search import State
-from isicbench_systems.blocks import (
+from isicbench_systems.muse.model import masked_mean
+from isicbench_systems.muse.word_model import WordConfig, WordModel, grid_projection
+from isicbench_systems.nn.beam_search import State
+from isicbench_systems.nn.blocks import (
     Attention,
     Stream,
     StreamAttention,
@@ -17,9 +19,7 @@ from isicbench_systems.blocks import (
     run_recurrent,
     with_positions,
 )
-from isicbench_systems.muse.model import masked_mean
-from isicbench_systems.muse.word_model import WordConfig, WordModel, grid_projection
-from isicbench_systems.recurrent import GRU, LSTM
+from isicbench_systems.nn.recurrent import GRU, LSTM
 from isicbench_systems.vocabulary import Vocabulary
 
 

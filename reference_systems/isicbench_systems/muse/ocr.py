@@ -8,9 +8,9 @@ from importlib.metadata import version
 
 import numpy as np
 
-from isicbench import console
-from isicbench.cache import Array, ArrayCache
 from isicbench.data.pictures import Picture
+from isicbench.support import console
+from isicbench.support.cache import Array, ArrayCache
 
 _LONGEST_SIDE = 448
 _MOST_ENGINES = 8

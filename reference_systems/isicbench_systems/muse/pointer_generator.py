@@ -6,10 +6,10 @@ Shapes: B posts, S caption words, T explanation words, D the width, V the vocabu
 import torch
 from torch import Tensor, nn
 
-from isicbench_systems.beam_search import State
-from isicbench_systems.blocks import run_recurrent
 from isicbench_systems.muse.word_model import WordConfig, WordModel
-from isicbench_systems.recurrent import LSTM
+from isicbench_systems.nn.beam_search import State
+from isicbench_systems.nn.blocks import run_recurrent
+from isicbench_systems.nn.recurrent import LSTM
 from isicbench_systems.vocabulary import Vocabulary
 
 _COVERAGE_WEIGHT = 1.0

@@ -8,13 +8,14 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from isicbench import InputError, console
+from isicbench import InputError
 from isicbench.data.pictures import Picture
-from isicbench.data.text import read_text
-from isicbench.tasks.drawing import shuffled
+from isicbench.support import console
+from isicbench.support.text import read_text
+from isicbench.tasks.sampling import shuffled
 from isicbench_systems.muse.exmore import BartText
 from isicbench_systems.muse.model import Example, masked_mean
-from isicbench_systems.training import Objective, Progress, Schedule, fit
+from isicbench_systems.training.loop import Objective, Progress, Schedule, fit
 
 _HELD_OUT_SHARE = 0.1
 

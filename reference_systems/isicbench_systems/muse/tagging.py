@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from isicbench.data.pictures import Picture
-from isicbench_systems.siglip import SIGLIP_SUMMARY, embed_texts
+from isicbench_systems.nn.siglip import SIGLIP_SUMMARY, embed_texts
 
 SIGNATURE = f"{SIGLIP_SUMMARY.signature},tags-1"
 _PROMPT = "a photo of {}."

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from isicbench_systems.beam_search import State
-from isicbench_systems.blocks import TransformerDecoder, TransformerEncoder, with_positions
 from isicbench_systems.muse.word_model import WordConfig, WordModel, grid_projection
+from isicbench_systems.nn.beam_search import State
+from isicbench_systems.nn.blocks import TransformerDecoder, TransformerEncoder, with_positions
 from isicbench_systems.vocabulary import Vocabulary
 
 

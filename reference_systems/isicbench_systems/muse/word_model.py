@@ -10,8 +10,8 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from isicbench_systems.beam_search import State, beam_search
 from isicbench_systems.muse.model import Example, ExplanationModel
+from isicbench_systems.nn.beam_search import State, beam_search
 from isicbench_systems.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
 
 _MAX_CAPTION_WORDS = 256

@@ -7,7 +7,7 @@ import torch
 from transformers import BartConfig, BartForConditionalGeneration
 
 from isicbench.running.launch import preferred_tasks
-from isicbench.running.registry import find_system
+from isicbench.running.system_folder import find_system
 from isicbench.selftest.case import Case, Outcome, Setup, Timed, Timing, sketch
 from isicbench.selftest.random_models import known_words, noise, posts, saved_model
 from isicbench_systems.muse import bart_systems, baselines
@@ -16,7 +16,7 @@ from isicbench_systems.muse.explainer import Explainer, fit_explainer
 from isicbench_systems.muse.model import Example, ExplanationModel
 from isicbench_systems.muse.word_model import WordConfig
 from isicbench_systems.selftest.steps import TIMED_STEPS, Train, one_step, randomised, time_steps
-from isicbench_systems.training import Schedule, default_precision
+from isicbench_systems.training.loop import Schedule, default_precision
 from isicbench_systems.vocabulary import Vocabulary
 
 _ADAPTED = "bart_context"

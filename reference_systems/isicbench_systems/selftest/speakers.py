@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 
 from isicbench.running.launch import launch, preferred_tasks
-from isicbench.running.registry import find_system
 from isicbench.running.runner import choose_items
+from isicbench.running.system_folder import find_system
 from isicbench.selftest.case import Case, Outcome, Setup, Timed, Timing, sketch
 from isicbench.selftest.random_models import noise
-from isicbench.tasks.drawing import pick, shuffled
 from isicbench.tasks.isic.split import MENTION_POOLS_PER_ISSUE, POOL_SIZE
+from isicbench.tasks.sampling import pick, shuffled
 from isicbench_systems.isic.beam_decoder import decode_beams
 from isicbench_systems.isic.decoding import Captioner, Rationality, Scene
 from isicbench_systems.isic.fast_decoder import decode_fast
@@ -22,7 +22,7 @@ from isicbench_systems.isic.lrcn import Lrcn, LrcnConfig
 from isicbench_systems.isic.plain_decoder import decode_plain
 from isicbench_systems.isic.s0 import CNN_FEATURES, PAPER, fit_s0, load_s0
 from isicbench_systems.selftest.steps import TIMED_STEPS, Train, built_in_task, one_step, randomised, time_steps
-from isicbench_systems.training import default_precision
+from isicbench_systems.training.loop import default_precision
 from isicbench_systems.vocabulary import END, START, UNKNOWN
 
 SHAPES_ITEMS = 48

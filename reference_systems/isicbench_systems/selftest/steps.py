@@ -13,11 +13,11 @@ from torch import nn
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from isicbench.running.launch import preferred_tasks
-from isicbench.running.registry import find_system
+from isicbench.running.system_folder import find_system
 from isicbench.selftest.case import Outcome, Timed, sketch
 from isicbench.selftest.random_models import random_weights
-from isicbench_systems import checkpoints
-from isicbench_systems.training import Progress
+from isicbench_systems.training import checkpoints
+from isicbench_systems.training.loop import Progress
 
 ModelT = TypeVar("ModelT", bound=nn.Module)
 Train = Callable[[Path], Progress]  # trains for one epoch, keeping its state in that folder

@@ -13,17 +13,17 @@ from isicbench.selftest.random_models import known_words, noise, posts
 from isicbench_systems.isic.captioned import Captioned
 from isicbench_systems.isic.transformer import RegionTransformer
 from isicbench_systems.isic.transformer_speakers import CPU, PAPER, config_of
-from isicbench_systems.isic.transformer_training import Recipe, Trainer
+from isicbench_systems.isic.transformer_training import Trainer, TransformerRecipe
 from isicbench_systems.selftest.speakers import decode_each_way
 from isicbench_systems.selftest.steps import TIMED_STEPS, Train, one_step, randomised, time_steps
-from isicbench_systems.training import default_precision
+from isicbench_systems.training.loop import default_precision
 from isicbench_systems.vocabulary import Vocabulary
 
 _REGIONS, _FEATURES = 17, 384
 _PAPER_WORDS, _SMALL_WORDS = 9_500, 200  # about COCO's vocabulary
 
 
-def _recipe(setup: Setup) -> Recipe:
+def _recipe(setup: Setup) -> TransformerRecipe:
     precision: Any = setup.precision
     sized = PAPER if setup.paper else replace(CPU, width=32, batch_size=16)
     return replace(sized, epochs=1, warmup_steps=0, feature_dropout=0.0, precision=precision)

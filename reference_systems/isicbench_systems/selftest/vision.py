@@ -11,7 +11,7 @@ from isicbench.running.launch import launch
 from isicbench.running.runner import choose_items
 from isicbench.selftest.case import Case, Outcome, Setup, sketch
 from isicbench.selftest.random_models import END, PAD, START, noise, saved_model, word_tokenizer
-from isicbench_systems import encoders
+from isicbench_systems.nn import encoders
 from isicbench_systems.selftest.steps import built_in_task, randomised
 
 _VLM_WORDS = 300

@@ -15,11 +15,12 @@ from PIL.Image import Image
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map
 
-from isicbench import InputError, MissingResource, files
+from isicbench import InputError, MissingResource
 from isicbench.data.hub import HubModel, load_pretrained
 from isicbench.data.pictures import Picture
-from isicbench.devices import full_precision
-from isicbench.running.conversation import IMAGE_SIDE, Messages, pictures_in
+from isicbench.running.prompting.conversation import IMAGE_SIDE, Messages, pictures_in
+from isicbench.support import files
+from isicbench.support.devices import full_precision
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 SMOLVLM = HubModel(

@@ -15,11 +15,11 @@ from torch import Tensor
 
 from isicbench import Context, InputError
 from isicbench.data.pictures import Picture
-from isicbench.devices import resolve_device
-from isicbench.running.conversation import IMAGE_SIDE, ConversationSettings
-from isicbench.running.prompted import PromptedSystem
+from isicbench.running.prompting.conversation import IMAGE_SIDE, ConversationSettings
+from isicbench.running.prompting.prompted_system import PromptedSystem
 from isicbench.running.system import StreamingSystem
 from isicbench.running.tracing import Trace
+from isicbench.support.devices import resolve_device
 from isicbench.tasks import Item
 from isicbench.tasks.isic.split import IsicItem
 from isicbench_systems.isic.decoding import Rationality

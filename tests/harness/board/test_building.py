@@ -19,9 +19,9 @@ from isicbench.board.names import appearances
 from isicbench.board.ranks import Ranking
 from isicbench.board.state import Board
 from isicbench.board.submitted import SubmissionFile
-from isicbench.metrics import select
 from isicbench.metrics.isic.mentions import Alignment
-from isicbench.metrics.muse.rouge import Rouge
+from isicbench.metrics.lexical.rouge import Rouge
+from isicbench.metrics.selection import select
 
 pytestmark = pytest.mark.slow
 

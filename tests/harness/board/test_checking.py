@@ -10,10 +10,10 @@ from helpers import EXAMPLE, ROOT, cli, file_entry, partly_right
 from isicbench.board import reruns
 from isicbench.board.stored import StoredResult
 from isicbench.data import catalogue
-from isicbench.metrics.muse import sentbert
+from isicbench.metrics.neural import sentbert
 from isicbench.tasks.isic import shapes, split
-from isicbench_systems import encoders
 from isicbench_systems.isic import fast_decoder
+from isicbench_systems.nn import encoders
 
 pytestmark = pytest.mark.slow
 

@@ -149,6 +149,6 @@ def test_muse_fetches_its_texts_on_first_use_and_its_images_on_need(mirror):
         assert all(path.endswith("_df.tsv") for path in seen)
         task = load_task("muse")
         assert not task.can_run()
-        task.require_pictures(task.split("val").pictures())
+        task.image_files.require(task.split("val").pictures())
         assert seen[5:] == ["images.zip"]
         assert task.can_run()

@@ -13,13 +13,13 @@ from helpers import ROOT
 from hub_server import serving_hub, xet_hash
 from isicbench import MissingResource
 from isicbench.data.hub import HubModel
-from isicbench.metrics.muse.bertscore import BertScore
-from isicbench.metrics.muse.meaning import Meaning
-from isicbench.metrics.muse.nli import Inference
-from isicbench.metrics.muse.sentbert import SentBert
-from isicbench_systems.encoders import DINOV2, VGG19
+from isicbench.metrics.neural.bertscore import BertScore
+from isicbench.metrics.neural.meaning import Meaning
+from isicbench.metrics.neural.nli import Inference
+from isicbench.metrics.neural.sentbert import SentBert
 from isicbench_systems.muse.bart_systems import BART
-from isicbench_systems.siglip import SIGLIP
+from isicbench_systems.nn.encoders import DINOV2, VGG19
+from isicbench_systems.nn.siglip import SIGLIP
 from isicbench_systems.vlm.model import SMOLVLM
 
 FILES = {"config.json": b'{"layers": 2}', "model.safetensors": b"some weights", "tokenizer.json": b'{"words": 9}'}

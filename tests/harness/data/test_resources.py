@@ -7,9 +7,9 @@ import isicbench
 from helpers import EXAMPLE, cli
 from isicbench.data import resources
 from isicbench.data.hub import HubModel
-from isicbench.metrics import select
-from isicbench.metrics.muse.bleu import SentenceBleu
-from isicbench.metrics.muse.meteor import Meteor
+from isicbench.metrics.lexical.bleu import SentenceBleu
+from isicbench.metrics.lexical.meteor import Meteor
+from isicbench.metrics.selection import select
 
 
 @pytest.fixture

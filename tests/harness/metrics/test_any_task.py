@@ -11,7 +11,7 @@ from rouge_score.rouge_scorer import RougeScorer
 import isicbench
 from helpers import EXAMPLE, cli, control_texts, example_texts, values
 from isicbench import load_task
-from isicbench.metrics.isic.cider import tokenise
+from isicbench.metrics.lexical.cider import tokenise
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -7,9 +7,9 @@ import pytest
 
 import isicbench
 from helpers import EXAMPLE, cli, control_texts, example_texts, write_jsonl
-from isicbench.reports.formats import render
-from isicbench.reports.scores import score_report
-from isicbench.scoring.results import stored_controls
+from isicbench.reports.papers import stored_controls
+from isicbench.reports.render import render
+from isicbench.reports.score_report import score_report
 
 NAME = "=1+1 [bold]<b>x</b>\x1b[2J|\n\\input{a}_%"
 
@@ -38,7 +38,7 @@ def test_every_row_of_a_table_has_the_same_cells():
 
 
 def test_muse_is_laid_out_as_in_the_paper_with_its_rows_marked():
-    report = score_report(replace(stored_controls("muse")["rules"], system="mine"))
+    report = score_report(replace(stored_controls("muse")["rules"], system="mine"), isicbench.load_task("muse"))
     text = render(report, "text")
     assert re.search(r"system +B1 +B2 +B3 +B4 +R1 +R2 +RL +METEOR +P +R +F1 +SentBERT", text)
     assert re.search(r"ExMore \(reported\) +19.26 +11.21 +6.56 +4.26", text)
@@ -52,8 +52,8 @@ def test_muse_is_laid_out_as_in_the_paper_with_its_rows_marked():
 
 def test_controls_with_another_signature_are_not_shown():
     result = isicbench.score(control_texts("isic-shapes", "human"))
-    assert "oracle (control)" in render(score_report(result), "text")
+    assert "oracle (control)" in render(score_report(result, isicbench.load_task("isic-shapes")), "text")
     other = replace(result, signatures=result.signatures | {"claims": "v0"})
-    text = render(score_report(other), "text")
+    text = render(score_report(other, isicbench.load_task("isic-shapes")), "text")
     assert "(control)" not in text
     assert "other signatures" in text

@@ -189,9 +189,9 @@ def test_dates_are_settings_like_any_other_and_what_cannot_be_recorded_is_named(
 def test_a_setting_that_an_own_system_does_not_know_is_named(kind):
     cli("new-system", "mine", "--kind", kind)
     assert "Did you mean opening?" in run("--set", "openign=b", status=2)
-    assert "names the setting mood" in run("--set", "mood=b")
-    with Path("mine/system.py").open("a") as file:
-        file.write("\n# It reads 'openings' and 'mood'.\n")
+    assert "does not name the setting mood" in run("--set", "mood=b")
+    with Path("mine/system.toml").open("a") as file:
+        file.write("mood = 'a'\nopenings = 'a'\n")
     assert "warning" not in run("--set", "mood=b", "--set", "openings=b", "--force")
 
 

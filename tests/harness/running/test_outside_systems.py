@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -49,6 +51,38 @@ def test_two_systems_may_have_modules_of_one_name():
         )
         out = isicbench.run(name, "muse-mini", metrics=None).out
         assert next(iter(isicbench.validate(out).texts.values())).startswith(name)
+
+
+def write_speaker(folder, word, say="words.WORD"):
+    """A system whose text comes through two neighbours, one of them in a folder without __init__.py."""
+    cli("new-system", folder)
+    code = f"import pickle, words\nMySystem.describe = lambda self, item: {say}\n"
+    Path(folder, "system.py").write_text(Path(folder, "system.py").read_text() + code)
+    Path(folder, "words.py").write_text("from lists.first import WORD\nclass Word(str): pass\n")
+    Path(folder, "lists").mkdir()
+    Path(folder, "lists/first.py").write_text(f"WORD = {word!r}\n")
+
+
+def said(folder):
+    return set(isicbench.validate(isicbench.run(folder, "muse-mini", metrics=None).out).texts.values())
+
+
+def test_each_system_and_each_edit_has_its_own_neighbours_and_no_module_is_evicted():
+    write_speaker("first", "one")
+    write_speaker("second", "two")
+    assert said("first") == {"one"}
+    before = dict(sys.modules)
+    assert [said("second"), said("first")] == [{"two"}, {"one"}]
+    Path("first/lists/first.py").write_text("WORD = 'new'\n")
+    assert said("first") == {"new"}
+    assert all(sys.modules.get(name) is module for name, module in before.items())
+
+
+def test_on_the_command_line_a_neighbours_class_has_its_plain_name():
+    write_speaker("mine", "one", "type(pickle.loads(pickle.dumps(words.Word()))).__module__")
+    command = ["run", "--system", "mine", "--task", "muse-mini", "--out", "out.jsonl", "--no-score"]
+    subprocess.run([sys.executable, "-m", "isicbench", *command], check=True)
+    assert set(isicbench.validate("out.jsonl").texts.values()) == {"words"}
 
 
 def test_a_python_system_that_hangs_is_stopped():

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from helpers import MARKUP, REPOSITORY, ROOT, cli, file_entry, partly_right
-from isicbench import paths
+from isicbench.support import paths
 
 
 @pytest.fixture(scope="session")

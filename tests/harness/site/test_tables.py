@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from helpers import PHONE, cli, file_entry, follow, partly_right
 from isicbench import load_task
 from isicbench.metrics.registry import describe
-from isicbench.reports.rows import Row
+from isicbench.scoring.rows import Row
 
 
 def column(page, number, block="entry"):

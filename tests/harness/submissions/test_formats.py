@@ -50,7 +50,6 @@ VARIANTS = {
     "crlf": lines(RECORDS, "\r\n"),
     "bom": lines(RECORDS).encode("utf-8-sig"),
     "utf-16": lines(RECORDS, "\r\n").encode("utf-16"),
-    "utf-16 without a mark": lines(RECORDS).encode("utf-16-le"),
     "blank lines, no last newline": "\n" + lines(RECORDS, "\n \n").rstrip(),
     "code fence": f"```jsonl\n{lines(RECORDS)}```\n",
     "gzip": gzip.compress(lines(RECORDS).encode()),

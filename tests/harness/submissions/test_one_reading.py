@@ -191,7 +191,7 @@ def test_an_option_applies_to_the_files_that_need_it(foreign, options):
     files = [CASES / foreign, CASES / "fields/clean.jsonl", EXAMPLE]
     rows = isicbench.table(files, metrics="bleu4", **options).scores.rows
     assert len(rows) == 3
-    assert len({row.figures["all"]["bleu4"].value for row in rows}) == 1
+    assert len({row.value("all", "bleu4") for row in rows}) == 1
     with pytest.raises(InputError, match="no field `typo`"):
         isicbench.table(files, **options | {"text_field": "typo"})
 

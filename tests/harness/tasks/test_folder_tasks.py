@@ -13,7 +13,7 @@ import isicbench
 from helpers import cli, control_texts, file_entry, values, write_jsonl
 from isicbench import InputError, load_task
 from isicbench.running.launch import launch
-from isicbench.tasks.isic.table_language import TableLanguage
+from isicbench.tasks.isic.readers.table_language import TableLanguage
 
 VALUES = {
     "wing color": ["black and white", "blue", "red"],

@@ -10,7 +10,8 @@ from PIL import Image, ImageOps
 
 import isicbench
 from helpers import ROOT, cli, values
-from isicbench import InputError, files, load_task
+from isicbench import InputError, load_task
+from isicbench.support import files
 
 CASES = ROOT / "tests" / "cases" / "tasks"
 

@@ -69,7 +69,7 @@ def test_shapes_pools_captions_and_pixels_fit_the_labels():
     split = task.split()
     assert len(split.ids) == 1600
     check_value_pools(split)
-    task.require_pictures(split.pictures())
+    task.image_files.require(split.pictures())
     areas = {"small": [], "large": []}
     for image, labels in split.labels.items():
         for claims in map(task.language.claims, split.captions(image)):
@@ -97,7 +97,7 @@ def test_an_export_has_the_inputs_and_no_gold(tmp_path):
     assert list(shape) == ["id", "image", "issue", "value"]
     assert shape["value"]["cell"].count(shape["image"]) == 1
     assert list(post) == ["id", "caption", "image"]
-    assert (load_task("muse-mini").image_folder / post["image"]).exists()
+    assert (load_task("muse-mini").image_files.path / post["image"]).exists()
 
 
 @pytest.mark.parametrize(

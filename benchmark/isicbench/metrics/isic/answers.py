@@ -8,8 +8,8 @@ from typing import Any
 from isicbench.metrics.base import Floats
 from isicbench.metrics.isic.truth import ClaimTruth
 from isicbench.tasks import Task
-from isicbench.tasks.isic import answers
 from isicbench.tasks.isic.language import Claims
+from isicbench.tasks.isic.readers import phrases
 
 
 class StatedAnswers(ClaimTruth):
@@ -23,7 +23,7 @@ class StatedAnswers(ClaimTruth):
         return super().validation(task, name) and Path(__file__).with_name("answers.html")
 
     def depends_on(self) -> Sequence[str]:
-        return [answers.SIGNATURE]
+        return [phrases.SIGNATURE]
 
     def covers(self, unit: str) -> bool:
         return any(map(self._scored, self.split.issues[unit]))
@@ -51,7 +51,7 @@ class StatedAnswers(ClaimTruth):
         return question in self._phrases
 
     @cached_property
-    def _phrases(self) -> dict[str, answers.Phrases[str]]:
+    def _phrases(self) -> dict[str, phrases.Phrases[str]]:
         """By question, for those that are scored."""
         scored = {question: own for question, own in self.split.task.values.items() if "yes" not in own}
-        return {question: answers.Phrases(zip(own, own, strict=True)) for question, own in scored.items()}
+        return {question: phrases.Phrases(zip(own, own, strict=True)) for question, own in scored.items()}

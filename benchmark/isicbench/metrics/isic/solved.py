@@ -57,7 +57,7 @@ class Solved(Metric[PuzzleSplit]):
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
         task, found = self.split.task, []
         if (silent := sum(bool(text.strip()) and not self._claims(text) for text in texts.values())) > len(texts) / 5:
-            example = task.describe({(issue := task.asked_issues[0]): task.values[issue][:1]})
+            example = task.describe({(issue := self.split.asked_issues[0]): task.values[issue][:1]})
             found.append(f"{silent:,} of {len(texts):,} texts claim no value. Ask for a sentence such as {example!r}.")
         if alone := sum(self.split.partner[item] not in texts for item in texts):
             found.append(f"pairs_solved leaves out {alone:,} of {len(texts):,} puzzles, whose pairs are not whole.")
@@ -81,5 +81,5 @@ class Solved(Metric[PuzzleSplit]):
 
     def _key(self, issue: str, value: str) -> tuple[str, str]:
         """Claims with one key count once, as the two that "a black tail" makes."""
-        issue, value = self.split.task.twins.get((issue, value), (issue, value))
+        issue, value = self.split.twins.get((issue, value), (issue, value))
         return self.split.task.language.part(issue), value

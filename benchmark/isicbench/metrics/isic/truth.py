@@ -13,6 +13,7 @@ from isicbench.metrics.columns import Score
 from isicbench.tasks import Task
 from isicbench.tasks.isic.cub import CubTask
 from isicbench.tasks.isic.language import Claims
+from isicbench.tasks.isic.readers.bird_language import BirdLanguage
 from isicbench.tasks.isic.split import IsicSplit
 
 _FALSE_CLAIM = 0.01  # the least that one costs, where there is no gain to thin out
@@ -63,8 +64,10 @@ class ClaimTruth(Metric[IsicSplit]):
         return {name: 100 * share for name, share in zip(self.names, shares, strict=True)}
 
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
+        if not isinstance(language := self.split.task.language, BirdLanguage):
+            return []
         counts = Counter(text for text in texts.values() if text.strip())
-        partless = sum(count for text, count in counts.items() if not self.split.task.names_part(text))
+        partless = sum(count for text, count in counts.items() if not language.names_part(text))
         if partless <= _MANY * len(texts):
             return []
         return [

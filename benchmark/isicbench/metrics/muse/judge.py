@@ -9,16 +9,19 @@ from typing import Protocol
 
 import numpy as np
 
-from isicbench import files
-from isicbench.console import counted, shorten
 from isicbench.errors import SystemFailure
 from isicbench.metrics.base import Floats
 from isicbench.metrics.columns import Score
-from isicbench.metrics.muse.base import ADDED, MeanMetric
-from isicbench.metrics.muse.ratings import CREDIT
-from isicbench.model_output import answer_in
+from isicbench.metrics.text_metric import ADDED, MeanMetric
+from isicbench.submissions.model_output import answer_in
+from isicbench.support import files
+from isicbench.support.console import counted, shorten
 from isicbench.tasks import Split
 from isicbench.tasks.muse.task import MuseTask
+
+# Not related, somewhat related, weakly justifies, justifies. A wrong text earns no more than a blank.
+CREDIT = (0.0, 0.0, 0.5, 1.0)
+
 
 # The question comes last, since a small model otherwise rates the reference, or gives no rating.
 PROMPT = """\

@@ -12,7 +12,7 @@ import numpy as np
 
 from isicbench.metrics.base import Floats
 from isicbench.metrics.columns import Score
-from isicbench.metrics.muse.base import ADDED, MeanMetric
+from isicbench.metrics.text_metric import ADDED, MeanMetric
 from isicbench.tasks.muse.tokens import tokenise
 
 _Bigram = tuple[str, str]

@@ -2,38 +2,40 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
-from isicbench import console, files
-from isicbench.cache import ArrayCache
-from isicbench.data import store
+from isicbench.data import prepared
 from isicbench.data.finder import Finder, finding
 from isicbench.data.pictures import copy_pictures
 from isicbench.errors import InputError, MissingResource
+from isicbench.support import console, files
+from isicbench.support.cache import ArrayCache
 from isicbench.tasks.base import Split
-from isicbench.tasks.isic import cub_files, questions
-from isicbench.tasks.isic.birds import BirdLanguage
-from isicbench.tasks.isic.questions import Question
+from isicbench.tasks.isic import cub_files, language
+from isicbench.tasks.isic.language import Question
+from isicbench.tasks.isic.readers.bird_language import BirdLanguage
+from isicbench.tasks.isic.readers.window import part_and_aspect
 from isicbench.tasks.isic.split import IsicSplit
 from isicbench.tasks.isic.task import IsicTask
-from isicbench.tasks.isic.window import part_and_aspect
+from isicbench.tasks.isic.tracks import IsicRanking
 
 # "Black." names no part and so claims nothing. The paper's classifier reads only a word that stands before the part.
 _PROMPT = (
     "{question} Answer with one short sentence of this form, with the {aspect} in place of the dots: "
     "This bird has a ... {part}."
 )
+_VALUE_TRACK = "the value track is not ranked, since the sizes and overlaps of its pools give its answers away"
 
 
 def as_question(issue: str) -> str:
     """`has_wing_color` is asked as "What is the bird's wing color?"."""
     if not issue.startswith("has_"):
-        return questions.as_question(issue)
+        return language.as_question(issue)
     return f"What is the bird's {issue.removeprefix('has_').replace('_', ' ')}?"
 
 
@@ -53,9 +55,7 @@ class CubTask(IsicTask):
 
     groups_name = "species"
     partitions = ("mention", "value")
-    unranked_tracks: ClassVar = {
-        "value": "the value track is not ranked, since the sizes and overlaps of its pools give its answers away"
-    }
+    policy = replace(IsicRanking.of(partitions), unranked_tracks={"value": _VALUE_TRACK})
     implied: ClassVar = {"hooked_seabird": "hooked"}
     notes_for_raters = (
         "Some words for a bird's parts: the bill is the beak, the crown is the top of the head, and the nape is the "
@@ -77,9 +77,6 @@ class CubTask(IsicTask):
 
     def issue_title(self, issue: str) -> str:
         return super().issue_title(issue.removeprefix("has_"))
-
-    def names_part(self, caption: str) -> bool:
-        return self.language.names_part(caption)
 
     def captions(self) -> Mapping[str, Sequence[str]]:
         if not self.has_captions():
@@ -107,14 +104,14 @@ class CubTask(IsicTask):
 
     @cached_property
     def folder(self) -> Path:
-        return store.folder("cub")
+        return prepared.folder("cub")
 
     def _prepare(self, origin: Path | None, images: bool) -> None:
         with finding(origin, self.folder) as finder:
             data = cub_files.read_labels(finder)
             for name in self.spec.splits:
                 super()._verify(self._split_of(data, name), official=data.official)
-            store.save(self.folder / "labels.json", asdict(data))
+            prepared.save(self.folder / "labels.json", asdict(data))
             listed = [image for name in self.spec.splits for image in self._images(data, name)]
             if images:
                 copy_pictures(cub_files.cub_tree(finder), {image: self.picture(image).path for image in listed})
@@ -130,17 +127,19 @@ class CubTask(IsicTask):
         if lacking := [image for image in listed if image not in captions]:
             count = console.counted(len(lacking), "image")
             raise InputError(f"The captions lack {count}, such as {lacking[0]}. Use a complete copy of them.")
-        store.save(self.folder / "captions.json", {"captions": captions})
+        prepared.save(self.folder / "captions.json", {"captions": captions})
 
     @property
     def _data(self) -> cub_files.CubLabels:
-        return self._cached("labels", lambda: cub_files.CubLabels(**store.load(self.folder / "labels.json", self.name)))
+        return self._cached(
+            "labels", lambda: cub_files.CubLabels(**prepared.load(self.folder / "labels.json", self.name))
+        )
 
     @property
     def _captions(self) -> dict[str, list[str]]:
         def read() -> dict[str, list[str]]:
             path = self.folder / "captions.json"
-            return dict(store.load(path, self.name)["captions"]) if path.exists() else {}
+            return dict(prepared.load(path, self.name)["captions"]) if path.exists() else {}
 
         return self._cached("captions", read)
 

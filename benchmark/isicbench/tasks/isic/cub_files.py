@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from isicbench import files
 from isicbench.data.catalogue import source
 from isicbench.data.finder import Finder, Tree
-from isicbench.data.text import read_text
 from isicbench.errors import InputError
+from isicbench.support import files
+from isicbench.support.text import read_text
 
 _LABELS_FILE = "image_attribute_labels.txt"
 

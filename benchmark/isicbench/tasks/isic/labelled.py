@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
-from isicbench.data.columns import read_columns
+from isicbench.data.csv_files import read_columns
 from isicbench.errors import InputError
-from isicbench.tasks.drawing import pick, shuffled
 from isicbench.tasks.folder import image_name
-from isicbench.tasks.isic.answers import spelling
+from isicbench.tasks.isic.readers.phrases import spelling
 from isicbench.tasks.isic.split import POOL_SIZE, Draw, IsicSplit, Labels
 from isicbench.tasks.isic.task import IsicTask
+from isicbench.tasks.sampling import pick, shuffled
 
 _COLUMNS = (("image",), ("issue", "question"), ("value", "answer"))
 _MANY_VALUES = 32
@@ -56,7 +56,7 @@ class LabelledData:
     splits: Mapping[str, Labels]  # split -> image -> issue -> its true values
     cells: Labels | None = None  # where the partition goes by other answers than the true ones
     pool_size: int = POOL_SIZE
-    shared_shuffle: bool = True  # False in the first release's prepared data, whose digests must stay
+    shared_shuffle: bool = True  # False for data that d5a318a prepared, whose digests must stay
     captions: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -74,9 +74,6 @@ class LabelledData:
 
 
 class LabelledTask(IsicTask):
-    partitions = ("value",)
-    tracks: ClassVar = {track: IsicTask.tracks[track] for track in ("value", "named")}
-
     @abstractmethod
     def read(self) -> LabelledData: ...
 

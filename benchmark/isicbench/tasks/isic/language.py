@@ -1,6 +1,7 @@
 """The interface between a task's labels and the sentences about them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 Claims = Mapping[str, frozenset[str]]  # issue -> the values that a caption asserts
@@ -31,3 +32,16 @@ class Language(Protocol):
 def join_words(words: Sequence[str]) -> str:
     """`a`, `a and b`, `a, b and c`."""
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    template: str = "{question} Answer with one short sentence that describes the image."
+    part: str | None = None
+    aspect: str | None = None
+
+
+def as_question(issue: str) -> str:
+    """`wing_color` is asked as "What is the object's wing color?"."""
+    return issue if " " in issue or issue.endswith("?") else f"What is the object's {issue.replace('_', ' ')}?"

@@ -1,15 +1,23 @@
 """An item made of a user's own pictures."""
 
+from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
-from isicbench import console
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError
+from isicbench.support import console
+from isicbench.tasks.base import Task
 from isicbench.tasks.isic.split import IsicItem, Pool
+from isicbench.tasks.isic.task import IsicTask
 
 
-def own_item(target: Path, cell: Path, others: Path) -> IsicItem:
-    """`cell` and `others` are folders."""
+def own_item(task: Task[Any], target: Path, cell: Path, others: Path, uses: Collection[str]) -> IsicItem:
+    """Return the item for `isicbench caption`. `cell` and `others` are folders."""
+    if not isinstance(task, IsicTask):
+        raise InputError(f"This system is for {task.name}, which has no partitions. Try --system vlm_s1_c_h.")
+    if "issue-name" in uses:
+        raise InputError("This system needs an issue's name. Use a speaker, such as vlm_s1_c_h.")
     if not target.is_file():
         raise InputError(f"{target} is not a file. Name the picture to caption.")
     picture = Picture(target)

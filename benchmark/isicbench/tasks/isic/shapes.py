@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from isicbench import console
-from isicbench.data import store
+from isicbench.data import prepared
 from isicbench.data.pictures import save_drawing
+from isicbench.support import console
 from isicbench.tasks.base import TaskFacts
-from isicbench.tasks.drawing import pick, shuffled
 from isicbench.tasks.isic.language import join_words
+from isicbench.tasks.isic.readers.table_language import TableLanguage
 from isicbench.tasks.isic.split import IsicSplit
-from isicbench.tasks.isic.table_language import TableLanguage
 from isicbench.tasks.isic.task import IsicTask
+from isicbench.tasks.sampling import pick, shuffled
 
 SIDE = 32
 _RGB = {
@@ -51,7 +51,6 @@ class ShapesLanguage(TableLanguage):
 
 class ShapesTask(IsicTask):
     built_in = True
-    partitions = ("value",)
     values = VALUES
     language = ShapesLanguage()
 
@@ -64,7 +63,7 @@ class ShapesTask(IsicTask):
 
     @cached_property
     def folder(self) -> Path:
-        return store.folder(f"shapes-{self.spec.version}")
+        return prepared.folder(f"shapes-{self.spec.version}")
 
     @cached_property
     def _captions(self) -> dict[str, list[str]]:

@@ -4,16 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from isicbench import files
 from isicbench.data.pictures import Picture
-from isicbench.tasks.base import DESCRIBE, Item, Setting, Split, unit_of
-from isicbench.tasks.drawing import pick, shuffled
-from isicbench.tasks.isic.questions import Question, as_question
-
-if TYPE_CHECKING:
-    from isicbench.tasks.isic.task import IsicTask
+from isicbench.support import files
+from isicbench.tasks.base import Split
+from isicbench.tasks.isic.issues import IssueTask
+from isicbench.tasks.isic.language import Question, as_question
+from isicbench.tasks.item import DESCRIBE, Item, Setting, unit_of
+from isicbench.tasks.sampling import pick, shuffled
 
 POOL_SIZE = 40
 MENTION_POOLS_PER_ISSUE = 4
@@ -89,12 +88,12 @@ class IsicItem(Item):
 
 
 class IsicSplit(Split):
-    task: "IsicTask"
+    task: IssueTask["IsicSplit"]
     references_in_digest = False
 
     def __init__(
         self,
-        task: "IsicTask",
+        task: IssueTask["IsicSplit"],
         name: str,
         issues: Mapping[str, Sequence[str]],
         labels: Labels,
@@ -197,7 +196,7 @@ class IsicSplit(Split):
                     seen.update(self.issues[image])
                     yield image
 
-    def narrowness(self, units: Collection[str]) -> str | None:
+    def lack_of_variety(self, units: Collection[str]) -> str | None:
         some, whole = (len(set(map(self.task.species, images))) for images in (units, self.units))
         return f"{some} of {whole} {self.task.groups_name}" if some < min(whole, len(units)) else None
 

@@ -3,21 +3,20 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from isicbench import console
 from isicbench.data.catalogue import TaskSpec
 from isicbench.data.cells import texts_in
-from isicbench.data.columns import read_columns
+from isicbench.data.csv_files import read_columns
 from isicbench.errors import InputError
+from isicbench.support import console
 from isicbench.tasks.base import Defaults
 from isicbench.tasks.folder import FolderTask, image_name
-from isicbench.tasks.isic.answers import spelling
 from isicbench.tasks.isic.labelled import LabelledData, LabelledTask
-from isicbench.tasks.isic.language import Language
-from isicbench.tasks.isic.questions import Question
+from isicbench.tasks.isic.language import Language, Question
+from isicbench.tasks.isic.readers.phrases import spelling
+from isicbench.tasks.isic.readers.table_language import TableLanguage
+from isicbench.tasks.isic.readers.yes_no import Attribute
 from isicbench.tasks.isic.split import IsicSplit
 from isicbench.tasks.isic.table_labels import read_tables
-from isicbench.tasks.isic.table_language import TableLanguage
-from isicbench.tasks.isic.yes_no import Attribute
 
 
 class TableTask(FolderTask[IsicSplit], LabelledTask):

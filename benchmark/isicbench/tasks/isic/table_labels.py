@@ -9,10 +9,10 @@ from pathlib import Path
 
 from isicbench.data.cells import MAYBE_MISSING, MISSING, members
 from isicbench.errors import InputError
-from isicbench.tasks.isic.answers import spelling
 from isicbench.tasks.isic.labelled import Label, Spellings, read_labels
+from isicbench.tasks.isic.readers.phrases import spelling
+from isicbench.tasks.isic.readers.yes_no import YES_AND_NO, Attribute
 from isicbench.tasks.isic.split import Labels
-from isicbench.tasks.isic.yes_no import YES_AND_NO, Attribute
 
 _YES, _NO = {"yes", "true", "y", "t", "1"}, {"no", "false", "n", "f", "0"}
 _NO_ANSWER = MAYBE_MISSING | {"none", "unknown", "missing", "not applicable"}  # beside a yes and a no

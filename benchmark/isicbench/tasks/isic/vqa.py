@@ -9,16 +9,16 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from isicbench import console
-from isicbench.data import store
+from isicbench.data import prepared
 from isicbench.data.catalogue import source
 from isicbench.data.finder import Finder, finding
 from isicbench.data.pictures import copy_pictures
 from isicbench.errors import InputError, MissingResource
-from isicbench.settings import parse_settings
-from isicbench.tasks.isic.answers import normalise
+from isicbench.support import console
+from isicbench.support.settings import parse_settings
 from isicbench.tasks.isic.labelled import LabelledData, LabelledTask
 from isicbench.tasks.isic.language import join_words
+from isicbench.tasks.isic.readers.phrases import normalise
 from isicbench.tasks.isic.split import POOL_SIZE
 from isicbench.tasks.isic.vqa_files import Answer, read_official, read_table
 
@@ -26,7 +26,7 @@ _Labels = dict[str, dict[str, list[str]]]
 
 
 @dataclass(frozen=True)
-class Settings:
+class VqaSettings:
     min_cell: PositiveInt = 3  # an answer with fewer images is left out
     max_cell: PositiveInt = POOL_SIZE  # the most images on either side of a pool
     yes_no: bool = True  # whether to keep the yes/no questions, which get no automatic score
@@ -37,15 +37,14 @@ class Settings:
 class VqaTask(LabelledTask):
     """Its one split is made from the files given, so each digest is an edition of its own."""
 
+    policy = replace(LabelledTask.policy, has_editions=True)
+
     @cached_property
     def folder(self) -> Path:
-        return store.folder("vqa")
+        return prepared.folder("vqa")
 
     def can_score(self) -> bool:
         return (self.folder / "labels.json").exists()
-
-    def edition(self, digest: str) -> str:
-        return digest[:12]
 
     def recognises(self, ids: Iterable[str]) -> bool:
         listed = list(ids)
@@ -64,11 +63,11 @@ class VqaTask(LabelledTask):
         return f"a picture of {join_words([answer for answers in values.values() for answer in answers])}"
 
     def read(self) -> LabelledData:
-        stored = store.load(self.folder / "labels.json", self.name)
+        stored = prepared.load(self.folder / "labels.json", self.name)
         return LabelledData({"test": stored["labels"]}, stored["cells"], stored["pool_size"], "shuffle" in stored)
 
     def with_settings(self, settings: Mapping[str, Any]) -> "VqaTask":
-        parsed = parse_settings(Settings, settings)
+        parsed = parse_settings(VqaSettings, settings)
         if parsed.answers and parsed.table:
             raise InputError("Set answers or table, not both: a table's values are its cells.")
         return type(self)(replace(self.spec, options=dict(settings)))
@@ -79,9 +78,9 @@ class VqaTask(LabelledTask):
             console.note(
                 f"Keeping the settings that {self.name} was prepared with. Any --set starts from the defaults."
             )
-        settings = parse_settings(Settings, self.spec.options or earlier)
+        settings = parse_settings(VqaSettings, self.spec.options or earlier)
         table, model_answers = (path and path.expanduser().absolute() for path in (settings.table, settings.answers))
-        if table and table.is_relative_to(self.image_folder):
+        if table and table.is_relative_to(self.image_files.path):
             raise InputError(f"{table} is in the cache, which is rewritten. Keep it and its images elsewhere.")
         with finding(origin, self.folder) as finder:
             labels, cells = _partition(read_table(table) if table else read_official(finder, model_answers), settings)
@@ -91,13 +90,13 @@ class VqaTask(LabelledTask):
                     self.picture(image).path.unlink(missing_ok=True)
             paths = {"table": table and str(table), "answers": model_answers and str(model_answers)}
             content = {"labels": labels, "cells": None if cells == labels else cells, "pool_size": settings.max_cell}
-            store.save(
+            prepared.save(
                 self.folder / "labels.json", {**content, "shuffle": "shared", "settings": asdict(settings) | paths}
             )
 
     def _earlier_settings(self) -> dict[str, Any]:
         try:
-            return dict(store.load(self.folder / "labels.json", self.name)["settings"])
+            return dict(prepared.load(self.folder / "labels.json", self.name)["settings"])
         except MissingResource:
             return {}
 
@@ -110,7 +109,7 @@ class VqaTask(LabelledTask):
         return copy_pictures(tree, {image: self.picture(image).path for image in names}, one_root=bool(table))
 
 
-def _partition(answers: Iterable[Answer], settings: Settings) -> tuple[_Labels, _Labels]:
+def _partition(answers: Iterable[Answer], settings: VqaSettings) -> tuple[_Labels, _Labels]:
     """The true answers and the cells' answers, for the questions that have two cells which are large enough."""
     members: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     true, min_cell = defaultdict(set), settings.min_cell

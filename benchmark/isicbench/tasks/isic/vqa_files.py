@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from isicbench.data.catalogue import source
 from isicbench.data.finder import Finder
-from isicbench.data.text import read_text
 from isicbench.errors import InputError
+from isicbench.support.text import read_text
 from isicbench.tasks.isic.labelled import Spellings, issue_name, read_labels
 
 _FILES = {

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from isicbench.data import store
+from isicbench.data import prepared
 from isicbench.data.pictures import save_drawing
 from isicbench.tasks.muse.more_files import Post
 from isicbench.tasks.muse.split import MuseSplit, image_name
@@ -27,7 +27,7 @@ class MiniTask(MuseTask):
 
     @cached_property
     def folder(self) -> Path:
-        return store.folder(f"muse-mini-{self.spec.version}")
+        return prepared.folder(f"muse-mini-{self.spec.version}")
 
     def _build(self, name: str) -> MuseSplit:
         entries = made_up_posts()[name]

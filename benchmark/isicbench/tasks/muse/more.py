@@ -6,12 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from isicbench import console
-from isicbench.data import store
+from isicbench.data import prepared
 from isicbench.data.catalogue import source
 from isicbench.data.finder import Finder, finding
 from isicbench.data.pictures import copy_pictures
 from isicbench.errors import MissingResource
+from isicbench.support import console
 from isicbench.tasks.muse.more_files import Post, read_posts
 from isicbench.tasks.muse.split import MuseSplit, image_name
 from isicbench.tasks.muse.task import MuseTask
@@ -20,7 +20,7 @@ from isicbench.tasks.muse.task import MuseTask
 class MoreTask(MuseTask):
     @cached_property
     def folder(self) -> Path:
-        return store.folder("more")
+        return prepared.folder("more")
 
     def can_score(self) -> bool:
         return (self.folder / "posts.json").exists()
@@ -30,7 +30,7 @@ class MoreTask(MuseTask):
             data = self._read(finder)
             for name in self.spec.splits:
                 self._verify(self._split_of(data, name))
-            store.save(self.folder / "posts.json", data)
+            prepared.save(self.folder / "posts.json", data)
             if images:
                 try:
                     self._copy_images(finder)
@@ -59,7 +59,7 @@ class MoreTask(MuseTask):
     def _load(self) -> dict[str, Any]:
         if not self.can_score():
             self.prepare(images=False)
-        return store.load(self.folder / "posts.json", self.name)
+        return prepared.load(self.folder / "posts.json", self.name)
 
     def _split_of(self, data: dict[str, Any], name: str) -> MuseSplit:
         posts = [Post(*fields) for fields in data["splits"][name]]

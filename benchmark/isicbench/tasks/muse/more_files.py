@@ -5,8 +5,8 @@ import io
 from dataclasses import dataclass
 from pathlib import Path
 
-from isicbench.data.text import read_text
 from isicbench.errors import InputError
+from isicbench.support.text import read_text
 
 
 @dataclass(frozen=True)

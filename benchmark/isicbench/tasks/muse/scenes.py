@@ -2,7 +2,7 @@
 
 from PIL import Image, ImageDraw
 
-from isicbench.tasks.drawing import pick
+from isicbench.tasks.sampling import pick
 
 _SIDE = 224
 

@@ -5,7 +5,8 @@ from dataclasses import astuple, dataclass
 from typing import Any
 
 from isicbench.data.pictures import Picture
-from isicbench.tasks.base import Item, Split, Task
+from isicbench.tasks.base import Split, Task
+from isicbench.tasks.item import Item
 from isicbench.tasks.muse.more_files import Post
 
 _ASK = "a sarcastic caption: {caption}\nIn one short sentence, explain what the author really means."

@@ -1,17 +1,15 @@
-"""An explanation task from a user's tables, or from lists of texts."""
+"""An explanation task from a user's tables."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from isicbench.data.catalogue import TaskSpec, task_specs
 from isicbench.data.cells import texts_in
-from isicbench.data.columns import read_records
+from isicbench.data.csv_files import read_records
 from isicbench.errors import InputError
 from isicbench.tasks.base import Defaults
 from isicbench.tasks.folder import FolderTask, image_name
-from isicbench.tasks.muse.more import MoreTask
 from isicbench.tasks.muse.more_files import Post
 from isicbench.tasks.muse.split import MuseSplit
 from isicbench.tasks.muse.task import MuseTask
@@ -19,7 +17,7 @@ from isicbench.tasks.muse.task import MuseTask
 _REFERENCE = re.compile(r"references?[ _-]?\d*")
 _FIRST_REFERENCE = re.compile(r"references?[ _-]?0?[01]?")
 _REFERENCE_OR_EXPLANATION = re.compile(r"(?:reference|explanation)s?[ _-]?\d*")
-_MODEL = "muse"  # the task whose metrics these take by default
+DEFAULTS_FROM = "muse"  # the task whose metrics these, and `score_texts`, take by default
 
 
 @dataclass(frozen=True)
@@ -38,22 +36,13 @@ class ExplanationTable(FolderTask[MuseSplit], MuseTask):
     @classmethod
     def defaults(cls, spec: TaskSpec) -> Defaults:
         controls = [name for name in cls.controls if name != "nearest_neighbour" or "train" in spec.splits]
-        return Defaults(task_specs()[_MODEL].metrics, controls, "meaning")
+        return Defaults(task_specs()[DEFAULTS_FROM].metrics, controls, "meaning")
 
     def _posts(self, split: str) -> dict[str, TablePost]:
         return self._cached(f"posts {split}", lambda: _read_posts(self.table(split)))
 
     def _build(self, name: str) -> MuseSplit:
         return MuseSplit(self, name, list(self._posts(name).values()), {})
-
-
-def split_of_texts(references: Sequence[Sequence[str]], sources: Sequence[str] | None) -> MuseSplit:
-    """For texts that belong to no task. Their ids are their positions."""
-    posts = [
-        TablePost(str(number), sources[number] if sources else "", first, "", tuple(others))
-        for number, (first, *others) in enumerate(references)
-    ]
-    return MuseSplit(MoreTask(task_specs()[_MODEL]), "given", posts, {})
 
 
 def _read_posts(path: Path) -> dict[str, TablePost]:

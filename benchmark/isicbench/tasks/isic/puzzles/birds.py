@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,15 +11,15 @@ from isicbench.tasks.isic.puzzles.builder import Puzzle
 from isicbench.tasks.isic.puzzles.evidence import Evidence, from_agreement
 from isicbench.tasks.isic.puzzles.task import PuzzleTask
 from isicbench.tasks.isic.split import IsicSplit
-from isicbench.tasks.isic.window import part_and_aspect
 
 FROZEN = Path(__file__).with_name("birds.csv")
 
 # The nape and the tails are hidden in many photos, and so is the pattern of the breast or the belly.
-_ASKED = (
-    *(f"has_{part}_color" for part in ("crown", "throat", "breast", "belly", "back", "wing", "bill", "eye", "leg")),
-    *("has_wing_pattern", "has_bill_shape", "has_bill_length"),
-)
+_ASKED = {
+    **{f"has_{part}_color": "plumage_color" for part in ("crown", "throat", "breast", "belly", "back", "wing")},
+    **{f"has_{part}_color": "bare_part_color" for part in ("bill", "eye", "leg")},
+    **dict.fromkeys(("has_wing_pattern", "has_bill_shape", "has_bill_length"), "pattern_or_shape"),
+}
 _TOO_FINE = ("about_the_same_as_head", "all-purpose", "specialized", "hooked_seabird")
 
 
@@ -29,14 +29,8 @@ class BirdPuzzles(PuzzleTask):
     notes_for_raters = CubTask.notes_for_raters
 
     @property
-    def asked_issues(self) -> Sequence[str]:
+    def asked_issues(self) -> Mapping[str, str]:
         return _ASKED
-
-    def kind_of(self, issue: str) -> str:
-        part, aspect = part_and_aspect(issue)
-        if aspect != "color":
-            return "pattern_or_shape"
-        return "bare_part_color" if part in ("bill", "eye", "leg") else "plumage_color"
 
     def _puzzles(self, labelled: IsicSplit) -> list[Puzzle]:
         if labelled.name == "train":

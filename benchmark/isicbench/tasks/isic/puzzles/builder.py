@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from isicbench.tasks.drawing import pick, shuffled
 from isicbench.tasks.isic.puzzles.evidence import Evidence, Mask, Property
+from isicbench.tasks.sampling import pick, shuffled
 
 VERSION = 1
 LEAST_LEAD = 30  # percentage points

@@ -1,17 +1,16 @@
 """A split of puzzles. Its unit is a target, and its items come in pairs."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from isicbench import files
-from isicbench.tasks.base import Setting
+from isicbench.support import files
+from isicbench.tasks.isic.issues import IssueTask
 from isicbench.tasks.isic.puzzles.builder import EASY_LEAD, Puzzle
+from isicbench.tasks.isic.puzzles.evidence import Property
 from isicbench.tasks.isic.split import IsicItem, IsicSplit, Labels, Pool
-
-if TYPE_CHECKING:
-    from isicbench.tasks.isic.puzzles.task import PuzzleTask
+from isicbench.tasks.item import Setting
 
 _RULE = "Exactly one property is true of every image in Group A and of none in Group B. It is one of these: {issues}. "
 _ASK = "In one short sentence, name that property and say what it is for {}. Say nothing else."
@@ -31,18 +30,26 @@ class PuzzleItem(IsicItem):
 
 
 class PuzzleSplit(IsicSplit):
-    task: "PuzzleTask"
     seals_each_item = True
 
-    def __init__(self, task: "PuzzleTask", name: str, puzzles: Sequence[Puzzle], labels: Labels) -> None:
-        """Neighbours in `puzzles` are a pair."""
+    def __init__(
+        self,
+        task: IssueTask[IsicSplit],
+        name: str,
+        puzzles: Sequence[Puzzle],
+        labels: Labels,
+        asked: Mapping[str, str],
+        twins: Mapping[Property, Property],
+    ) -> None:
+        """Neighbours in `puzzles` are a pair. `asked` has each issue that a puzzle may be about, with its subset."""
+        self.asked_issues, self.twins = list(asked), twins
         ids = [f"{one.target}#puzzle-{files.digest([one.cell, one.distractors])[:8]}" for one in puzzles]
         self.puzzles = dict(sorted(zip(ids, puzzles, strict=True), key=lambda pair: pair[0]))
         self.partner = {item: ids[place ^ 1] for place, item in enumerate(ids)}
         units, subsets = defaultdict(list), defaultdict(set)
         for item, puzzle in self.puzzles.items():
             units[puzzle.target].append(item)
-            for subset in filter(None, (task.kind_of(puzzle.issue), "easy" if puzzle.lead >= EASY_LEAD else "hard")):
+            for subset in filter(None, (asked[puzzle.issue], "easy" if puzzle.lead >= EASY_LEAD else "hard")):
                 subsets[subset].add(item)
         shown = {image for puzzle in puzzles for image in (*puzzle.cell, *puzzle.distractors)}
         issues = {image: [self.puzzles[item].issue for item in units.get(image, ())] for image in shown}
@@ -81,7 +88,7 @@ class PuzzleSplit(IsicSplit):
         return {item: [*astuple(puzzle), self.partner[item]] for item, puzzle in self.puzzles.items()}
 
     def items(self, uses: Collection[str]) -> list[IsicItem]:
-        is_named, issues = "issue-name" in uses, ", ".join(map(self.task.issue_title, self.task.asked_issues))
+        is_named, issues = "issue-name" in uses, ", ".join(map(self.task.issue_title, self.asked_issues))
         return [
             PuzzleItem(
                 item,

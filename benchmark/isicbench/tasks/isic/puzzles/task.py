@@ -5,30 +5,29 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, cast
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from isicbench import console, files, own_code
-from isicbench.cache import Array, ArrayCache
-from isicbench.data import store
+from isicbench.data import prepared
 from isicbench.data.catalogue import TaskSpec
-from isicbench.data.pictures import Picture
 from isicbench.errors import InputError
-from isicbench.settings import parse_settings
-from isicbench.tasks import named_task
+from isicbench.support import console, files
+from isicbench.support.cache import Array, ArrayCache
+from isicbench.support.settings import parse_settings
 from isicbench.tasks.base import Defaults, TaskFacts
-from isicbench.tasks.drawing import shuffled
-from isicbench.tasks.isic.language import Language
+from isicbench.tasks.isic.language import Language, Question
 from isicbench.tasks.isic.puzzles import builder
 from isicbench.tasks.isic.puzzles.builder import Puzzle
 from isicbench.tasks.isic.puzzles.controls import CONTROLS
 from isicbench.tasks.isic.puzzles.evidence import Evidence, Property, from_labels
 from isicbench.tasks.isic.puzzles.split import PuzzleSplit
-from isicbench.tasks.isic.questions import Question
 from isicbench.tasks.isic.split import IsicSplit
 from isicbench.tasks.isic.task import IsicTask
+from isicbench.tasks.ranking import RankingPolicy
+from isicbench.tasks.sampling import shuffled
+from isicbench.user_code import signing
 
 _ABOUT_DIFFICULTY = {
     "easy": "The puzzles in which no other property comes near the answer.",
@@ -43,11 +42,21 @@ class Preparation:
     train_puzzles: Annotated[int, Field(ge=2, le=100_000)]
 
 
+@dataclass(frozen=True)
+class PuzzleRanking(RankingPolicy):
+    side: int = 0  # the images on either side of a puzzle
+
+    def unranked_because(self, track: str, uses: Collection[str], pool_limit: int | None) -> str | None:
+        if pool_limit is not None and pool_limit < (side := self.side) and not _PARTITIONS.isdisjoint(uses):
+            return f"it saw {pool_limit} of the {side} images on a side, so its puzzles may have had other answers too"
+        return "it was told the issue, which a puzzle asks it to find" if "issue-name" in uses else None
+
+
 class PuzzleTask(IsicTask):
     """Its `options` hold `side`, the images on either side, and `puzzles`, how many to build for each split."""
 
-    tracks: ClassVar = {"all": ""}
-    partitions = ("value",)
+    source: IsicTask
+    policy = RankingPolicy()
     controls = CONTROLS
     purpose = "Issue-sensitive image captioning: find what sets a group of images apart, and say it of one of them."
     terms = (
@@ -59,11 +68,12 @@ class PuzzleTask(IsicTask):
     prompted_instead: ClassVar = {"issue-name": "value-partition"}  # here the partition poses the issue
     twins: ClassVar[Mapping[Property, Property]] = {}  # a property -> one that no image could tell it from
 
-    def __init__(self, spec: TaskSpec, source: IsicTask | None = None) -> None:
+    def __init__(self, spec: TaskSpec, source: IsicTask) -> None:
         super().__init__(replace(spec, about_subsets=spec.about_subsets | _ABOUT_DIFFICULTY))
-        self._source = source or cast(IsicTask, named_task(spec.options["source"]))
-        self.signature = ",".join([self.signature, *own_code.signature(type(self._source))])
-        self.built_in, self.groups_name = self._source.built_in, self._source.groups_name
+        self.signature = ",".join([self.signature, *signing.signature(type(source))])
+        self.source, self.built_in, self.groups_name = source, source.built_in, source.groups_name
+        self.image_files = source.image_files
+        self.policy = PuzzleRanking(tracks_with_cells=("all",), side=spec.options["side"])
 
     @classmethod
     def defaults(cls, spec: TaskSpec) -> Defaults:
@@ -71,29 +81,12 @@ class PuzzleTask(IsicTask):
         return Defaults(["puzzles", "alignment"], controls, "solved")
 
     @property
-    def source(self) -> IsicTask:
-        return self._source
-
-    @property
-    def asked_issues(self) -> Sequence[str]:
-        return list(self.values)
-
-    def kind_of(self, issue: str) -> str:
-        """The subset that an issue's puzzles belong to, if `about_subsets` names it."""
-        return issue if self.built_in else ""
+    def asked_issues(self) -> Mapping[str, str]:
+        """The issues that a puzzle may be about, each with the subset of its puzzles, or "" for none."""
+        return {issue: issue if self.built_in else "" for issue in self.values}
 
     def track(self, uses: Collection[str] | None) -> str:
         return "all"
-
-    def objection(self, uses: Collection[str], pool_limit: int | None = None) -> str | None:
-        side = self.spec.options["side"]
-        if pool_limit is not None and pool_limit < side and not _PARTITIONS.isdisjoint(uses):
-            return f"it saw {pool_limit} of the {side} images on a side, so its puzzles may have had other answers too"
-        return "it was told the issue, which a puzzle asks it to find" if "issue-name" in uses else None
-
-    @property
-    def tracks_with_cells(self) -> Sequence[str]:
-        return list(self.tracks)
 
     @cached_property
     def checkpoint_name(self) -> str:
@@ -106,19 +99,19 @@ class PuzzleTask(IsicTask):
         if self.spec.folder:
             raise InputError(f"Leave out --set. The numbers of puzzles go under [puzzles] in {self.name}'s task.toml.")
         wanted = parse_settings(Preparation, settings).train_puzzles
-        return type(self)(replace(self.spec, options={**self.spec.options, "train_puzzles": wanted}))
+        return type(self)(replace(self.spec, options={**self.spec.options, "train_puzzles": wanted}), self.source)
 
     def _prepare(self, origin: Path | None, images: bool) -> None:
         self.source.prepare(origin, images=images)
         if wanted := self.spec.options.get("train_puzzles"):
-            store.save(self._settings_path, {"train_puzzles": wanted})
+            prepared.save(self._settings_path, {"train_puzzles": wanted})
         for name in self.spec.splits:
             if (built := len(self.split(name).ids)) + 1 < self._count(name) and not self.spec.splits[name].digest:
                 console.note(f"The labels of {name} allow {built:,} of the {self._count(name):,} puzzles asked for.")
 
     def _count(self, split: str) -> int:
         if split == "train" and not self.spec.folder and self._settings_path.exists():
-            return int(store.load(self._settings_path, self.name)["train_puzzles"])
+            return int(prepared.load(self._settings_path, self.name)["train_puzzles"])
         return int(self.spec.options["puzzles"][split])
 
     @property
@@ -135,7 +128,7 @@ class PuzzleTask(IsicTask):
                 f"value that {side} images have and {side} lack, and that no other value goes along with. Add "
                 "images, or lower `side` under [puzzles] in task.toml."
             )
-        return PuzzleSplit(self, name, puzzles, labelled.labels)
+        return PuzzleSplit(self, name, puzzles, labelled.labels, self.asked_issues, self.twins)
 
     def _puzzles(self, labelled: IsicSplit) -> list[Puzzle]:
         """They take seconds to build, so they are cached."""
@@ -181,10 +174,6 @@ class PuzzleTask(IsicTask):
     def folder(self) -> Path:
         return self.source.folder
 
-    @property
-    def image_folder(self) -> Path:
-        return self.source.image_folder
-
     def question(self, issue: str) -> Question:
         return self.source.question(issue)
 
@@ -193,9 +182,6 @@ class PuzzleTask(IsicTask):
 
     def value_title(self, issue: str, value: str) -> str:
         return self.source.value_title(issue, value)
-
-    def names_part(self, caption: str) -> bool:
-        return self.source.names_part(caption)
 
     def captions(self) -> Mapping[str, Sequence[str]]:
         return self.source.captions()
@@ -206,27 +192,8 @@ class PuzzleTask(IsicTask):
     def training_captions(self, image: str, count: int) -> list[list[str]]:
         return self.source.training_captions(image, count)
 
-    def known_units(self) -> Collection[str]:
-        return self.source.known_units()
-
-    def canonical_id(self, item: str) -> str:
-        return self.source.canonical_id(item)
-
     def recognises(self, ids: Iterable[str]) -> bool:
         return self.source.recognises(ids) if self.spec.folder else super().recognises(ids)
 
     def can_score(self) -> bool:
         return self.source.can_score()
-
-    def can_run(self) -> bool:
-        return self.source.can_run()
-
-    def missing_pictures(self) -> list[Path]:
-        return self.source.missing_pictures()
-
-    def require_pictures(self, pictures: Iterable[Picture], *, download: bool = True) -> None:
-        self.source.require_pictures(pictures, download=download)
-
-    @property
-    def advice_on_pins(self) -> str:
-        return self.source.advice_on_pins

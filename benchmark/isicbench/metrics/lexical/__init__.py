@@ -1,0 +1,1 @@
+"""Metrics of word overlap, for any task."""

@@ -1,0 +1,160 @@
+"""What the neural metrics share: one transformer at a time, in float32, on batches with little padding."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from isicbench.data.hub import HubModel, load_pretrained
+from isicbench.metrics.base import Floats
+from isicbench.metrics.text_metric import Pair, PairMetric, Rows
+from isicbench.support import console
+from isicbench.support.cache import Array
+from isicbench.support.devices import full_precision, resolve_device
+
+if TYPE_CHECKING:
+    from tokenizers import Encoding
+
+_TOKENS_AT_ONCE = {"cpu": 512}  # on a CPU, larger batches are no faster and hold more padding
+_TOKENS_ON_A_GPU = 8192
+
+
+@dataclass(frozen=True)
+class MetricModel:
+    weights: HubModel
+    max_tokens: int
+    loader: str = "AutoModel"
+    options: Mapping[str, Any] = field(default_factory=dict)
+    dtype: str = "float32"
+
+    def fetch(self, device: str) -> None:
+        """Raise now if the device or the weights cannot be had."""
+        if device not in ("auto", "cpu"):
+            resolve_device(device)
+        self.weights.folder()
+
+    def tokenise(self, inputs: Sequence[str] | Sequence[tuple[str, str]]) -> list["Encoding"]:
+        """By the model's own tokenizer.json, so that no version of transformers can change the ids."""
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_file(str(self.weights.verified_folder() / "tokenizer.json"))
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(self.max_tokens)
+        return [tokenizer.encode(one) if isinstance(one, str) else tokenizer.encode(*one) for one in inputs]
+
+    def load(self, device: str) -> Any:
+        import transformers
+
+        loader = getattr(transformers, self.loader)
+        model = load_pretrained(loader, self.weights.verified_folder(), dtype=self.dtype, **self.options)
+        return model.to(resolve_device(device)).eval()
+
+
+def forward(model: Any, encodings: Sequence["Encoding"], task: str) -> Iterator[dict[int, Array]]:
+    """Batch by batch, the model's first output for each encoding, by its position and without padding."""
+    import torch
+
+    budget = _TOKENS_AT_ONCE.get(model.device.type, _TOKENS_ON_A_GPU)
+    waiting = sorted(range(len(encodings)), key=lambda position: len(encodings[position]))
+    with console.progress(task, len(waiting)) as advance:
+        while waiting:
+            longest = len(encodings[waiting[-1]])
+            batch = [waiting.pop()]
+            # A text much shorter than the batch's longest starts a new batch.
+            while waiting and (len(batch) + 1) * longest <= budget and 4 * len(encodings[waiting[-1]]) >= 3 * longest:
+                batch.append(waiting.pop())
+            ids = torch.full((len(batch), longest), model.config.pad_token_id)
+            mask = torch.zeros_like(ids)
+            for row, position in enumerate(batch):
+                ids[row, : len(encodings[position])] = torch.tensor(encodings[position].ids)
+                mask[row, : len(encodings[position])] = 1
+            with torch.inference_mode(), full_precision():
+                output = model(ids.to(model.device), attention_mask=mask.to(model.device))[0].cpu().numpy()
+            yield {
+                position: row[: len(encodings[position])] if row.ndim == 2 else row
+                for position, row in zip(batch, output, strict=True)
+            }
+            advance(len(batch))
+
+
+class NeuralMetric(PairMetric):
+    """Its rows hold the scores, then whether a text was cut. A blank prediction scores 0 without the model."""
+
+    lexical = False
+    libraries = ()  # the pinned revision fixes the scores
+    transformer: ClassVar[MetricModel]
+    _cut = 0
+
+    @abstractmethod
+    def score_with(self, model: Any, pairs: Sequence[Pair]) -> Iterable[Rows]: ...
+
+    def depends_on(self) -> Sequence[str]:
+        return [self.transformer.weights.signature]
+
+    def fetch(self, origin: Path | None) -> None:
+        self.transformer.fetch(self.device)
+
+    def load(self) -> Any:
+        return self.transformer.load(self.device)
+
+    def score_pairs(self, pairs: Sequence[Pair]) -> Iterator[Rows]:
+        yield {pair: [0.0] * (len(self.names) + 1) for pair in pairs if not pair.prediction.strip()}
+        if written := [pair for pair in pairs if pair.prediction.strip()]:
+            yield from self.score_with(self.load(), written)
+
+    def item_rows(self, texts: Mapping[str, str]) -> Floats:
+        rows = super().item_rows(texts)
+        self._cut = int(rows[:, -2].sum())
+        return rows
+
+    def warnings(self, texts: Mapping[str, str]) -> list[str]:
+        cut = f"Cut {console.counted(self._cut, 'text')} at {self.transformer.max_tokens} tokens for {self.family}."
+        return [cut] if self._cut else []
+
+
+class EmbeddingMetric(NeuralMetric):
+    """Embeds each text alone, so that the references are embedded once for all submissions."""
+
+    @abstractmethod
+    def tokenise(self, texts: Sequence[str]) -> list["Encoding"]: ...
+
+    @abstractmethod
+    def embedding(self, states: Array, encoding: "Encoding") -> Array:
+        """What to keep of a text's last hidden states (tokens, width)."""
+
+    @abstractmethod
+    def similarity(self, prediction: Array, reference: Array) -> Sequence[float]: ...
+
+    def score_with(self, model: Any, pairs: Sequence[Pair]) -> Iterator[Rows]:
+        pairs_with: dict[str, list[Pair]] = {}
+        for pair in pairs:
+            pairs_with.setdefault(pair.prediction, []).append(pair)
+        wanted = list(dict.fromkeys(pair.reference for pair in pairs))
+        every_text = [*wanted, *pairs_with]
+        encodings = dict(zip(every_text, self.tokenise(every_text), strict=True))
+
+        def embed(texts: Sequence[str]) -> Iterator[dict[str, Array]]:
+            for batch in forward(model, [encodings[text] for text in texts], self.family):
+                yield {texts[i]: self.embedding(states, encodings[texts[i]]) for i, states in batch.items()}
+
+        def rows(predictions: Mapping[str, Array]) -> Rows:
+            return {
+                pair: [
+                    *self.similarity(embedding, references[pair.reference]),
+                    bool(encodings[text].overflowing),
+                ]
+                for text, embedding in predictions.items()
+                for pair in pairs_with[text]
+            }
+
+        references = dict(zip(wanted, self.cache("embeddings").get_or_compute(wanted, embed), strict=True))
+        yield rows({text: references[text] for text in pairs_with if text in references})
+        yield from map(rows, embed([text for text in pairs_with if text not in references]))
+
+
+def unit_length(vectors: Array) -> Array:
+    normalised: Array = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return normalised

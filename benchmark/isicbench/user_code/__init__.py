@@ -1,0 +1,1 @@
+"""Importing a user's task, metric or system, and signing its code."""

@@ -1,0 +1,5 @@
+from .isic.decoding import Captioner as Captioner
+from .isic.rsa_speaker import RsaSpeaker as RsaSpeaker
+from .isic.speakers import Settings as Settings
+from .isic.speakers import Speaker as Speaker
+from .vocabulary import SpecialTokens as SpecialTokens

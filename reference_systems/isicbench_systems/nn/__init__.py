@@ -1,0 +1,1 @@
+"""Layers, image encoders and beam search, which several systems share."""

@@ -1,0 +1,1 @@
+"""The training loop, and the weights that it stores."""
