@@ -15,10 +15,9 @@ import isicbench
 from helpers import ROOT, example_texts, install, values, write_jsonl
 from hub_server import xet_hash
 from isicbench.board.stored import StoredResult
-from isicbench.metrics.neural.bertscore import BertScore
+from isicbench.metrics.neural.embeddings import BertScore, SentBert
 from isicbench.metrics.neural.meaning import Meaning
 from isicbench.metrics.neural.nli import Inference
-from isicbench.metrics.neural.sentbert import SentBert
 from isicbench.support import paths
 from isicbench_systems.nn.encoders import DINOV2
 

@@ -1,29 +1,22 @@
-from .api.run import Run as Run
-from .api.run import run as run
-from .api.run import train as train
-from .api.score import compare as compare
-from .api.score import score as score
-from .api.score import validate as validate
-from .api.score_texts import TextScores as TextScores
-from .api.score_texts import score_texts as score_texts
+from .api.run import Run as Run, run as run, train as train
+from .api.score import compare as compare, score as score, validate as validate
+from .api.score_texts import TextScores as TextScores, score_texts as score_texts
 from .api.sweep import sweep as sweep
-from .api.table import Table as Table
-from .api.table import table as table
+from .api.table import Table as Table, table as table
 from .data.pictures import Picture as Picture
-from .errors import InputError as InputError
-from .errors import IsicbenchError as IsicbenchError
-from .errors import MissingResource as MissingResource
-from .errors import SystemFailure as SystemFailure
-from .metrics.base import ItemMetric as ItemMetric
-from .metrics.base import Metric as Metric
+from .errors import (
+    InputError as InputError,
+    IsicbenchError as IsicbenchError,
+    MissingResource as MissingResource,
+    SystemFailure as SystemFailure,
+)
+from .metrics.base import ItemMetric as ItemMetric, Metric as Metric
 from .metrics.columns import Score as Score
-from .running.system import Context as Context
-from .running.system import System as System
+from .running.system import Context as Context, System as System
 from .scoring.comparison import Comparison as Comparison
 from .scoring.results import Result as Result
 from .tasks import load_task as load_task
-from .tasks.base import Split as Split
-from .tasks.base import Task as Task
+from .tasks.base import Split as Split, Task as Task
 from .tasks.description import Paper as Paper
 from .tasks.folder import FolderTask as FolderTask
 from .tasks.isic.labelled import LabelledData as LabelledData
@@ -31,7 +24,6 @@ from .tasks.isic.language import Language as Language
 from .tasks.isic.table import TableTask as TableTask
 from .tasks.item import Item as Item
 from .tasks.muse.split import MuseSplit as MuseSplit
-from .tasks.muse.table import ExplanationTable as ExplanationTable
-from .tasks.muse.table import TablePost as TablePost
+from .tasks.muse.table import ExplanationTable as ExplanationTable, TablePost as TablePost
 
 __version__: str

@@ -15,13 +15,9 @@ class IsicbenchError(Exception):
 class SystemFailure(IsicbenchError):
     """A system crashed or returned something that is not one text per item."""
 
-    exit_status = 1
-
 
 class Regression(IsicbenchError):
     """`isicbench check` or `selftest` found that a number moved."""
-
-    exit_status = 1
 
 
 class InputError(IsicbenchError):

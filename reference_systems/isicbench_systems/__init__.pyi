@@ -1,5 +1,4 @@
 from .isic.decoding import Captioner as Captioner
 from .isic.rsa_speaker import RsaSpeaker as RsaSpeaker
-from .isic.speakers import Settings as Settings
-from .isic.speakers import Speaker as Speaker
+from .isic.speakers import Settings as Settings, Speaker as Speaker
 from .vocabulary import SpecialTokens as SpecialTokens

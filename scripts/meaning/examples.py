@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from random import Random
 
-from isicbench.tasks.muse.more_files import Post
+from isicbench.tasks.muse.split import Post
 from meaning.groups import Group, is_literal, is_middling, is_short, rated_group
 from meaning.ratings import RatedText, rated_posts
 from meaning.readings import with_two_readings

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from difflib import SequenceMatcher
 
-from isicbench.tasks.muse.more_files import Post
+from isicbench.tasks.muse.split import Post
 
 SHORTEST_QUOTATION = 4  # words
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from isicbench import load_task
-from isicbench.tasks.muse.more_files import Post
+from isicbench.tasks.muse.split import Post
 from meaning.quotations import filled
 
 PATH = Path(__file__).with_name("ratings.jsonl.gz")

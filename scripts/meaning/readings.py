@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from random import Random
 
-from isicbench.tasks.muse.more_files import Post
+from isicbench.tasks.muse.split import Post
 from meaning.groups import Group, is_literal, is_middling, is_short, rated_group
 from meaning.ratings import RatedText
 

@@ -15,8 +15,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.nn.utils.rnn import pad_sequence
 
-from isicbench.metrics.neural.meaning_input import plain_form
-from isicbench.metrics.neural.meaning_model import ADAPTER, BASE, LORA_SCALE, log_odds
+from isicbench.metrics.neural.meaning import ADAPTER, BASE, LORA_SCALE, log_odds, plain_form
 from isicbench.support import console
 from meaning.examples import groups_in_stage
 from meaning.groups import Group

@@ -8,10 +8,9 @@ from nltk.corpus.reader.wordnet import WordNetCorpusReader
 
 import isicbench
 from isicbench.data.resources import wordnet_folder
-from isicbench.metrics.lexical.wordnet import load_wordnet
-from isicbench.metrics.neural.bertscore import BertScore
+from isicbench.metrics.lexical.meteor import load_wordnet
+from isicbench.metrics.neural.embeddings import BertScore, SentBert
 from isicbench.metrics.neural.inference import MetricModel
-from isicbench.metrics.neural.sentbert import SentBert
 from isicbench.scoring.scorer import control_submission
 from perf.measure import FIRST_RELEASE, ROOT, cold_home, command, first_release, python, ready_task, report, timed
 from perf.stock import stock_scorer

@@ -5,9 +5,8 @@ import warnings
 from unittest import mock
 
 from isicbench.data.resources import wordnet_folder
-from isicbench.metrics.lexical.wordnet import load_wordnet
-from isicbench.metrics.neural.bertscore import BertScore
-from isicbench.metrics.neural.sentbert import SentBert
+from isicbench.metrics.lexical.meteor import load_wordnet
+from isicbench.metrics.neural.embeddings import BertScore, SentBert
 
 
 def stock_bertscore():

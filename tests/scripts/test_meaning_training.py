@@ -7,12 +7,11 @@ from collections import Counter
 from random import Random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from helpers import cli
 from isicbench import load_task
-from isicbench.tasks.muse.more_files import Post
+from isicbench.tasks.muse.split import Post
 from meaning import ratings
 from meaning.examples import TEMPLATES, groups_of, in_boilerplate, in_template, with_other_references
 from meaning.groups import is_middling

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from isicbench.metrics.base import Metric
 from isicbench.metrics.selection import select
@@ -84,7 +83,7 @@ def compare(
     return compare_submissions(pair[0], pair[1], selection, gaps, subset)
 
 
-def judges(system: str | os.PathLike[str] | None, split: Split) -> list[Metric[Any]]:
+def judges(system: str | os.PathLike[str] | None, split: Split) -> list[Metric]:
     """Return the metrics that `--judge` adds."""
     if system is None:
         return []

@@ -73,7 +73,7 @@ def sweep(
     for name, target in zip(points, targets, strict=True):
         console.note(f"Running {name}")
         current = runs.pop(0).reusing_model_of(current) if current else runs.pop(0)
-        run_system(current, frozen, items, target, force=force, resume=resume)
+        run_system(current, frozen, items, lambda _: target, force=force, resume=resume)  # noqa: B023 (called at once)
     if not selection:
         return None
     counts = f"{console.counted(len(targets), 'file')} of {console.counted(len(items), 'prediction')}"
@@ -87,7 +87,7 @@ def sweep(
 
 
 def _points(grid: Mapping[str, Sequence[Any]]) -> dict[str, dict[str, Any]]:
-    """By name. The last setting varies fastest."""
+    """Return each combination of settings by its name. The last setting varies fastest."""
     for name, values in grid.items() or [("a setting", ())]:
         if isinstance(values, str) or not values or len(set(map(str, values))) < len(values):
             raise InputError(f"A sweep needs a list of different values for {name}, as in --sweep alpha=1,3,10.")

@@ -42,7 +42,7 @@ class Table:
         label: str = "",
         transpose: bool = False,
     ) -> str:
-        """As text, markdown, latex, csv or json."""
+        """Return the table as text, markdown, latex, csv or json."""
         if table_format not in (*FORMATS, "json"):
             raise unknown("format", table_format, (*FORMATS, "json"))
         if table_format == "json":
@@ -76,7 +76,7 @@ class Table:
 
 
 def _with_digits(scores: ScoreTable, digits: int) -> ScoreTable:
-    """`digits` is for scores from 0 to 100. One on a smaller scale keeps its extra decimals."""
+    """Set the decimals of the scores from 0 to 100. A score on a smaller scale keeps its extra ones."""
     columns = {
         name: replace(score, digits=min(6, digits + max(0, score.digits - 2))) for name, score in scores.columns.items()
     }
@@ -133,7 +133,7 @@ def table(
 def columns_for(
     split: Split, metrics: str | Sequence[str] | None, device: str, judge: str | os.PathLike[str] | None = None
 ) -> Selection:
-    """In the order asked for. A breakdown, such as a score for each issue, comes only where nothing else is meant."""
+    """Select the columns in the order asked for. A breakdown, such as by issue, comes only if it is named."""
     also = judges(judge, split)
     asked = [*words_of(metrics or split.task.spec.summary or "all"), *(metric.family for metric in also)]
     selection = select(split, asked, device, also=also)
@@ -147,7 +147,7 @@ def columns_for(
 
 
 def _runs_in(systems: Systems, baseline: str | None) -> list[tuple[str | None, Predictions]]:
-    """A baseline's file need not be listed twice."""
+    """Return each run with its given name, if any. A baseline's file is added unless it is listed."""
     runs: list[tuple[str | None, Predictions]] = []
     if isinstance(systems, Mapping):
         for name, own in systems.items():
@@ -165,7 +165,7 @@ def _runs_in(systems: Systems, baseline: str | None) -> list[tuple[str | None, P
 
 
 def _name_and_pattern(given: str) -> tuple[str, str]:
-    """Both may hold `=`, so the split is where files follow."""
+    """Split NAME=PATTERN. Both may hold `=`, so the split is where existing files follow."""
     splits = [(given[:place], given[place + 1 :]) for place, sign in enumerate(given) if sign == "="]
     found = [pair for pair in splits if os.path.exists(pair[1]) or glob(pair[1])]  # noqa: PTH110, PTH207
     return (found or splits or [(given, "")])[0]

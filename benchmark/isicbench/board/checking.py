@@ -1,23 +1,23 @@
 """The regression gate: are the stored numbers what today's code gives?"""
 
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from isicbench.board.names import Names
-from isicbench.board.reruns import rerun
-from isicbench.board.state import Board
-from isicbench.board.stored import FOLDER as RESULTS
-from isicbench.board.stored import StoredResult
-from isicbench.board.submitted import FOLDER as SUBMISSIONS
-from isicbench.board.submitted import submitted_files
-from isicbench.board.updating import incomparable, score_file, score_named_control
+from isicbench.board.state import Board, Entry
+from isicbench.board.stored import FOLDER as RESULTS, StoredResult
+from isicbench.board.submitted import FOLDER as SUBMISSIONS, submitted_files
+from isicbench.board.updating import incomparable, score_file, score_stored_control
 from isicbench.errors import IsicbenchError, MissingResource, Regression
 from isicbench.metrics.selection import select
+from isicbench.running.launch import image_fingerprint, launch
+from isicbench.running.runner import batches
+from isicbench.scoring.scorer import control_submission, units_with
 from isicbench.support import cache, console, paths
 from isicbench.tasks import Task, TaskArgument, all_tasks, load_task
 
@@ -25,6 +25,9 @@ _LEXICAL_TOLERANCE = 1e-5  # results are stored with six decimals
 _NEURAL_TOLERANCE = 1e-3  # float32 differs between processors
 _ITEM_TOLERANCE = 0.011  # some items' scores are stored with two decimals
 _REBUILD = "Run `isicbench leaderboard build`."
+_SAME_SHARE = 0.98  # another processor's rounding may tip a close call
+_FLOOR_SHARE = 2 / 3  # of the stored predictions' score on the same items
+_FEWEST_TO_SCORE = 50  # on fewer items, chance alone can take a score below its floor
 
 
 @dataclass
@@ -74,7 +77,7 @@ def check(root: Path, only: Collection[TaskArgument] = (), *, full: bool = False
     return findings
 
 
-def _verify_splits(task: Task[Any]) -> None:
+def _verify_splits(task: Task) -> None:
     needs_images = bool(task.spec.check.systems)
     if paths.mirror() and not (task.can_run() if needs_images else task.can_score()):
         task.with_settings(task.spec.check.settings).prepare(images=needs_images)
@@ -84,7 +87,7 @@ def _verify_splits(task: Task[Any]) -> None:
         task.split(name)
 
 
-def _recompute(board: Board, task: Task[Any], findings: Findings, full: bool, device: str) -> None:
+def _recompute(board: Board, task: Task, findings: Findings, full: bool, device: str) -> None:
     console.note(f"Recomputing the results of {task.name}.")
     with findings.about(task.name):
         lexical = select(task.split("test"), "lexical")
@@ -102,15 +105,17 @@ def _recompute(board: Board, task: Task[Any], findings: Findings, full: bool, de
             with findings.about(label):
                 if stored.file:
                     source = sources[stored.file]
-                    fresh = score_file(source, source.submission([task]), metrics, device, history=[stored])
+                    fresh = score_file(source, source.submission([task]), metrics, device, None, [stored])
                 else:
-                    fresh = score_named_control(task, stored.slug, metrics, device)
+                    fresh = score_stored_control(
+                        control_submission(task.split("test"), stored.slug), metrics, device, None
+                    )
                 if moved := list(_movements(stored, fresh, lexical.names)):
                     raise Regression("; ".join(moved[:8]) + (f"; and {len(moved) - 8} more" if moved[8:] else ""))
                 findings.passed.append(f"{label}: {len(fresh.result.scores)} scores are as stored")
 
 
-def _has_models(task: Task[Any], label: str, findings: Findings) -> bool:
+def _has_models(task: Task, label: str, findings: Findings) -> bool:
     with findings.about(label):
         select(task.split("test"))
         return True
@@ -140,7 +145,7 @@ def _movements(stored: StoredResult, fresh: StoredResult, lexical: Collection[st
                 yield f"the items' {part} of {name} moved"
 
 
-def _rerun_systems(board: Board, task: Task[Any], findings: Findings) -> None:
+def _rerun_systems(board: Board, task: Task, findings: Findings) -> None:
     entries = [entry for entry in board.entries_of(task.name) if entry.source.file.startswith("submissions/reference/")]
     if (board.root / "submissions" / "reference" / task.name).is_dir():
         named = {*task.spec.check.systems, *filter(None, [task.spec.check.entry])} - {*task.spec.controls}
@@ -154,3 +159,53 @@ def _rerun_systems(board: Board, task: Task[Any], findings: Findings) -> None:
             console.note(f"Running {label} again.")
             with findings.about(label):
                 findings.passed.append(f"{label}: {rerun(entry)}")
+
+
+def rerun(entry: Entry) -> str:
+    """A summary of the comparison. Raises a Regression if the predictions have changed."""
+    result, record = entry.result, entry.source.header.run or {}
+    launched = launch(result.system, result.task, record.get("profile", "cpu"), "cpu", record.get("seed", 0), {})
+    task, split = launched.task, launched.task.split(result.split)
+    items = list(split.items(launched.uses))
+    task.image_files.require(split.pictures(), download=False)
+    same_images = image_fingerprint(items) == record.get("image_fingerprint")
+    if size := task.spec.check.items:
+        # One pool's items share their images, and the largest pool's issue is one that speakers do address.
+        sizes = Counter(item.batch_key for item in items)
+        items = sorted(items, key=lambda item: (-sizes[item.batch_key], item.batch_key))[:size]
+    if not launched.system.is_trained():
+        raise Regression("no shipped weights fit its recipe any more")
+    inputs = launched.inputs(split, items)
+    with launched.guarded("predicting"):
+        launched.system.load(list(inputs.values()))
+        said = {
+            item.id: text
+            for batch in batches(list(inputs.values()))
+            for item, text in zip(batch, launched.system.predict(batch), strict=True)
+        }
+    texts = {item.id: said[inputs[item.id].id] for item in items}
+
+    stored = entry.texts
+    changed = [item for item, text in texts.items() if text != stored[item]]
+    finding = f"{len(texts) - len(changed):,} of {len(texts):,} predictions are as stored"
+    if same_images:
+        if len(changed) > (1 - _SAME_SHARE) * len(texts):
+            raise Regression(f"only {finding}; {changed[0]} was {stored[changed[0]]!r}, and is {texts[changed[0]]!r}")
+        return finding
+
+    if len(texts) < _FEWEST_TO_SCORE:
+        if 2 * len(changed) > len(texts):
+            raise MissingResource(f"only {finding}, on another copy of the images. So few cannot be judged by a score.")
+        return f"on another copy of the images, {finding}"
+
+    name = task.spec.ranking[result.track]
+    (metric,) = select(split, name).metrics
+
+    def score(predictions: Mapping[str, str]) -> float:
+        return float(metric.reduce(metric.rows(units_with(split, predictions), predictions).sum(0))[name])
+
+    value, floor = score(texts), _FLOOR_SHARE * score({item: stored[item] for item in texts})
+    finding = f"on another copy of the images, {name} is {value:.2f} on {len(texts):,} items; the floor is {floor:.2f}"
+    if value < floor:
+        raise Regression(finding)
+    return finding

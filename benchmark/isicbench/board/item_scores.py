@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -35,7 +34,7 @@ def score_items(submission: Submission, selection: Selection, as_submitted: Mapp
 
 
 def check_rankable(result: Result, items: ItemScores) -> None:
-    """Ranks are tested on the items' stored scores, so these must give the entry's own."""
+    """Check that the items' stored scores, on which ranks are tested, add up to the entry's."""
     for name, weights in items.weights.items() if result.rankable else ():
         mean = np.dot(items.values[name], weights) / (sum(weights) or 1)
         if not math.isclose(mean, result.scores[name].value, rel_tol=1e-5, abs_tol=1e-5):
@@ -45,8 +44,8 @@ def check_rankable(result: Result, items: ItemScores) -> None:
             )
 
 
-def word_credit(metric: Metric[Any], score: str, texts: Mapping[str, str]) -> list[str]:
-    """For each text a sign per word: `+` where the score falls without it, `-` where it rises, else a space."""
+def word_credit(metric: Metric, score: str, texts: Mapping[str, str]) -> list[str]:
+    """Return a sign for each word of each text: `+` if the score falls without it, `-` if it rises, or a space."""
     words = {item: re.findall(r"[^ \n]+", text) for item, text in texts.items()}
     whole = dict(zip(texts, metric.reduce(item_rows(metric, texts))[score], strict=True))
     signs = dict.fromkeys(texts, "")

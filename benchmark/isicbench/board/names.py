@@ -17,7 +17,7 @@ _LOOK_ALIKES = str.maketrans("АВЕКМНОРСТХІЈЅаеорсухіјѕһ
 
 
 def appearances(name: str) -> set[str]:
-    """Names that share one of these differ only by case, or in nothing that a reader sees. A blank name has none."""
+    """Return a name's forms without case, invisible characters and look-alike letters. A blank name has none."""
     plain = _BLANK.sub("", unicodedata.normalize("NFKC", name))
     visible = "".join(
         letter for letter in plain if letter.isspace() or unicodedata.category(letter) not in ("Cf", "Cc")

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from isicbench.board.stored import StoredResult
 from isicbench.board.submitted import SubmissionFile
-from isicbench.scoring.results import Result
 from isicbench.scoring.scorer import OLD_TABLE
 from isicbench.support import files
 from isicbench.tasks import Split
@@ -27,7 +26,7 @@ def with_provenance(
         if (one.result.task, one.result.split) == (split.task.name, split.name)
         and (one.texts_digest == texts or one.digest == source.digest)
     )
-    remembered = (one.predicted_on or _scored_on(one.result) for one in same)
+    remembered = (one.predicted_on or one.result.split_digest for one in same)
     stored = replace(stored, texts_digest=texts, predicted_on=_declared(source) or next(remembered, split.digest[:12]))
     if is_wrongly_ranked(stored, source):
         return replace(stored, result=replace(stored.result, rankable=False, unranked_because=OLD_TABLE))
@@ -36,7 +35,7 @@ def with_provenance(
 
 def is_wrongly_ranked(stored: StoredResult, source: SubmissionFile) -> bool:
     made_on = _declared(source) or stored.predicted_on
-    return stored.result.rankable and made_on not in (None, _scored_on(stored.result))
+    return stored.result.rankable and made_on not in (None, stored.result.split_digest)
 
 
 def way_forward(file: str, split: Split) -> str:
@@ -48,7 +47,3 @@ def way_forward(file: str, split: Split) -> str:
 
 def _declared(source: SubmissionFile) -> str | None:
     return source.header.split_digest[:12] or None
-
-
-def _scored_on(result: Result) -> str:
-    return result.signatures["split"].rpartition(",")[2]

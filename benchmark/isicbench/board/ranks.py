@@ -8,31 +8,19 @@ import numpy as np
 
 from isicbench.board.state import Entry
 from isicbench.metrics.base import Floats, ratio
+from isicbench.metrics.columns import Score
 from isicbench.scoring import seeds, statistics
-from isicbench.scoring.results import WHOLE
 from isicbench.support.cache import Array
-from isicbench.tasks.item import unit_of
-
-LEVEL = seeds.LEVEL
 
 
 class Ranking:
     """The entries of one track, best first. A rank is 1 plus the number of entries that significantly beat it.
 
-    Its p-values are those of `isicbench compare`, or with several seeds those of `isicbench table`; but see
-    `p_for_rank`.
+    Its p-values are those of `isicbench table`, but see `p_for_rank`.
     """
 
-    def __init__(
-        self,
-        entries: Sequence[Entry],
-        score: str,
-        subset: str = WHOLE,
-        *,
-        lower_is_better: bool = False,
-        unit_of: Callable[[str], str] = unit_of,
-    ) -> None:
-        sign = 1 if lower_is_better else -1
+    def __init__(self, entries: Sequence[Entry], column: Score, subset: str, unit_of: Callable[[str], str]) -> None:
+        score, sign = column.name, 1 if column.lower_is_better else -1
         self.entries = sorted(
             entries, key=lambda e: (sign * e.result.by_subset()[subset][score].value, e.result.system)
         )
@@ -54,7 +42,9 @@ class Ranking:
         for above, below in combinations(range(len(entries)), 2):
             p[above, below] = p[below, above] = self.p_for_rank(above, below)
         for place, row in enumerate(p):
-            differs = statistics.holm(np.delete(row, place), LEVEL)  # among its tests against all the others
+            differs = (
+                statistics.holm_adjusted(np.delete(row, place)) < seeds.LEVEL
+            )  # among its tests against all the others
             self.beaten_by.append(set(np.flatnonzero(differs[:place]).tolist()))
             self.ranks.append(1 + len(self.beaten_by[-1]))
 
@@ -65,9 +55,9 @@ class Ranking:
         return self._p_of_runs(self._first_run[first], self._first_run[second])
 
     def p_for_rank(self, above: int, below: int) -> float:
-        """`p`, or less where the entry above beats each run of the one below, taken alone.
+        """Return `p`, or less if the entry above beats each run of the one below, taken alone.
 
-        A test over a few seeds that disagree has next to no power, so by it alone they would buy the first rank.
+        A test over a few seeds that disagree has little power, and variance across seeds must not improve a rank.
         """
         p = self.p(above, below)
         if len(self._runs[below]) == 1:

@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from isicbench.board import provenance, stored, submitted
 from isicbench.board.stored import DamagedResult, StoredResult
@@ -32,17 +31,17 @@ class Entry:
 
     @cached_property
     def result(self) -> Result:
-        """With several runs, their mean."""
+        """The mean of its runs."""
         return mean_result([run.stored.result for run in self.runs]) if self.other_runs else self.stored.result
 
     @cached_property
     def texts(self) -> dict[str, str]:
-        """By sorted id, as the items' scores are."""
+        """The texts by sorted id, as the items' scores are."""
         return self.stored.items.texts or dict(sorted(self.source.texts.items()))
 
 
 class Board:
-    def __init__(self, root: Path, own_tasks: Sequence[Task[Any]] = ()) -> None:
+    def __init__(self, root: Path, own_tasks: Sequence[Task] = ()) -> None:
         """`own_tasks` are those from folders, beside the built-in and the installed ones."""
         if not root.is_dir():
             raise InputError(f"{root} is not a folder. Name the one that holds {submitted.FOLDER}/.")
@@ -53,7 +52,7 @@ class Board:
         self.controls: dict[tuple[str, str], StoredResult] = {}  # likewise, by task and name
         self.unreadable: list[str] = []  # the errors of files that are no submissions
         self.stale_files: list[tuple[SubmissionFile, str]] = []  # each with the reason
-        self.stale_controls: list[tuple[Task[Any], str, str]] = []
+        self.stale_controls: list[tuple[Task, str, str]] = []
         # The results of the stale files and controls whose texts are unchanged.
         self.outdated: dict[str | tuple[str, str], StoredResult] = {}
         self.broken: dict[Path, str] = {}
@@ -68,7 +67,7 @@ class Board:
         return [entry for _, entry in sorted(self.entries.items()) if entry.result.task == task]
 
     def systems_of(self, task: str) -> list[Entry]:
-        """Its entries, with the runs of a system joined into one."""
+        """Return a task's entries, with the seeds of a system joined into one."""
         runs: dict[object, list[Entry]] = {}
         for entry in sorted(self.entries_of(task), key=lambda entry: entry.stored.further_seed is not None):
             result = entry.result
@@ -81,7 +80,7 @@ class Board:
         return [self.controls[task, name] for name in self.tasks[task].spec.controls if (task, name) in self.controls]
 
     def edition(self, result: Result) -> str:
-        return _edition(self.tasks[result.task], result.signatures["split"])
+        return self.tasks[result.task].policy.edition(result.split_digest)
 
     def orphans(self) -> list[Path]:
         """Stored results that belong to no current entry."""
@@ -114,7 +113,7 @@ class Board:
             else:
                 self.entries[file] = Entry(source, result)
 
-    def _read_control(self, task: Task[Any], name: str) -> None:
+    def _read_control(self, task: Task, name: str) -> None:
         relative = f"{stored.FOLDER}/{task.name}/controls/{name}.json"
         # Outside a checkout, the results that came with the package serve.
         path = next((path for path in (self.root / relative, paths.shipped(relative)) if path.exists()), None)
@@ -142,7 +141,7 @@ class Board:
         for part, expected in signatures.items():
             found = result.signatures.get(part)
             if part == "split" and expected:
-                current = found == expected or self.edition(result) != _edition(task, expected)
+                current = found == expected or self.edition(result) != task.policy.edition(expected.rpartition(",")[2])
             elif part not in families:
                 current = found == expected
             elif found is None:
@@ -162,12 +161,8 @@ class Board:
         return None
 
 
-def _edition(task: Task[Any], split_signature: str) -> str:
-    return task.policy.edition(split_signature.rpartition(",")[2])
-
-
-def _ranking_change(task: Task[Any], stored: StoredResult, source: SubmissionFile) -> str | None:
-    """Ranks need the items' own scores, which are stored for the ranking score only."""
+def _ranking_change(task: Task, stored: StoredResult, source: SubmissionFile) -> str | None:
+    """Return why a result no longer fits the task's ranking, or None."""
     ranking = {*task.spec.ranking.values()}
     if stored.result.rankable and not ranking:
         return "the task is no longer ranked"
@@ -178,7 +173,7 @@ def _ranking_change(task: Task[Any], stored: StoredResult, source: SubmissionFil
     return None
 
 
-def _expected_signatures(task: Task[Any], split_name: str) -> dict[str, str | None]:
+def _expected_signatures(task: Task, split_name: str) -> dict[str, str | None]:
     """Today's signature by part. A family's is None where the data to work it out is not here."""
     parts: dict[str, str | None] = {"task": task.signature, "intervals": statistics.SIGNATURE}
     parts |= dict.fromkeys(families := families_of(task))

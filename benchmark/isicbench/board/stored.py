@@ -13,8 +13,7 @@ from typing import Any
 from isicbench.errors import InputError
 from isicbench.scoring.results import Result
 from isicbench.support import files
-from isicbench.support.formats import from_fields
-from isicbench.support.text import read_text
+from isicbench.support.formats import from_fields, read_text
 
 FOLDER = "leaderboard/results"
 _OPTIONAL = ("further_seed", "predicted_on", "texts_digest")

@@ -4,12 +4,11 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from isicbench.errors import InputError
 from isicbench.submissions.field_paths import column
 from isicbench.submissions.fields import Fields, add_records, add_rows
-from isicbench.submissions.id_field import Ids
+from isicbench.submissions.ids import Ids
 from isicbench.submissions.loading import splits_for
 from isicbench.submissions.matching import match
 from isicbench.submissions.reading import name_of, read_file
@@ -42,7 +41,7 @@ class SubmissionFile:
         parsed = read_file(path)
         _add_records_by_name(parsed, file)
         if parsed.problems:
-            match(parsed, name_of(path))  # raises with all of them
+            match(parsed, name_of(path), splits_for(parsed, None, None))  # raises with all of them
         header, records = parsed.header or Header(), [(record.id, record.text) for record in parsed.records]
         if private := [key for key, value in asdict(header).items() if redacted(value) != value]:
             raise InputError(
@@ -52,13 +51,13 @@ class SubmissionFile:
         declared = {key: value for key, value in asdict(header).items() if key not in DISPLAY_KEYS}
         return cls(root, file, header, dict(records), files.digest([declared, records]))
 
-    def submission(self, own_tasks: Sequence[Task[Any]] = ()) -> Submission:
+    def submission(self, own_tasks: Sequence[Task] = ()) -> Submission:
         """Joined to its split, which needs the task's data."""
         parsed = read_file(self.root / self.file)
-        add_records(parsed, Fields(), splits_for(parsed, None, None, own_tasks))
+        add_records(parsed, Fields(), splits := splits_for(parsed, None, None, own_tasks))
         if not parsed.problems and {record.id: record.text for record in parsed.records} != self.texts:
             raise InputError(f"{self.file} {_OTHER_NAMES}")
-        return match(parsed, name_of(Path(self.file)), own_tasks=own_tasks)
+        return match(parsed, name_of(Path(self.file)), splits)
 
 
 def _add_records_by_name(parsed: ParsedFile, file: str) -> None:

@@ -1,6 +1,6 @@
 """Scoring what is new or changed on a board, and storing the results."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -8,27 +8,28 @@ from typing import Any
 from isicbench.board import provenance
 from isicbench.board.item_scores import check_rankable, score_items
 from isicbench.board.names import Names
-from isicbench.board.reusing import reusing
 from isicbench.board.state import Board, Entry
 from isicbench.board.stored import StoredResult
 from isicbench.board.submitted import SubmissionFile
 from isicbench.errors import InputError, IsicbenchError, MissingResource
+from isicbench.metrics.base import Metric
 from isicbench.metrics.selection import Selection, select
-from isicbench.scoring.scorer import OLD_TABLE, control_submission, score_control, score_submission
+from isicbench.scoring import scorer
+from isicbench.scoring.scorer import OLD_TABLE, control_submission, score_submission
 from isicbench.submissions.submission import Submission
 from isicbench.support import console
-from isicbench.tasks import Task
+from isicbench.tasks import Split
 
 
 def score_file(
     source: SubmissionFile,
     submission: Submission,
-    metrics: str = "all",
-    device: str = "auto",
-    earlier: StoredResult | None = None,
-    history: Iterable[StoredResult] = (),
+    metrics: str,
+    device: str,
+    earlier: StoredResult | None,
+    history: Iterable[StoredResult],
 ) -> StoredResult:
-    """The result to store. `history` holds the stored results that may show which table the texts were made for.
+    """Score a submission for storing. `history` may show which table the texts were made for.
 
     Predictions for train or val only record how a model was chosen, so they get the lexical metrics.
     """
@@ -40,17 +41,13 @@ def score_file(
         return StoredResult(result, source.file, source.digest, items)
 
     split = submission.split
-    stored = reusing(earlier, split, select(split, metrics if split.name == "test" else "lexical", device), score)
+    stored = _reusing(earlier, split, select(split, metrics if split.name == "test" else "lexical", device), score)
     return provenance.with_provenance(stored, source, split, history)
 
 
-def score_named_control(task: Task[Any], name: str, metrics: str = "all", device: str = "auto") -> StoredResult:
-    return StoredResult(score_control(control_submission(task.split("test"), name), metrics, device))
-
-
-def _update_control(texts: Submission, device: str, earlier: StoredResult | None) -> StoredResult:
-    selection = select(texts.split, "all", device, without=texts.split.task.control(texts.system).without)
-    return reusing(earlier, texts.split, selection, lambda rest: StoredResult(score_submission(texts, rest)))
+def score_stored_control(texts: Submission, metrics: str, device: str, earlier: StoredResult | None) -> StoredResult:
+    selection = select(texts.split, metrics, device, without=texts.split.task.control(texts.system).without)
+    return _reusing(earlier, texts.split, selection, lambda rest: StoredResult(score_submission(texts, rest)))
 
 
 def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None:
@@ -100,7 +97,9 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
             except MissingResource as error:  # `human` is made from captions, which are optional
                 console.warn(f"The control {name} of {task.name} is left out. {error}")
                 continue
-            board.controls[task.name, name] = _update_control(texts, device, board.outdated.get((task.name, name)))
+            board.controls[task.name, name] = score_stored_control(
+                texts, "all", device, board.outdated.get((task.name, name))
+            )
             board.controls[task.name, name].save(board.root)
     _raise_all(failures or [InputError(message) for message in incomparable(board)])
     for path in board.orphans():
@@ -135,3 +134,45 @@ def _raise_all(failures: list[IsicbenchError]) -> None:
     if failures:
         kind = InputError if any(isinstance(failure, InputError) for failure in failures) else MissingResource
         raise kind("\n".join([*map(str, failures), "The site was not built."]))
+
+
+def _reusing(
+    earlier: StoredResult | None, split: Split, selection: Selection, score: Callable[[Selection], StoredResult]
+) -> StoredResult:
+    """Return `score(selection)`, with the slow scores that still hold taken from an outdated result of the texts."""
+    parts = scorer.signatures(split, selection)
+    kept = [metric for metric in selection.metrics if earlier and _still_holds(earlier, metric, parts)]
+    if not earlier or not kept or len(kept) == len(selection.metrics):
+        return score(selection)
+    rest = [metric for metric in selection.metrics if metric not in kept]
+    fresh = score(replace(selection, metrics=rest, names=[name for metric in rest for name in metric.names]))
+
+    def merged(then: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
+        both = {name: then[name] for metric in kept for name in metric.names if name in then} | now
+        return {name: both[name] for name in selection.names if name in both}
+
+    subsets = {
+        name: replace(subset, scores=merged(earlier.result.subsets[name].scores, subset.scores))
+        for name, subset in fresh.result.subsets.items()
+    }
+    result = replace(fresh.result, scores=merged(earlier.result.scores, fresh.result.scores), subsets=subsets)
+    result = replace(result, signature=scorer.join_signature(parts), signatures=parts)
+    values, weights = (
+        merged(earlier.items.values, fresh.items.values),
+        merged(earlier.items.weights, fresh.items.weights),
+    )
+    return replace(fresh, result=result, items=replace(fresh.items, values=values, weights=weights))
+
+
+def _still_holds(earlier: StoredResult, metric: Metric, parts: dict[str, str]) -> bool:
+    spec, names = metric.split.task.spec, set(metric.names)
+    has_items = names & {*spec.per_item} <= earlier.items.values.keys()
+    has_weights = names & {*spec.ranking.values()} <= earlier.items.weights.keys()
+    return (
+        not metric.lexical
+        and metric.split.subsets.keys() <= earlier.result.subsets.keys()
+        and all(
+            earlier.result.signatures.get(part) == parts[part] for part in ("task", "split", "intervals", metric.family)
+        )
+        and (not earlier.file or (has_items and has_weights))  # a control stores no items
+    )

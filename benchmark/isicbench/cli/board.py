@@ -2,17 +2,20 @@
 
 from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 import click
 
+import isicbench
 from isicbench.cli import options
+from isicbench.cli.group import main
 from isicbench.errors import InputError, MissingResource, Regression
 from isicbench.support import console
 
 _root = click.option("--root", type=Path, default=".", help="The folder that holds submissions/. Default: this one.")
 
 
-@click.group()
+@main.group()
 def leaderboard() -> None:
     """Score the submissions, and render the site."""
 
@@ -22,18 +25,10 @@ def leaderboard() -> None:
 @click.option("--out", type=Path, help="The folder for the site. Default: leaderboard/site under the root.")
 @click.option("--task", "tasks", multiple=True, help="Add the task in this folder. May be repeated.")
 @click.option("--with-data", is_flag=True, help="Add images, captions and references. For local use only.")
-@click.option("--rescore", is_flag=True, help="Score everything again, past the cache.")
+@click.option("--rescore", is_flag=True, help="Score everything again, and bypass the cache.")
 @click.option("--repository", metavar="URL", help="For the site's links. Default: the workflow's, or git's remote.")
 @options.device
-def build(
-    root: Path,
-    out: Path | None,
-    with_data: bool,
-    rescore: bool,
-    device: str,
-    tasks: tuple[str, ...],
-    repository: str | None,
-) -> None:
+def build(root: Path, out: Path | None, tasks: tuple[str, ...], rescore: bool, device: str, **site: Any) -> None:
     """Score what is new or changed under submissions/, store the results, and render a static site.
 
     With the stored results up to date, it needs no data and no model.
@@ -48,12 +43,11 @@ def build(
     from isicbench.site.building import build_site, check_replaceable
     from isicbench.site.repository import find_repository
     from isicbench.support import cache
-    from isicbench.tasks import load_task
 
     out = (out or root / "leaderboard" / "site").expanduser()
     check_replaceable(out)
-    find_repository(root, repository)  # a bad address is refused before minutes of scoring
-    own_tasks = [load_task(task) for task in tasks]
+    find_repository(root, site["repository"])  # a bad address is refused before minutes of scoring
+    own_tasks = [isicbench.load_task(task) for task in tasks]
     with locked_results(root.expanduser()):
         board = Board(root.expanduser(), own_tasks)
         with cache.bypassed() if rescore else nullcontext():
@@ -62,12 +56,12 @@ def build(
             console.note(
                 f"There is no file in {root / 'submissions'}, so the site has controls and reported rows only."
             )
-        build_site(board, out, with_data=with_data, repository=repository)
+        build_site(board, out, **site)
     submissions = console.counted(len(board.entries), "submission")
     click.echo(console.printable(f"Built the site, with {submissions}: {out / 'index.html'}"))
 
 
-@click.command()
+@main.command()
 @_root
 @click.option("--task", "tasks", multiple=True, help="Recompute this task only: a name or a folder. May be repeated.")
 @click.option("--full", is_flag=True, help="Recompute every metric of every entry.")

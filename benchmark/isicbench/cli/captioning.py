@@ -1,20 +1,15 @@
 """`isicbench caption`, `isicbench explain` and `isicbench sarcasm`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from isicbench.cli import options
-from isicbench.support import console
-
-if TYPE_CHECKING:
-    from isicbench.running.launch import Launched
-    from isicbench.tasks import Item
-    from isicbench.tasks.item import Setting
+from isicbench.cli.group import main
 
 
-@click.command()
+@main.command()
 @click.argument("target", type=Path)
 @click.option("--cell", type=Path, required=True, help="A folder of pictures that are like the target in the issue.")
 @click.option("--others", type=Path, required=True, help="A folder of pictures that differ from it in the issue.")
@@ -22,10 +17,7 @@ if TYPE_CHECKING:
 @click.option("--task", help="Whose weights a trained speaker uses. Default: its first task.")
 @click.option("--explain", "page", type=Path, help="Also write a page that shows how the caption was chosen.")
 @options.force
-@options.profile
-@options.device
-@options.seed
-@options.settings
+@options.launching
 def caption(
     target: Path, cell: Path, others: Path, system: str, task: str | None, page: Path | None, force: bool, **chosen: Any
 ) -> None:
@@ -34,25 +26,22 @@ def caption(
     \b
       isicbench caption robin.jpg --cell red-breasts/ --others other-birds/
     """
-    from isicbench.api.caption import check_traceable, launch_on_pictures
+    from isicbench.api.caption import check_traceable, launch_on_pictures, speak
 
     launched, item = launch_on_pictures(target, cell, others, system, task, chosen)
     if page:
         check_traceable(launched)
-    _speak(launched, item, page, force)
+    speak(launched, item, page, force)
 
 
-@click.command()
+@main.command()
 @click.argument("item_id", metavar="[ID]", required=False)
 @click.option("--system", default="s1_c_h", show_default=True, help="A speaker's folder or name.")
 @options.system_task
 @options.split
 @click.option("--out", type=Path, default="explanation.html", show_default=True)
 @options.force
-@options.profile
-@options.device
-@options.seed
-@options.settings
+@options.launching
 def explain(
     item_id: str | None, system: str, task: str | None, split: str, out: Path, force: bool, **chosen: Any
 ) -> None:
@@ -61,11 +50,12 @@ def explain(
     \b
       isicbench explain 'test/0007.png#color' --task isic-shapes --seed 1
     """
-    from isicbench.api.caption import launch_speaker, task_item
+    from isicbench.api.caption import check_traceable, speak, task_item
+    from isicbench.running.launch import launch
 
-    launched = launch_speaker(system, task, chosen)
+    check_traceable(launched := launch(system, task, **chosen))
     item = task_item(launched, split, item_id)
-    _speak(launched, item, out, force, launched.task.split(split).setting(item.id, launched.task.track(launched.uses)))
+    speak(launched, item, out, force, launched.task.split(split).setting(item.id, launched.task.track(launched.uses)))
 
 
 class _TakesCaption(click.Command):
@@ -79,15 +69,12 @@ class _TakesCaption(click.Command):
             raise click.UsageError(f"{error.format_message()}\n{hint}", ctx) from error
 
 
-@click.command(cls=_TakesCaption)
+@main.command(cls=_TakesCaption)
 @click.argument("image", type=Path)
 @click.argument("text", metavar="CAPTION")
 @click.option("--system", default="bart_context", show_default=True, help="A trained system's folder or name.")
 @click.option("--task", help="Whose weights it uses. Default: its first task.")
-@options.profile
-@options.device
-@options.seed
-@options.settings
+@options.launching
 def sarcasm(image: Path, text: str, system: str, task: str | None, **chosen: Any) -> None:
     """Explain the irony of your own post.
 
@@ -95,24 +82,6 @@ def sarcasm(image: Path, text: str, system: str, task: str | None, **chosen: Any
       isicbench sarcasm snow.jpg "what a lovely spring day"
       isicbench sarcasm snow.jpg -- "-10 degrees, how lovely"
     """
-    from isicbench.api.caption import launch_on_post
+    from isicbench.api.caption import launch_on_post, speak
 
-    _speak(*launch_on_post(image, text, system, task, chosen), page=None, force=False)
-
-
-def _speak(
-    launched: "Launched", item: "Item", page: Path | None, force: bool, setting: "Setting | None" = None
-) -> None:
-    from isicbench.site.explanation import MADE_BY, write_explanation
-    from isicbench.support import outputs
-
-    if page:
-        outputs.check(page, MADE_BY, force=force)
-    launched.load([item])
-    with launched.guarded("predicting"):
-        trace = launched.system.trace(item) if page else None
-        text = trace.caption if trace else launched.system.predict([item])[0]
-    if page and trace:
-        write_explanation(trace, item.id, launched.folder.name, page, setting, force=force)
-        console.note(f"Wrote {page}.")
-    click.echo(console.printable(text))
+    speak(*launch_on_post(image, text, system, task, chosen), page=None, force=False)

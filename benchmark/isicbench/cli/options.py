@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import click
 
 from isicbench.support.devices import DEVICES
+
+_Command = Callable[..., None]
 
 
 def _parse_settings(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -17,9 +20,7 @@ def _parse_settings(context: click.Context, option: click.Parameter, pairs: tupl
 
 
 system = click.option("--system", required=True, help="A folder with a system.toml, or a shipped system's name.")
-system_task = click.option(
-    "--task", help="A name or a folder. Default: the first of the system's tasks whose data is ready."
-)
+system_task = click.option("--task", help="A name or a folder. Default: the system's first task that is ready.")
 file_task = click.option("--task", help="A name or a folder. Default: from the file's header, or else its ids.")
 file_split = click.option("--split", help="Default: from the file's header, or else its ids.")
 split = click.option("--split", default="test", show_default=True, help="train, val or test.")
@@ -41,33 +42,42 @@ profile = click.option(
 )
 seed = click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
 settings = click.option(
-    "--set",
-    "settings",
-    multiple=True,
-    metavar="KEY=VALUE",
-    callback=_parse_settings,
-    help="Change a setting.",
+    "--set", "settings", multiple=True, metavar="KEY=VALUE", callback=_parse_settings, help="Change a setting."
 )
 force = click.option("--force", is_flag=True, help="Replace the output file, whatever it holds.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 table_format = click.option(
     "--format",
     "table_format",
-    type=click.Choice(["text", "markdown", "latex", "csv"], case_sensitive=False),
+    type=click.Choice(["text", "markdown", "latex", "csv", "json"], case_sensitive=False),
     default="text",
     show_default=True,
     help="How to print the tables.",
 )
+_id_field = click.option("--id-field", metavar="PATH", help="The ids' field. Default: the one with a split's ids.")
+_text_field = click.option("--text-field", metavar="PATH", help="The texts' field, such as choices.0.message.content.")
+_order = click.option("--order", type=Path, metavar="FILE", help="For texts without ids: a file with their ids.")
 
 
-def fields(command: Callable[..., None]) -> Callable[..., None]:
-    order = click.option("--order", type=Path, metavar="FILE", help="For texts without ids: a file with their ids.")
-    text = click.option("--text-field", metavar="PATH", help="The texts' field, such as choices.0.message.content.")
-    ids = click.option("--id-field", metavar="PATH", help="The ids' field. Default: the one that holds a split's ids.")
-    return ids(text(order(command)))
+def reading(command: _Command) -> _Command:
+    """Add the options of a command that reads predictions."""
+    return file_task(file_split(partial(_id_field(_text_field(_order(command))))))
+
+
+def scoring(command: _Command) -> _Command:
+    return metrics(judge(device(command)))
+
+
+def launching(command: _Command) -> _Command:
+    """Add the options of a command that starts a system."""
+    return profile(device(seed(settings(command))))
 
 
 def echo_json(value: Any) -> None:
-    import json
-
     click.echo(json.dumps(value, indent=1))
+
+
+def echo_report(as_json: Any, report: Any, table_format: str) -> None:
+    from isicbench.reports.render import render
+
+    click.echo(json.dumps(as_json, indent=1) if table_format == "json" else render(report, table_format).rstrip("\n"))

@@ -1,4 +1,4 @@
-"""`isicbench train`, `run` and `control`."""
+"""The commands that make predictions: `train`, `run` and `control`."""
 
 import json
 import signal
@@ -12,18 +12,16 @@ from click.core import ParameterSource
 import isicbench
 from isicbench import workers
 from isicbench.cli import options
+from isicbench.cli.group import main
 from isicbench.cli.scoring import echo_result
 from isicbench.errors import Terminated
-from isicbench.support import console
+from isicbench.support import console, outputs
 
 
-@click.command()
+@main.command()
 @options.system
 @options.system_task
-@options.profile
-@options.device
-@options.seed
-@options.settings
+@options.launching
 def train(**arguments: Any) -> None:
     """Train a system. After a kill, the same command resumes.
 
@@ -46,7 +44,7 @@ def _parse_grid(context: click.Context, option: click.Parameter, lists: tuple[st
     return grid
 
 
-@click.command()
+@main.command()
 @options.system
 @options.system_task
 @click.option("--split", default="test", help="train, val or test. Default: test, and for a sweep val.")
@@ -66,21 +64,12 @@ def _parse_grid(context: click.Context, option: click.Parameter, lists: tuple[st
 )
 @click.option("--plot", type=Path, metavar="FILE", help="Where a sweep's plot goes. Default: into its folder.")
 @click.option("--dry-run", is_flag=True, help="Only print the first request, and write a page of what a model sees.")
-@options.profile
-@options.device
-@options.seed
-@options.settings
+@options.launching
 @options.metrics
 @click.option("--no-score", is_flag=True, help="Only write the submission.")
 @options.as_json
 def run(
-    metrics: str,
-    no_score: bool,
-    as_json: bool,
-    grid: dict[str, list[Any]],
-    plot: Path | None,
-    dry_run: bool,
-    **arguments: Any,
+    metrics: str, no_score: bool, as_json: bool, grid: dict[str, list[Any]], plot: Path | None, **arguments: Any
 ) -> None:
     """Predict a split, write the submission and score it. After a kill, the same command resumes.
 
@@ -97,7 +86,7 @@ def run(
         raise click.UsageError("--plot needs --sweep, and --sweep cannot go with --no-score.")
     if grid and not _is_given("split"):
         arguments["split"] = "val"
-    if dry_run:
+    if arguments.pop("dry_run"):
         arguments["settings"] |= {name: values[0] for name, values in grid.items() if values}
         click.echo(preview(**arguments))
         return
@@ -126,9 +115,9 @@ def _terminate(*_: object) -> None:
     raise Terminated(143)
 
 
-@click.command()
+@main.command()
 @click.argument("name")
-@click.option("--task", "task_name", required=True, help="A name or a folder.")
+@click.option("--task", required=True, help="A name or a folder.")
 @options.split
 @click.option("--out", type=Path, help="Also write its texts as a submission, say for `isicbench compare`.")
 @options.force
@@ -137,15 +126,7 @@ def _terminate(*_: object) -> None:
 @click.option("--no-score", is_flag=True, help="Only write the submission.")
 @options.as_json
 def control(
-    name: str,
-    task_name: str,
-    split: str,
-    out: Path | None,
-    force: bool,
-    metrics: str,
-    device: str,
-    no_score: bool,
-    as_json: bool,
+    name: str, task: str, split: str, out: Path | None, force: bool, no_score: bool, as_json: bool, **scoring: str
 ) -> None:
     """Make a control's texts from the gold, and score them.
 
@@ -154,18 +135,13 @@ def control(
       isicbench control copy --task muse --out copy.jsonl --no-score
     """
     from isicbench.scoring.scorer import control_submission, score_control
-    from isicbench.support import outputs
 
     if no_score and not out:
         raise click.UsageError("With --no-score, name a file to write with --out.")
-    submission = control_submission(isicbench.load_task(task_name).split(split), name)
+    submission = control_submission(isicbench.load_task(task).split(split), name)
     if out:
         made_by = {"command": "control", "name": name, "data": [submission.split.task.name, submission.split.digest]}
         outputs.write(out, submission.encoded(out), made_by, force=force)
         console.note(f"Wrote {console.counted(len(submission.texts), 'text')} to {out}.")
     if not no_score:
-        result = score_control(submission, metrics, device)
-        if as_json:
-            options.echo_json(result.to_json())
-        else:
-            echo_result(result, "text", task_name)
+        echo_result(score_control(submission, **scoring), "json" if as_json else "text", task)

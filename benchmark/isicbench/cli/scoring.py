@@ -1,4 +1,4 @@
-"""`isicbench validate`, `isicbench score` and `isicbench compare`."""
+"""The commands that read predictions: `validate`, `score`, `compare` and `table`."""
 
 from pathlib import Path
 from typing import Any
@@ -7,15 +7,13 @@ import click
 
 import isicbench
 from isicbench.cli import options
-from isicbench.support import console
+from isicbench.cli.group import main
+from isicbench.support import console, files, outputs
 
 
-@click.command()
+@main.command()
 @click.argument("predictions", metavar="FILE", type=Path)
-@options.file_task
-@options.file_split
-@options.partial
-@options.fields
+@options.reading
 @click.option("--out", type=Path, help="Also write it in our own format, which a board takes.")
 @options.force
 def validate(out: Path | None, force: bool, **arguments: Any) -> None:
@@ -26,7 +24,6 @@ def validate(out: Path | None, force: bool, **arguments: Any) -> None:
       isicbench validate batch-output.jsonl --out predictions.jsonl
     """
     from isicbench.submissions.records import SubmissionError
-    from isicbench.support import files, outputs
 
     try:
         submission = isicbench.validate(**arguments)
@@ -41,15 +38,10 @@ def validate(out: Path | None, force: bool, **arguments: Any) -> None:
         console.note(f"Wrote {out}.")
 
 
-@click.command()
+@main.command()
 @click.argument("predictions", metavar="FILE", type=Path)
-@options.file_task
-@options.file_split
-@options.metrics
-@options.partial
-@options.fields
-@options.judge
-@options.device
+@options.reading
+@options.scoring
 @click.option("--items", type=Path, metavar="FILE", help="Write each item's scores, as .jsonl, .csv or .tsv.")
 @options.force
 @options.table_format
@@ -64,23 +56,14 @@ def score(table_format: str, as_json: bool, **arguments: Any) -> None:
       isicbench score predictions.csv --metrics lexical --format latex
       isicbench score predictions.jsonl --items items.csv
     """
-    result = isicbench.score(**arguments)
-    if as_json:
-        options.echo_json(result.to_json())
-    else:
-        echo_result(result, table_format, arguments["task"])
+    echo_result(isicbench.score(**arguments), "json" if as_json else table_format, arguments["task"])
 
 
-@click.command()
+@main.command()
 @click.argument("first", type=Path)
 @click.argument("second", type=Path)
-@options.file_task
-@options.file_split
-@options.metrics
-@options.partial
-@options.fields
-@options.judge
-@options.device
+@options.reading
+@options.scoring
 @click.option("--subset", default="all", show_default=True, help="Compare on one subset, such as ocr.")
 @click.option("--gaps", type=click.IntRange(0), default=5, show_default=True, help="Posts or images to show.")
 @options.table_format
@@ -91,21 +74,52 @@ def compare(table_format: str, as_json: bool, **arguments: Any) -> None:
     \b
       isicbench compare mine.jsonl submissions/reference/isic-cub50/s1_c.jsonl.gz
     """
-    from isicbench.reports.comparison_report import comparison_report
-    from isicbench.reports.render import render
+    from isicbench.reports.score_report import comparison_report
 
     comparison = isicbench.compare(**arguments)
-    if as_json:
-        options.echo_json(comparison.to_json())
-    else:
-        click.echo(render(comparison_report(comparison), table_format), nl=False)
+    options.echo_report(comparison.to_json(), comparison_report(comparison), "json" if as_json else table_format)
 
 
-def echo_result(result: "isicbench.Result", table_format: str, task: str | None = None) -> None:
-    from isicbench.reports.render import render
+@main.command()
+@click.argument("systems", metavar="[NAME=]FILE...", nargs=-1)
+@click.option("--metrics", help="The columns: scores or families, comma-separated. Default: the task's main ones.")
+@click.option("--subsets", help="Comma-separated, such as all,ocr. Default: all.")
+@click.option("--baseline", metavar="NAME|FILE", help="Mark the scores that differ from this system's.")
+@click.option("--paper", metavar="TABLE", help="Beside a paper's table: isic-1 to -3, isic-a2, isic-a3, muse-1 to -4.")
+@options.reading
+@options.judge
+@options.device
+@options.table_format
+@click.option("--digits", type=click.IntRange(0, 6), help="Decimals of the scores from 0 to 100.")
+@click.option("--caption", default="", help="The table's title.")
+@click.option("--label", default="", help="LaTeX's label. Default: tab:results.")
+@click.option("--transpose", is_flag=True, help="Give each score a row, and each system a column.")
+@click.option("--plot", type=Path, metavar="FILE", help="Draw the intervals, as .pdf, .png or .svg.")
+@options.force
+def table(table_format: str, plot: Path | None, force: bool, **arguments: Any) -> None:
+    """Many systems in one table. Runs of a system under several seeds give a mean ± SD.
+
+    Runs belong together where their headers differ only in the seed, or under one NAME=.
+
+    \b
+      isicbench table runs/muse/*.jsonl --baseline exmore --format latex
+      isicbench table 'Ours=out/seed*.jsonl' Baseline=old.csv --plot intervals.pdf
+      isicbench table --paper isic-1
+    """
+    from isicbench.reports.plots import check_plot_output
+
+    layout = {name: arguments.pop(name) for name in ("digits", "caption", "label", "transpose")}
+    if plot:
+        check_plot_output(plot, force=force)
+    made = isicbench.table(**arguments)
+    click.echo(made.render(table_format, **layout), nl=False)
+    if plot:
+        made.plot(plot, force=force)
+
+
+def echo_result(result: "isicbench.Result", table_format: str, task: str | None) -> None:
     from isicbench.reports.score_report import score_report
     from isicbench.tasks import load_task, named_task
 
-    click.echo(
-        render(score_report(result, load_task(task) if task else named_task(result.task)), table_format), nl=False
-    )
+    report = score_report(result, load_task(task) if task else named_task(result.task))
+    options.echo_report(result.to_json(), report, table_format)

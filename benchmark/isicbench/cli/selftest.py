@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from isicbench.cli import options
+from isicbench.cli.group import main
 from isicbench.errors import Regression
 from isicbench.support import console
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from isicbench.selftest.checks import Finding
 
 
-@click.command()
+@main.command()
 @options.device
 @options.profile
 @options.as_json

@@ -2,15 +2,17 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import click
 
 import isicbench
 from isicbench.cli import options
+from isicbench.cli.group import main
 from isicbench.support import console
 
 
-@click.group()
+@main.group()
 def study() -> None:
     """Design a blinded human evaluation after the papers', and analyse its answers."""
 
@@ -27,17 +29,7 @@ def study() -> None:
 @options.file_split
 @options.partial
 @options.seed
-def design(
-    predictions: tuple[Path, ...],
-    out: Path,
-    key_path: Path | None,
-    controls: tuple[str, ...],
-    task: str | None,
-    split: str | None,
-    partial: bool,
-    seed: int,
-    **sizes: int | None,
-) -> None:
+def design(predictions: tuple[Path, ...], out: Path, key_path: Path | None, task: str | None, **given: Any) -> None:
     """Write a form for each rater and a table for crowd platforms, with each FILE as one condition.
 
     \b
@@ -45,9 +37,10 @@ def design(
     """
     from isicbench.study.design import design
     from isicbench.study.forms import write_study
+    from isicbench.study.protocol import Sizes
 
-    submissions = [isicbench.validate(path, task, split, partial=partial) for path in predictions]
-    key = design(submissions, controls, seed=seed, **sizes)
+    submissions = [isicbench.validate(path, task, given["split"], partial=given["partial"]) for path in predictions]
+    key = design(submissions, given["controls"], Sizes(*map(given.get, Sizes._fields)), given["seed"])
     key_path = key_path or Path(f"{out.resolve() if out.name in ('', '..') else out}.key.json")
     write_study(key, submissions[0].split, out, key_path)
     raters = len({trial.rater for trial in key.trials})
@@ -70,14 +63,7 @@ def design(
 @options.table_format
 @options.as_json
 def analyse(
-    key_path: Path,
-    answers: tuple[Path, ...],
-    partial: bool,
-    metrics: str,
-    device: str,
-    table_format: str,
-    as_json: bool,
-    task: str | None,
+    key_path: Path, answers: list[Path], partial: bool, table_format: str, as_json: bool, **scoring: Any
 ) -> None:
     """Give the papers' tables, and each metric's agreement with the ratings.
 
@@ -86,15 +72,10 @@ def analyse(
     \b
       isicbench study analyse birds.key.json answers/
     """
-    from isicbench.reports.render import render
-    from isicbench.study.analysis import analyse
+    from isicbench.study.analysis import analyse, study_report
     from isicbench.study.answers import read_ratings
     from isicbench.study.key import Key
-    from isicbench.study.report import study_report
 
     key = Key.load(key_path)
-    analysis = analyse(key, read_ratings(key, answers, partial=partial), metrics, device, task)
-    if as_json:
-        options.echo_json(analysis.to_json())
-    else:
-        click.echo(render(study_report(analysis), table_format), nl=False)
+    analysis = analyse(key, read_ratings(key, answers, partial=partial), **scoring)
+    options.echo_report(analysis.to_json(), study_report(analysis), "json" if as_json else table_format)

@@ -12,8 +12,6 @@ from isicbench.support import paths
 
 @dataclass(frozen=True)
 class Source:
-    """One upstream file."""
-
     file: str
     url: str
     licence: str
@@ -49,11 +47,11 @@ class TaskSpec:
     kind: str  # a system may name it in place of the task
     version: int
     title: str
-    id_pattern: str  # tells which task a file may be for, before any data is there
-    metrics: list[str]
-    controls: list[str]
-    ranking: dict[str, str]  # track -> the score that ranks it; empty where the task is never ranked
     splits: Mapping[str, SplitPins]
+    id_pattern: str = ""  # tells which task a file may be for, before any data is there
+    metrics: list[str] = field(default_factory=list)
+    controls: list[str] = field(default_factory=list)
+    ranking: dict[str, str] = field(default_factory=dict)  # track -> the score that ranks it; empty if never ranked
     sources: list[str] = field(default_factory=list)
     subsets: dict[str, str] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)

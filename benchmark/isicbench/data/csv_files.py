@@ -1,7 +1,10 @@
-"""Reading CSV and TSV files, as spreadsheets save them."""
+"""Reading CSV and TSV files as spreadsheets save them, and the lists and missing values that programs put in cells."""
 
+import ast
 import csv
+import json
 import re
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -9,12 +12,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from isicbench.errors import InputError
-from isicbench.support.text import read_text
+from isicbench.support.formats import read_text
 
 DELIMITERS = "\t,;|"
 LINES_BEFORE_HEADER = 30
 _ID_CELL = re.compile(r"(?<![^\t])(?=\S*\d)\S+(?![^\t\n])")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
+# In lower case, as spreadsheets, pandas and databases write them.
+MISSING = frozenset(["", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "(null)", "\\n"])
+MAYBE_MISSING = frozenset(["na", "-", "--", "–", "—", "?", "."])  # NA is North America too
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_MEMBER = re.compile(rf"{_QUOTED}|-?\d+(?:\.\d+)?(?![\d.])|None|null|nan|NaN", re.DOTALL)
+_MEMBERS = rf"\s*(?:(?:{_MEMBER.pattern})\s*(?:,\s*)?)*+"  # NumPy prints no commas
+_LIST = re.compile(rf"\[{_MEMBERS}\]|(?=.\s*(?:{_QUOTED})\s*,)(?:\({_MEMBERS}\)|\{{{_MEMBERS}\}})", re.DOTALL)
+_BROKEN_LIST = re.compile(r"""\[\s*['"{\[].*(?:\]|['"],\s*['"].*)""", re.DOTALL)
 
 
 class Layout(NamedTuple):
@@ -89,17 +101,13 @@ def _are_unquoted_rows(lines: Sequence[str], layout: Layout) -> bool:
     )
 
 
-def read_records(path: Path, required: Sequence[Sequence[str]]) -> Iterator[tuple[int, dict[str, str]]]:
+def read_records(path: Path, required: Sequence[Sequence[str]], text: str = "") -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line, and its cells by column in lower case.
 
     A required column is given as its accepted names, and is keyed by the first of them. The others count only where
-    the header lacks that one. A repeated name gets a number.
+    the header lacks that one. A repeated name gets a number. `text` is the file's, if it has been read.
     """
-    yield from parse_records(read_text(path), path, required)
-
-
-def parse_records(text: str, path: Path, required: Sequence[Sequence[str]]) -> Iterator[tuple[int, dict[str, str]]]:
-    """`read_records`, for a file that has been read."""
+    text = text or read_text(path)
 
     def keys(header: Sequence[str]) -> list[str]:
         found = [cell.strip().lower() for cell in header]
@@ -126,3 +134,28 @@ def parse_records(text: str, path: Path, required: Sequence[Sequence[str]]) -> I
 def read_columns(path: Path, columns: Sequence[Sequence[str]]) -> Iterator[tuple[int, list[str]]]:
     """Each row's line, and its cells in these columns."""
     return ((line, [record[names[0]] for names in columns]) for line, record in read_records(path, columns))
+
+
+def members(cell: str, place: str) -> list[str]:
+    """The members of a list as JSON, Python or NumPy prints one, or else the cell itself."""
+    # Brackets around numbers alone may be an interval, such as [0, 5].
+    if _LIST.fullmatch(cell) and not re.fullmatch(r"""[^'"]*\d[^'"]*""", cell):
+        with suppress(SyntaxError, ValueError):
+            return [_unquoted(member).strip() for member in _MEMBER.findall(cell)]
+    if _BROKEN_LIST.fullmatch(cell):
+        raise InputError(f"{place}: {cell[:40]} starts like a list, but is no list of texts. Give each text a row.")
+    return [cell]
+
+
+def texts_in(cell: str, place: str) -> list[str]:
+    """The sentences in a cell: none, one, or those of a list."""
+    return [text for text in members(cell, place) if text.lower() not in {*MISSING, *MAYBE_MISSING, "none"}]
+
+
+def _unquoted(member: str) -> str:
+    if member[0] not in "'\"":
+        return member if member[-1].isdigit() else ""
+    with suppress(ValueError):
+        return str(json.loads(member))  # only JSON joins the two halves of an escaped emoji
+    with warnings.catch_warnings(action="ignore"):  # of an unknown escape
+        return str(ast.literal_eval(member))

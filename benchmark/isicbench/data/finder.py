@@ -84,7 +84,6 @@ class Finder:
         return Tree(folder) if folder.is_dir() else self._unpack(folder)
 
     def file(self, source: Source) -> Path:
-        """A source that is a single file."""
         # It may lie in a zip, such as a repository from GitHub. Tar files are too slow to list.
         zips = (path for tree in self._trees for path in tree.zips() if archives.lists(path, source.file))
         trees = chain(self._trees, map(self._unpack, zips))

@@ -25,7 +25,7 @@ class HubModel:
         return [self._file(name) for name in self._names][-1].parent
 
     def verified_folder(self) -> Path:
-        """`folder`, for reading. A damaged file may load without an error, and its results would be cached."""
+        """Return `folder` after checking its files. A damaged one may load without an error."""
         folder = self.folder()
         for name, pinned in self.sha256.items():
             # The cache may reach a file through several links, and would link a damaged one again.

@@ -5,14 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from isicbench.errors import MissingResource
-from isicbench.support import files, paths
+from isicbench.support import files
 from isicbench.support.formats import version_fault
 
 FORMAT = 1
-
-
-def folder(dataset: str) -> Path:
-    return paths.home() / "data" / dataset
 
 
 def save(path: Path, content: dict[str, Any]) -> None:

@@ -79,7 +79,7 @@ def spacy_folder(origin: Path | None = None) -> Path:
 
 
 def _installed_wordnets() -> Iterator[Path]:
-    """Where NLTK's downloader and Debian's package put it."""
+    """Yield the places where NLTK's downloader and Debian's package put WordNet."""
     chosen = [Path(place) for place in os.environ.get("NLTK_DATA", "").split(os.pathsep) if place]
     shared = [Path(prefix, "share", "nltk_data") for prefix in (sys.prefix, "/usr", "/usr/local")]
     for root in (*chosen, Path.home() / "nltk_data", Path(sys.prefix, "nltk_data"), *shared):

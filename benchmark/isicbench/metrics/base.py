@@ -6,10 +6,11 @@ Subsets, intervals and paired tests only ever add rows up, so they are written o
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import TypeVar
 
 from isicbench.errors import InputError
 from isicbench.metrics.columns import Score
@@ -18,7 +19,7 @@ from isicbench.tasks.corpus import Corpus
 from isicbench.user_code import signing
 
 Floats = NDArray[np.float64]
-SplitT = TypeVar("SplitT", bound=Corpus)
+SplitT = TypeVar("SplitT", bound=Corpus, default=Any)
 
 
 class Metric(ABC, Generic[SplitT]):
@@ -39,16 +40,15 @@ class Metric(ABC, Generic[SplitT]):
 
     @property
     def names(self) -> Sequence[str]:
-        """The scores that `reduce` gives."""
         return [column.name for column in self.columns]
 
     @classmethod
-    def column(cls, task: Task[Any], name: str) -> Score | None:
+    def column(cls, task: Task, name: str) -> Score | None:
         """Return the description of one of its scores, or None for another metric's. This reads no data."""
         return next((column for column in cls.columns if column.name == name), None)
 
     @classmethod
-    def validation(cls, task: Task[Any], name: str) -> Path | None:
+    def validation(cls, task: Task, name: str) -> Path | None:
         """A template for the site, which tells how that score was validated for that task."""
         return None
 
@@ -70,7 +70,7 @@ class Metric(ABC, Generic[SplitT]):
         return self.rows(units, part)
 
     def weights(self, item_rows: Floats) -> Floats:
-        """For rows of one item each: the weights under which a ranking score is the mean of the items' own."""
+        """Given a row for each item, return the weights under which a ranking score is the mean of the items'."""
         return np.ones(len(item_rows))
 
     def depends_on(self) -> Sequence[str]:
@@ -121,26 +121,23 @@ class ItemMetric(Metric[SplitT]):
 
     def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
         items = items_of(self.split, units, texts)
-        scored = (_naming_the_item(self, item, texts[item]) for item in items)
-        ordered = (
-            [one[name] for name in self.names if name in one] if isinstance(one, Mapping) else one for one in scored
-        )
-        rows = [np.append(numbers, 1) for numbers in ordered]
-        if wrong := [row for row in rows if len(row) != len(self.names) + 1]:
-            counts = f"{len(wrong[0]) - 1} numbers for {len(self.names)} columns"
-            raise InputError(f"`score_item` of {self.family} gave {counts}. Give one for each.")
-        return sum_by_unit(self.split, units, items, np.array(rows, dtype=float))
+        return sum_by_unit(self.split, units, items, np.array([_item_row(self, item, texts[item]) for item in items]))
 
     def reduce(self, sums: Floats) -> Mapping[str, Floats]:
         return {name: ratio(sums[..., column], sums[..., -1]) for column, name in enumerate(self.names)}
 
 
-def _naming_the_item(metric: ItemMetric[Any], item: str, text: str) -> Sequence[float] | Mapping[str, float]:
+def _item_row(metric: ItemMetric, item: str, text: str) -> Floats:
     try:
-        return metric.score_item(item, text)
+        scores = metric.score_item(item, text)
     except Exception as error:
         error.add_note(f"on the item {item}")
         raise
+    ordered = [scores[name] for name in metric.names if name in scores] if isinstance(scores, Mapping) else scores
+    if len(row := np.append(ordered, 1).astype(float)) != len(metric.names) + 1:
+        counts = f"{len(row) - 1} numbers for {len(metric.names)} columns"
+        raise InputError(f"`score_item` of {metric.family} gave {counts}. Give one for each.")
+    return row
 
 
 def items_of(split: Corpus, units: Sequence[str], texts: Mapping[str, str]) -> list[str]:
@@ -148,7 +145,7 @@ def items_of(split: Corpus, units: Sequence[str], texts: Mapping[str, str]) -> l
 
 
 def sum_by_unit(split: Corpus, units: Sequence[str], items: Sequence[str], rows: Floats) -> Floats:
-    """From a row for each item to one for each unit."""
+    """Sum the items' rows into a row for each unit."""
     place = {item: number for number, unit in enumerate(units) for item in split.units[unit]}
     sums = np.zeros((len(units), rows.shape[1]))
     np.add.at(sums, [place[item] for item in items], rows)
@@ -161,5 +158,5 @@ def ratio(numerator: Floats, denominator: Floats) -> Floats:
 
 
 def precision_recall_f1(hits: Floats, predicted: Floats, true: Floats) -> tuple[Floats, Floats, Floats]:
-    """On 0–100."""
+    """Return the three on 0–100."""
     return 100 * ratio(hits, predicted), 100 * ratio(hits, true), 200 * ratio(hits, predicted + true)

@@ -17,7 +17,7 @@ _METHODS = (
 
 
 @cache
-def guarded(family: type[Metric[Any]]) -> type[Metric[Any]]:
+def guarded(family: type[Metric]) -> type[Metric]:
     """A subclass that guards all that the harness calls, so that no command has to."""
 
     def guard(name: str, call: Callable[..., Any]) -> Callable[..., Any]:
@@ -44,7 +44,7 @@ def guarded(family: type[Metric[Any]]) -> type[Metric[Any]]:
         if read := getattr(getattr(family, name), "__get__", None):
             members[name] = property(guard(name, read))
     subclass: Any = type(family.__name__, (family,), {**members, "__module__": family.__module__})
-    return cast(type[Metric[Any]], subclass)
+    return cast(type[Metric], subclass)
 
 
 def _checked(name: str, value: Any, *arguments: Any) -> Any:

@@ -4,6 +4,7 @@ import inspect
 import pkgutil
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ FAMILIES = {
     "alignment": "isicbench.metrics.isic.mentions:Alignment",
     "coverage": "isicbench.metrics.isic.mentions:Coverage",
     "claims": "isicbench.metrics.isic.truth:ClaimTruth",
-    "answers": "isicbench.metrics.isic.answers:StatedAnswers",
+    "answers": "isicbench.metrics.isic.truth:StatedAnswers",
     "puzzles": "isicbench.metrics.isic.solved:Solved",
     "cider": "isicbench.metrics.lexical.cider:Cider",
     "bleu": "isicbench.metrics.lexical.bleu:SentenceBleu",
@@ -28,8 +29,8 @@ FAMILIES = {
     "coco": "isicbench.metrics.lexical.coco:CocoScores",
     "rouge": "isicbench.metrics.lexical.rouge:Rouge",
     "meteor": "isicbench.metrics.lexical.meteor:Meteor",
-    "bertscore": "isicbench.metrics.neural.bertscore:BertScore",
-    "sentbert": "isicbench.metrics.neural.sentbert:SentBert",
+    "bertscore": "isicbench.metrics.neural.embeddings:BertScore",
+    "sentbert": "isicbench.metrics.neural.embeddings:SentBert",
     "pos": "isicbench.metrics.neural.pos:PartsOfSpeech",
     "meaning": "isicbench.metrics.neural.meaning:Meaning",
     "rewrite": "isicbench.metrics.muse.rewrite:Rewrite",
@@ -40,14 +41,14 @@ FAMILIES = {
 
 _RESERVED = ("all", "lexical", "none", "task", "split", "intervals", "references")  # they mean something else
 
-Families = dict[str, type[Metric[Any]]]
+Families = dict[str, type[Metric]]
 
 
 def family_names() -> list[str]:
     return list(dict.fromkeys([*FAMILIES, *loading.installed(ENTRY_POINTS)]))
 
 
-def metric_class(family: str) -> type[Metric[Any]]:
+def metric_class(family: str) -> type[Metric]:
     if family in FAMILIES:
         return _checked(pkgutil.resolve_name(FAMILIES[family]), FAMILIES[family])
     if not (point := loading.installed(ENTRY_POINTS).get(family)):
@@ -59,7 +60,6 @@ def metric_class(family: str) -> type[Metric[Any]]:
 
 
 def classes_in(path: Path) -> Families:
-    """The metrics that a file defines."""
     module = loading.import_file(path)
     defined = [one for one in vars(module).values() if inspect.isclass(one) and one.__module__ == module.__name__]
     found = [
@@ -76,15 +76,15 @@ def classes_in(path: Path) -> Families:
 
 
 def add_families(families: Families, more: Families) -> None:
-    """A second metric under one name is refused, or one of the two would be scored for both."""
+    """Add `more`, and refuse a second metric under one name."""
     for name, family in more.items():
         first = families.setdefault(name, family)
         if (first.__name__, signing.signature(first)) != (family.__name__, signing.signature(family)):
             raise InputError(f"Two metrics have the family {name}. Give one another `family`.")
 
 
-def families_of(task: Task[Any]) -> Families:
-    """Those that `all` means on this task."""
+def families_of(task: Task) -> Families:
+    """Return the families that `all` means on this task."""
     families: Families = {}
     for name in task.spec.metrics:
         named = classes_in(Path(task.spec.folder or "", name)) if name.endswith(".py") else {name: metric_class(name)}
@@ -94,11 +94,23 @@ def families_of(task: Task[Any]) -> Families:
     return families
 
 
-def fits(family: type[Metric[Any]], task: Task[Any]) -> bool:
+def families_named(task: Task, word: str) -> Families:
+    """Return what a word names beyond the task's own metrics: a file, a family or a score."""
+    if word.endswith(".py"):
+        found = classes_in(Path(word).expanduser())
+    elif word in (names := family_names()):
+        found = {word: metric_class(word)}
+    else:
+        owners = (family for family in map(metric_class, names) if fits(family, task) and family.column(task, word))
+        found = {family.family: family for family in islice(owners, 1)}
+    return {name: family for name, family in found.items() if fits(family, task)}
+
+
+def fits(family: type[Metric], task: Task) -> bool:
     return not family.kinds or task.kind in family.kinds
 
 
-def describe(task: Task[Any], names: Iterable[str]) -> Columns:
+def describe(task: Task, names: Iterable[str]) -> Columns:
     """The columns of these scores. It reads no data."""
     families, columns = families_of(task).values(), Columns()
     for name in names:
@@ -106,7 +118,7 @@ def describe(task: Task[Any], names: Iterable[str]) -> Columns:
     return columns
 
 
-def _checked(found: Any, label: str) -> type[Metric[Any]]:
+def _checked(found: Any, label: str) -> type[Metric]:
     if not (inspect.isclass(found) and issubclass(found, Metric)):
         raise InputError(f"{label} must be a subclass of isicbench.Metric.")
     if inspect.isabstract(found):

@@ -3,22 +3,13 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from isicbench.errors import InputError, MissingResource, unknown
 from isicbench.metrics.base import Metric
 from isicbench.metrics.columns import Columns, Score
-from isicbench.metrics.registry import (
-    Families,
-    add_families,
-    classes_in,
-    families_of,
-    family_names,
-    fits,
-    metric_class,
-)
+from isicbench.metrics.registry import add_families, families_named, families_of
 from isicbench.support import console
 from isicbench.support.devices import DEVICES
 from isicbench.tasks import Split, Task
@@ -28,8 +19,8 @@ from isicbench.user_code import signing
 
 @dataclass(frozen=True)
 class Selection:
-    task: Task[Any]
-    metrics: Sequence[Metric[Any]]
+    task: Task
+    metrics: Sequence[Metric]
     names: Sequence[str]  # the scores to report, in the task's order
     left_out: dict[str, str]  # family -> why the prepared data does not allow it
 
@@ -44,14 +35,14 @@ def select(split: Split, wanted: str | Sequence[str] = "all", device: str = "aut
 
 
 def select_for(
-    task: Task[Any],
+    task: Task,
     corpus: Corpus,
     wanted: str | Sequence[str],
     device: str,
     *,
     without: Collection[str] = (),
     origin: Path | None = None,
-    also: Sequence[Metric[Any]] = (),
+    also: Sequence[Metric] = (),
 ) -> Selection:
     """The metrics that `--metrics` names, less the families in `without`, with all that they need fetched.
 
@@ -72,7 +63,7 @@ def select_for(
     meanings |= _meanings(offered)
     for word in asked:
         if word not in meanings:
-            if not (families := _other_families(task, word)):
+            if not (families := families_named(task, word)):
                 if word == "judge":
                     raise InputError("The metric judge needs a chat model as its rater. Name one with --judge DIR.")
                 raise unknown(f"metric of {task.name}", word, meanings)
@@ -100,31 +91,18 @@ def select_for(
 
 
 def words_of(wanted: str | Sequence[str]) -> list[str]:
-    """The names in a value of `--metrics`."""
     words = wanted.split(",") if isinstance(wanted, str) else map(str, wanted)
     return [word.strip() for word in words if word.strip()]
 
 
-def _meanings(metrics: Sequence[Metric[Any]]) -> dict[str, list[str]]:
+def _meanings(metrics: Sequence[Metric]) -> dict[str, list[str]]:
     if nameless := [metric.family for metric in metrics if not metric.names]:
         raise InputError(f"The metric {nameless[0]} has no scores. List them in its `columns`.")
     families = {metric.family: list(metric.names) for metric in metrics}
     return {**families, **{name: [name] for metric in metrics for name in metric.names}}
 
 
-def _other_families(task: Task[Any], word: str) -> Families:
-    """What a word names beyond the task's own metrics: a file, a family or a score."""
-    if word.endswith(".py"):
-        found = classes_in(Path(word).expanduser())
-    elif word in (names := family_names()):
-        found = {word: metric_class(word)}
-    else:
-        owners = (family for family in map(metric_class, names) if fits(family, task) and family.column(task, word))
-        found = {family.family: family for family in islice(owners, 1)}
-    return {name: family for name, family in found.items() if fits(family, task)}
-
-
-def _check_names(task: Task[Any], metrics: Sequence[Metric[Any]]) -> None:
+def _check_names(task: Task, metrics: Sequence[Metric]) -> None:
     if repeated := [name for name, count in Counter(n for one in metrics for n in one.names).items() if count > 1]:
         raise InputError(f"Two metrics of {task.name} have a score named {repeated[0]}. Rename or drop one.")
     details = {field for metric in metrics for field in metric.detail_fields}
@@ -136,7 +114,7 @@ def _check_names(task: Task[Any], metrics: Sequence[Metric[Any]]) -> None:
             )
 
 
-def _check_ranking(task: Task[Any], metrics: Sequence[Metric[Any]]) -> None:
+def _check_ranking(task: Task, metrics: Sequence[Metric]) -> None:
     names = [name for metric in metrics for name in metric.names]
     if strange := [score for score in task.spec.ranking.values() if score not in names]:
         raise InputError(
@@ -144,7 +122,7 @@ def _check_ranking(task: Task[Any], metrics: Sequence[Metric[Any]]) -> None:
         )
 
 
-def _fetch(metrics: Sequence[Metric[Any]], origin: Path | None) -> None:
+def _fetch(metrics: Sequence[Metric], origin: Path | None) -> None:
     failures = {}
     for metric in metrics:
         try:

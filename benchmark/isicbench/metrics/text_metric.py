@@ -27,7 +27,7 @@ class TextMetric(Metric[Corpus]):
 
     @cached_property
     def references(self) -> dict[str, Sequence[str]]:
-        """By unit, including those without items."""
+        """The references by unit, including units without items."""
         return {unit: self.split.references(unit) for unit in sorted(self.split.listing())}
 
     def unavailable(self) -> str | None:
@@ -52,6 +52,10 @@ class Pair(NamedTuple):
     @property
     def references(self) -> list[str]:
         return [self.reference, *self.other_references]
+
+    @property
+    def key(self) -> str:
+        return json.dumps([self.prediction, *self.references])
 
 
 Rows = Mapping[Pair, Sequence[float]]
@@ -105,11 +109,11 @@ class PairMetric(MeanMetric):
 
     def item_rows(self, texts: Mapping[str, str]) -> Floats:
         by_item = [self.pairs(text, self.split.references(item)) for item, text in texts.items()]
-        by_key = {_key(pair): pair for pairs in by_item for pair in pairs}
+        by_key = {pair.key: pair for pairs in by_item for pair in pairs}
 
         def compute(keys: list[str]) -> Iterator[dict[str, Array]]:
             for batch in self.score_pairs([by_key[key] for key in keys]):
-                yield {_key(pair): np.array([*row, 1], dtype=float) for pair, row in batch.items()}
+                yield {pair.key: np.array([*row, 1], dtype=float) for pair, row in batch.items()}
 
         rows = dict(zip(by_key.values(), self.cache("scores").get_or_compute(list(by_key), compute), strict=True))
         return np.array([self.combine(np.array([rows[pair] for pair in pairs])) for pairs in by_item])
@@ -124,7 +128,3 @@ class NgramMetric(PairMetric):
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
         count = sum("’" in text for text in texts.values())
         return [f"{count:,} of {len(texts):,} texts have a curly apostrophe (’). {_CURLY}."] if count else []
-
-
-def _key(pair: Pair) -> str:
-    return json.dumps([pair.prediction, *pair.references])

@@ -12,7 +12,7 @@ from isicbench.scoring.results import WHOLE, Result
 from isicbench.scoring.rows import Row
 from isicbench.scoring.tabulating import ScoreTable
 from isicbench.support import paths
-from isicbench.support.text import read_text
+from isicbench.support.formats import read_text
 from isicbench.tasks import named_task
 from isicbench.tasks.muse.task import post_statistics
 

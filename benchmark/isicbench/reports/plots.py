@@ -11,7 +11,6 @@ from isicbench.reports.systems_table import row_label
 from isicbench.scoring.results import WHOLE
 from isicbench.scoring.tabulating import ScoreTable
 from isicbench.support import console, outputs
-from isicbench.support.console import short_name
 
 _MAKER = "isicbench plot"
 _MADE_BY = {"command": "table"}  # a plot is drawn again in a moment, so any later one may replace it
@@ -93,12 +92,12 @@ def plot_trade_off(table: ScoreTable, path: Path, per_line: int, *, force: bool)
 
 
 def _label(name: str) -> str:
-    return console.printable(short_name(name))
+    return console.printable(console.short_name(name))
 
 
 @contextmanager
 def _drawing(path: Path, force: bool, width: float, height: float) -> Iterator[Any]:
-    """Without pyplot, so that it needs no display and leaves a caller's own figures alone."""
+    """Yield a figure, and then save it. It avoids pyplot, which needs a display and has the caller's figures."""
     import matplotlib
     from matplotlib.figure import Figure
 

@@ -1,5 +1,7 @@
 """Printing a report as text, Markdown, LaTeX or CSV. User text is escaped in every format."""
 
+import csv
+import io
 import re
 import textwrap
 import unicodedata
@@ -7,8 +9,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, groupby
 
+from tabulate import LATEX_ESCAPE_RULES
+
 from isicbench.support.console import printable
-from isicbench.support.spreadsheets import csv_text, is_formula
 
 FORMATS = ("text", "markdown", "latex", "csv")
 _NOTE_WIDTH = 110
@@ -140,16 +143,11 @@ _GREEK = {
     )
 }
 _LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
+    LATEX_ESCAPE_RULES
     | {"±": r"$\pm$", "†": r"$\dagger$"}
     | {letter: f"$\\{name}$" for letter, name in _GREEK.items()}  # pdflatex refuses them as they are
     | {"[": "{[}", "]": "{]}", "*": "{*}"}  # after a row's end, these would be read as its options
-    | {
-        character: f"\\text{name}{{}}"
-        for character, name in zip(
-            "\\~^<>|", ("backslash", "asciitilde", "asciicircum", "less", "greater", "bar"), strict=True
-        )
-    }
+    | {"|": r"\textbar{}", "^": r"\textasciicircum{}"}
 )
 
 
@@ -207,3 +205,14 @@ def as_csv(records: Sequence[Mapping[str, str | float | None]], delimiter: str =
         return f"'{text}" if is_formula(text) else text
 
     return csv_text([records[0], *(map(inert, record.values()) for record in records)], delimiter)
+
+
+def is_formula(text: str) -> bool:
+    return text.lstrip().startswith(("=", "+", "-", "@"))
+
+
+def csv_text(rows: Iterable[Iterable[str | float | None]], delimiter: str = ",") -> str:
+    """Return CSV with all text quoted, so that a spreadsheet which splits on semicolons finds no formula in it."""
+    output = io.StringIO()
+    csv.writer(output, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    return output.getvalue()

@@ -1,22 +1,24 @@
-"""A result beside the controls and the papers' rows, laid out as the papers lay theirs out."""
+"""What `score` and `compare` print: a result beside the controls and the papers' rows, or paired differences."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from isicbench.metrics.columns import Columns, Score
 from isicbench.metrics.registry import describe
 from isicbench.reports.papers import reported_rows, stored_controls
 from isicbench.reports.render import Grid, Report
+from isicbench.scoring import statistics
+from isicbench.scoring.comparison import Comparison
 from isicbench.scoring.results import WHOLE, Result
 from isicbench.scoring.rows import Row
-from isicbench.support.console import short_name
+from isicbench.support.console import short_name, shorten
 from isicbench.tasks import Task
 
 _MOST_TABLES = 4  # of a section. Further subsets would bury the whole split's scores
+_ITEMS_PER_GAP = 3
 
 
-def score_report(result: Result, task: Task[Any]) -> Report:
+def score_report(result: Result, task: Task) -> Report:
     spec, columns = task.spec, result.columns or describe(task, result.scores)
     controls = {name: stored for name, stored in stored_controls(result.task).items() if stored.split == result.split}
     comparable = [name for name in spec.controls if name in controls and controls[name].comparable_with(result)]
@@ -112,3 +114,51 @@ def _notes(result: Result, ranking: Mapping[str, str], columns: Columns) -> Iter
         yield f"{family} uses the {count:,} of {result.units:,} images that have labels."
     for family, reason in result.left_out.items():
         yield f"{family} is left out: {reason}"
+
+
+def comparison_report(comparison: Comparison) -> Report:
+    columns = comparison.columns
+    rows = [
+        [
+            name,
+            *(columns[name].format(figure) for figure in (difference.first, difference.second, difference.value)),
+            f"{columns[name].format(difference.low)} to {columns[name].format(difference.high)}",
+            f"{difference.p:.4f}",
+        ]
+        for name, difference in comparison.differences.items()
+    ]
+    headings = ("score", "first", "second", "difference", "95% interval", "p")
+    scope = f"{comparison.items:,} items" + (
+        "" if comparison.subset == WHOLE else f" of the subset {comparison.subset}"
+    )
+    table = Grid(f"First minus second, on {scope}", [("", h) for h in headings], [rows])
+    notes = [
+        f"p is two-sided, from {statistics.TRIALS:,} trials of approximate randomisation, "
+        "and is not corrected for the number of scores."
+    ]
+    if comparison.partial:
+        notes.append("Partial: only the items that both files have are compared.")
+    if len(set(comparison.tracks)) > 1:
+        notes.append(f"The two saw different inputs: their tracks are {' and '.join(comparison.tracks)}.")
+    notes.append(f"Signature: {comparison.signature}")
+    systems = {"first_system": comparison.first, "second_system": comparison.second}
+    records = [
+        {**systems, "score": name, **vars(difference), "signature": comparison.signature, "subset": comparison.subset}
+        for name, difference in comparison.differences.items()
+    ]
+    title = f"{comparison.first} (first) against {comparison.second} (second), {comparison.task} {comparison.split}"
+    return Report(title, [table], notes, records, list(_gap_lines(comparison)))
+
+
+def _gap_lines(comparison: Comparison) -> Iterator[str]:
+    if comparison.largest_gaps:
+        yield from ("", f"Where {comparison.largest_gaps[0].score} differs most")
+    for gap in comparison.largest_gaps:
+        score = comparison.columns[gap.score]
+        yield f"{gap.unit}: {score.format(gap.first)} against {score.format(gap.second)}"
+        for item, (first, second) in list(gap.texts.items())[:_ITEMS_PER_GAP]:
+            if item != gap.unit:
+                yield f"  {item.removeprefix(gap.unit)}"
+            yield from (f"    first:  {shorten(first, 200)}", f"    second: {shorten(second, 200)}")
+        if more := len(gap.texts) - min(len(gap.texts), _ITEMS_PER_GAP):
+            yield f"  and {more} more, which --json lists"

@@ -4,40 +4,23 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
-from typing import Annotated, Any
-
-from pydantic import Field, NonNegativeInt, PositiveFloat
+from typing import Any
 
 from isicbench import workers
 from isicbench.running.endpoint.asking import Asker
-from isicbench.running.endpoint.client import Endpoint
+from isicbench.running.endpoint.client import ChatSettings, Endpoint
 from isicbench.running.endpoint.replies import ReplyStore
 from isicbench.running.endpoint.request_body import DEFAULTS, body_of
-from isicbench.running.prompting.conversation import ConversationSettings, Messages, request_json
+from isicbench.running.prompting.conversation import Messages, request_json
 from isicbench.running.prompting.prompted_system import PromptedSystem
 from isicbench.running.system import Context
 from isicbench.support import console, files, paths
-from isicbench.support.redaction import masked, redacted, secrets_in
+from isicbench.support.redaction import masked, redacted
 from isicbench.tasks import Item
 
 _UNANSWERED_SHARE = 0.1  # of the requests, and at least one
 # An answer does not depend on a limit that it did not reach, so stored ones stay valid when the default limit changes.
 _DEFAULTS_IN_SIGNATURE = DEFAULTS | {"max_tokens": 100}
-
-
-@dataclass(frozen=True)
-class ChatSettings(ConversationSettings):
-    url: str  # up to, or including, /chat/completions
-    model: str
-    key_variable: str = ""  # the name of the environment variable that holds the key
-    header_variables: dict[str, str] = field(default_factory=dict)  # further headers, each with its variable's name
-    concurrency: Annotated[int, Field(ge=1, le=256)] = 4
-    timeout: PositiveFloat = 120.0
-    retries: NonNegativeInt = 5
-    body: dict[str, Any] = field(default_factory=dict)  # over the defaults; null leaves a field out
-    cache: bool = True  # False asks again
-    skip_rejected: bool | None = None  # whether any number of requests may stay unanswered, or none
 
 
 class Chat(PromptedSystem):
@@ -55,25 +38,16 @@ class Chat(PromptedSystem):
         self.settings = settings = context.parse_settings(ChatSettings)
         super().__init__(context, settings)
         side = self.conversation.image_side
-        self._endpoint = Endpoint(
-            settings.url,
-            key_variable=settings.key_variable,
-            header_variables=settings.header_variables,
-            secrets=secrets_in(settings.body),
-            timeout=settings.timeout,
-            image_side=side,
-            log=paths.home() / "logs" / f"{context.task}.{re.sub(r'[^A-Za-z0-9.-]+', '_', settings.model)[-80:]}.jsonl",
-        )
+        log = paths.home() / "logs" / f"{context.task}.{re.sub(r'[^A-Za-z0-9.-]+', '_', settings.model)[-80:]}.jsonl"
+        self._endpoint = Endpoint(settings, side, log)
         # Of a run's identity, a request holds the item and the prompt, and a reply the served model. This is the rest.
         body = body_of(settings.body, _DEFAULTS_IN_SIGNATURE)
         store = ReplyStore(files.digest([self._endpoint.url, settings.model, body, side, context.seed]))
-        self._asker = Asker(
-            self._endpoint, store, settings.model, settings.body, settings.retries, settings.cache, self._request
-        )
+        self._asker = Asker(self._endpoint, store, self._request)
         self._items: dict[str, Item] = {}  # one for each request
 
     def configuration(self) -> dict[str, Any]:
-        """It asks the server which model answers. The address may be private, so only its digest is recorded."""
+        """Ask the server which model answers. The address may be private, so only its digest is recorded."""
         return {
             "model": self.settings.model,
             **super().configuration(),
@@ -96,7 +70,7 @@ class Chat(PromptedSystem):
     def stream(self, work: Sequence[Sequence[Item]]) -> Iterator[Mapping[str, str]]:
         waiting = self.by_request([item for batch in work for item in batch])
         allowed = self.most_unanswered(len(self._items))
-        with closing(self._asker.answers(list(waiting), self.settings.concurrency, allowed)) as answers:
+        with closing(self._asker.answers(list(waiting), allowed)) as answers:
             for texts in answers:
                 yield {item.id: text for request, text in texts.items() for item in waiting[request]}
 

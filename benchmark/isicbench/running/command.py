@@ -111,7 +111,7 @@ def _forward(output: IO[bytes], lines: SimpleQueue[bytes]) -> None:
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
-    """Its child processes too, since they might hold a GPU."""
+    """Kill the process and its children, which might hold a GPU."""
     if hasattr(os, "killpg"):
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)

@@ -17,10 +17,8 @@ from isicbench.errors import InputError, MissingResource, unknown
 from isicbench.running import sources
 from isicbench.running.command import CommandSystem
 from isicbench.running.crashes import reporting_crashes
-from isicbench.running.entries import entry_class
-from isicbench.running.outside_imports import Imports
-from isicbench.running.prompting.few_shot import draw_examples
-from isicbench.running.prompting.prompted_system import PromptedSystem
+from isicbench.running.importing import Imports, entry_class
+from isicbench.running.prompting.prompted_system import PromptedSystem, draw_examples
 from isicbench.running.system import PROFILES, Context, System
 from isicbench.running.system_folder import SystemFolder, find_system
 from isicbench.submissions.identity import Identity, short_digest, without_seed
@@ -37,8 +35,8 @@ _TYPO_SIMILARITY = 0.85  # top_k is no typo for top_p
 @dataclass(frozen=True)
 class Launched:
     folder: SystemFolder
-    task: Task[Any]
-    system: System[Any]
+    task: Task
+    system: System
     fingerprints: Mapping[str, str]  # of its files, as it was started
     imports: Imports
     is_loaded: bool = False
@@ -64,7 +62,7 @@ class Launched:
         return re.sub(r"[^\w.+-]+", "-", last_part).strip("-.")[:80] or self.folder.name
 
     @property
-    def _learns_from(self) -> Task[Any]:
+    def _learns_from(self) -> Task:
         return self.task.source if self.system.learns_from_source else self.task
 
     @property
@@ -131,15 +129,11 @@ class Launched:
         with self.guarded("starting"):
             return all(workers.gather(self.system.is_trained()))
 
-    def lacking_weights(self) -> str:
-        context = self.system.context
-        return (
-            f"{self.folder.name} has no weights for {self.task.name} ({context.profile} profile, seed {context.seed})"
-        )
-
-    def shipped_weights_hint(self) -> str:
-        seed = self.folder.shipped_seed(self.task)
-        return "" if seed is None else f" The shipped weights need --seed {seed} and the default training settings."
+    def lacking_weights(self, consequence: str = "") -> str:
+        context, seed = self.system.context, self.folder.shipped_seed(self.task)
+        wanted = f"{self.task.name} ({context.profile} profile, seed {context.seed})"
+        hint = "" if seed is None else f" The shipped weights need --seed {seed} and the default training settings."
+        return f"{self.folder.name} has no weights for {wanted}{consequence}.{hint}"
 
     def load(self, items: Sequence[Item]) -> None:
         """Get ready to predict, which may mean training first."""
@@ -147,7 +141,7 @@ class Launched:
             return
         self.give_examples()
         if not self.is_trained():
-            console.note(f"{self.lacking_weights()}, so it is trained first.{self.shipped_weights_hint()}")
+            console.note(self.lacking_weights(", so it is trained first"))
             self.train()
         with self.guarded("loading"):
             self.system.load(items)
@@ -183,11 +177,11 @@ def launch(
         raise InputError(f"{folder.name} is for {accepted}, not {chosen.name}, which is of the kind {chosen.kind}.")
     given = overridden(manifest.settings, settings)
 
-    def context_for(trained_on: Task[Any]) -> Context:
+    def context_for(trained_on: Task) -> Context:
         checkpoints = paths.home() / "checkpoints" / trained_on.checkpoint_name
         return Context(chosen.name, profile, device, seed, given, checkpoints, chosen.facts)
 
-    started: System[Any]
+    started: System
     imports = Imports(folder.place)
     if manifest.command:
         started = CommandSystem(context := context_for(chosen), manifest.command, folder.path, manifest.timeout)
@@ -225,24 +219,20 @@ def _check_set(folder: SystemFolder, undeclared: Collection[str]) -> None:
         close = get_close_matches(name, declared, 1, _TYPO_SIMILARITY)
         if close and re.sub(r"\d", "", name) != re.sub(r"\d", "", close[0]):
             raise InputError(f"{unknown('setting', name, declared)} A new one goes under [settings] in system.toml.")
-        advice = (
-            f"Did you mean --{name}?"
-            if name in ("seed", "profile", "device")
-            else "If it is no typo, add it under [settings]."
-        )
+        advice = f"Did you mean --{name}?" if name in ("seed", "profile", "device") else "If it is meant, add it there."
         console.warn(f"The system.toml of {folder.name} does not name the setting {name}. {advice}")
 
 
-def preferred_tasks(folder: SystemFolder) -> list[Task[Any]]:
+def preferred_tasks(folder: SystemFolder) -> list[Task]:
     if tasks := folder.manifest.preferred(all_tasks()):
         return tasks
     listed = ", ".join([*folder.manifest.tasks, *folder.manifest.kinds])
     raise InputError(f"{folder.name} is for {listed}, and no such task is installed. Name its folder with --task.")
 
 
-def _first_ready_task(folder: SystemFolder) -> Task[Any]:
-    tasks = preferred_tasks(folder)
-    ready = [task for task in tasks if folder.is_ready_on(task)]
+def _first_ready_task(folder: SystemFolder) -> Task:
+    tasks, uses = preferred_tasks(folder), folder.manifest.uses
+    ready = [task for task in tasks if (task.can_run() if task.needs_images(uses) else task.can_score())]
     if not ready:
         raise MissingResource(f"No task of {folder.name} is ready. Run `isicbench data prepare {tasks[0].name}`.")
     console.note(f"Using {ready[0].name}, the first task of {folder.name} whose data is ready.")

@@ -41,7 +41,7 @@ class ChatRater:
 
     @property
     def signature(self) -> str:
-        """After `answers`, since only a reply tells which model is served."""
+        """The served model and its settings. Read it after `answers`, since only a reply names the model."""
         configuration = redacted(self._chat.configuration())
         model = re.sub(r"[\s,|]+", "_", console.printable(configuration["served_model"] or configuration["model"]))
         images = f"images-{configuration['image_side']}" if self._sees_images else "no-images"

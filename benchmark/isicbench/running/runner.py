@@ -26,6 +26,7 @@ from isicbench.support.redaction import masked, redacted, secrets_in, secrets_in
 from isicbench.tasks import Item, Split
 from isicbench.tasks.item import pictures_of
 
+_PathOf = Callable[[Identity], Path]
 _RECORDED_PACKAGES = ("isicbench", "torch", "transformers", "numpy", "pillow")
 
 
@@ -67,16 +68,9 @@ def check_output(path: Path, identity: Identity, *, force: bool) -> None:
 
 
 def run_system(
-    launched: Launched,
-    split: Split,
-    items: Sequence[Item],
-    out: Path | Callable[[Identity], Path],
-    *,
-    force: bool = False,
-    resume: bool = False,
+    launched: Launched, split: Split, items: Sequence[Item], path_of: _PathOf, *, force: bool, resume: bool
 ) -> tuple[Identity, float]:
-    """Write the submission to `out`, or to the path that it gives. Return the identity and prediction's seconds."""
-    path_of = out if callable(out) else lambda _: out
+    """Write the submission to the path for its identity. Return that identity, and the seconds of prediction."""
     identity, name = launched.identity(split, items), launched.folder.name
     check_output(path_of(identity), identity, force=force)
     inputs = launched.inputs(split, items)
@@ -159,13 +153,12 @@ def batches(items: Sequence[Item], size: int = System.batch_items) -> list[list[
 
 
 def _finished(log: journal.Journal) -> dict[str, journal.Finished]:
-    """Gathered from every machine, since they need not share a disk. Texts from after an edit take precedence."""
+    """Gather the finished items from every machine. Texts from after an edit take precedence."""
     found = [pair for part in workers.gather(log.read()) for pair in part]
     return dict(sorted(found, key=lambda pair: not pair[1].edited))
 
 
 def _resume(log: journal.Journal, name: str, total: int, across_edits: bool) -> dict[str, journal.Finished]:
-    """The finished work that this run keeps."""
     done = _finished(log)
     if not across_edits and (earlier := [one for one in done.values() if one.edited]):
         finished = console.counted(len(earlier), "item")

@@ -23,7 +23,7 @@ _LARGEST_READ = 1 << 18
 
 
 def source_files(folder: SystemFolder, settings: Iterable[Any] = ()) -> dict[str, Path]:
-    """By name: those in its folder, those that its command or a setting names, and an installed entry's code."""
+    """Return a system's files: those in its folder, those that a command or a setting names, and its entry's."""
     place, manifest = folder.place, folder.manifest
     inside = (path for path in _below(place) if not outputs.is_ours(path))  # --out may name a file in the folder
     reads_its_folder = not (manifest.entry or "").startswith(("isicbench.", "isicbench_systems."))
@@ -66,7 +66,7 @@ def _named(word: str, place: Path) -> Iterator[Path]:
 
 
 def _below(place: Path) -> Iterator[Path]:
-    """Shallow files first. Links are followed, to each folder once."""
+    """Yield the files below a folder, shallow ones first. Links are followed, to each folder once."""
     folders, seen = [place], {place}
     for folder in folders:
         for path in sorted(folder.glob("*")):

@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic
+
+from typing_extensions import TypeVar
 
 from isicbench.errors import InputError, SystemFailure
 from isicbench.running.tracing import Reasoning, Trace
@@ -14,7 +16,7 @@ from isicbench.tasks.base import TaskFacts
 
 PROFILES = ("cpu", "paper")
 
-ItemT = TypeVar("ItemT", bound=Item)
+ItemT = TypeVar("ItemT", bound=Item, default=Any)
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class System(ABC, Generic[ItemT]):
     def is_trained(self) -> bool:
         return True
 
-    def own_training_data(self, task: Task[Any]) -> tuple[Any, Any] | None:
+    def own_training_data(self, task: Task) -> tuple[Any, Any] | None:
         """What `train` gets in place of the task's train and val, for a system that learns from other data."""
         return None
 
@@ -72,7 +74,7 @@ class System(ABC, Generic[ItemT]):
         """One text per item, in order. Called batch by batch."""
 
     def configuration(self) -> dict[str, Any]:
-        """After `load`: all else that the predictions depend on, as JSON. A run resumes only under the same."""
+        """Return all else that the texts depend on, as JSON. It is called after `load`. A resumed run must match."""
         return dict(self.context.settings)
 
     def stream(self, work: Sequence[Sequence[ItemT]]) -> Iterator[Mapping[str, str]]:
@@ -94,7 +96,7 @@ class System(ABC, Generic[ItemT]):
             yield {item.id: text for item, text in zip(batch, texts, strict=True)}
 
     def trace(self, item: ItemT) -> Trace | Reasoning:
-        """After `load`: how the text for an item is chosen."""
+        """Return how the text for an item is chosen. It is called after `load`."""
         raise InputError("Only an RSA speaker can show how it chose its words. Try s1_c_h or vlm_s1_c_h.")
 
 

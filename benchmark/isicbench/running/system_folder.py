@@ -1,4 +1,4 @@
-"""Finding systems, and reading their `system.toml`."""
+"""A system's folder: finding it, reading its `system.toml`, and writing a new one."""
 
 import datetime
 import json
@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
+from safetensors import SafetensorError, safe_open
 
 from isicbench.data.catalogue import task_specs
 from isicbench.errors import InputError, MissingResource, unknown
-from isicbench.support import paths
+from isicbench.support import files, paths
 from isicbench.support.formats import read_manifest
 from isicbench.tasks import Task
 
@@ -21,8 +22,6 @@ FORMAT = 2  # the same keys as 1, and sealed inputs
 
 
 class SystemManifest(BaseModel):
-    """The contents of a `system.toml`."""
-
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     format: int = FORMAT
@@ -53,11 +52,11 @@ class SystemManifest(BaseModel):
     def sealed(self) -> bool:
         return self.format >= 2
 
-    def is_for(self, task: Task[Any]) -> bool:
+    def is_for(self, task: Task) -> bool:
         return task.name in self.tasks or task.kind in self.kinds
 
-    def preferred(self, known: Sequence[Task[Any]]) -> list[Task[Any]]:
-        """Those of `known` that it lists by name, in its order; if there are none, those of its kinds, puzzles last."""
+    def preferred(self, known: Sequence[Task]) -> list[Task]:
+        """Return the known tasks that it names, in its order, or else those of its kinds, with puzzles last."""
         of_kinds = sorted(filter(self.is_for, known), key=lambda task: task.source is not task)
         return [task for name in self.tasks for task in known if task.name == name] or of_kinds
 
@@ -69,7 +68,7 @@ class SystemFolder:
 
     @cached_property
     def place(self) -> Path:
-        """Resolved once, since a system may change the working directory."""
+        """The folder's absolute path. It is resolved once, since a system may change the working directory."""
         return self.path.resolve()
 
     @property
@@ -80,20 +79,15 @@ class SystemFolder:
     def is_shipped(self) -> bool:
         return self.place.parent == paths.shipped("reference_systems").resolve()
 
-    def is_ready_on(self, task: Task[Any]) -> bool:
-        return task.can_run() if task.needs_images(self.manifest.uses) else task.can_score()
-
-    def weights_on(self, task: Task[Any]) -> str | None:
+    def weights_on(self, task: Task) -> str | None:
         """Shipped, trained or none, under any settings. It goes by the files' names, and so needs no model library."""
         if not self.manifest.weights:
             return None
         places = {"shipped": paths.shipped_weights(), "trained": paths.home() / "checkpoints"}
         return next((state for state, place in places.items() if self._weights_in(place, task)), "none")
 
-    def shipped_seed(self, task: Task[Any]) -> int | None:
+    def shipped_seed(self, task: Task) -> int | None:
         """The seed that selects the shipped weights, if there are any."""
-        from safetensors import SafetensorError, safe_open
-
         for path in self._weights_in(paths.shipped_weights(), task):
             try:
                 with safe_open(path, "numpy") as file:
@@ -102,7 +96,7 @@ class SystemFolder:
                 raise MissingResource(f"The checkpoint {path} is damaged. Install isicbench again.") from error
         return None
 
-    def _weights_in(self, place: Path, task: Task[Any]) -> list[Path]:
+    def _weights_in(self, place: Path, task: Task) -> list[Path]:
         return sorted(place.glob(f"{task.source.checkpoint_name}/{self.manifest.weights}-*.safetensors"))
 
 
@@ -135,3 +129,14 @@ def _read_manifest(path: Path) -> SystemManifest:
     if not (manifest.tasks or manifest.kinds):
         raise InputError(f"{path} needs `tasks`, `kinds` or both. {example}")
     return manifest
+
+
+def write_system(folder: Path, kind: str) -> list[Path]:
+    """Write a starter system, and return its files. No existing file is replaced."""
+    starter = Path(__file__).with_name("starters") / kind
+    targets = {folder / path.name.removesuffix(".txt"): path for path in sorted(starter.iterdir())}
+    if taken := [target for target in targets if target.exists()]:
+        raise InputError(f"{taken[0]} exists already. Name a new folder.")
+    for target, path in targets.items():
+        files.write_bytes(target, path.read_bytes())
+    return list(targets)

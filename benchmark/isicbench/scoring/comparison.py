@@ -12,10 +12,8 @@ from isicbench.metrics.columns import Columns
 from isicbench.metrics.selection import Selection
 from isicbench.scoring import seeds, statistics
 from isicbench.scoring.results import WHOLE, Difference, rounded, stored_form
-from isicbench.scoring.scorer import join_signature, metric_rows, signatures, units_with
-from isicbench.scoring.subsets import Subset
+from isicbench.scoring.scorer import Subset, join_signature, metric_rows, signatures, units_with
 from isicbench.submissions.submission import Submission
-from isicbench.tasks import Split
 
 
 @dataclass(frozen=True)
@@ -75,6 +73,11 @@ def compare_submissions(
 
     place = next(place for place, metric in enumerate(selection.metrics) if lead in metric.names)
     by_unit = [selection.metrics[place].reduce(side[place])[lead] for side in (first_rows, second_rows)]
+    sizes, largest = abs(by_unit[0] - by_unit[1]).round(6), []
+    for index in np.argsort(-sizes, kind="stable")[: min(gaps, np.count_nonzero(sizes))]:
+        pairs = {item: (texts[0][item], texts[1][item]) for item in split.units[part.units[index]] if item in texts[0]}
+        differing = {item: pair for item, pair in pairs.items() if pair[0] != pair[1]}
+        largest.append(Gap(part.units[index], lead, rounded(by_unit[0][index]), rounded(by_unit[1][index]), differing))
     return Comparison(
         task=split.task.name,
         split=split.name,
@@ -85,7 +88,7 @@ def compare_submissions(
         partial=len(shared) < len(split.ids),
         signature=join_signature(signatures(split, selection)),
         differences={name: found[name].rounded() for name in selection.names},
-        largest_gaps=_largest_gaps(texts, split, part.units, lead, by_unit, gaps),
+        largest_gaps=largest,
         columns=selection.columns,
         subset=subset,
     )
@@ -108,19 +111,3 @@ def paired_differences(
             wanted = (name for name in one if name in selection.names)
             found |= {name: seeds.difference_over_seeds(one[name], other[name], units) for name in wanted}
     return found
-
-
-def _largest_gaps(
-    texts: Sequence[dict[str, str]],
-    split: Split,
-    units: Sequence[str],
-    score: str,
-    by_unit: Sequence[Floats],
-    count: int,
-) -> list[Gap]:
-    sizes, gaps = abs(by_unit[0] - by_unit[1]).round(6), []
-    for index in np.argsort(-sizes, kind="stable")[: min(count, np.count_nonzero(sizes))]:
-        pairs = {item: (texts[0][item], texts[1][item]) for item in split.units[units[index]] if item in texts[0]}
-        differing = {item: pair for item, pair in pairs.items() if pair[0] != pair[1]}
-        gaps.append(Gap(units[index], score, rounded(by_unit[0][index]), rounded(by_unit[1][index]), differing))
-    return gaps

@@ -11,7 +11,7 @@ from isicbench.scoring.results import rounded
 from isicbench.submissions.submission import Submission
 
 
-def item_rows(metric: Metric[Any], texts: Mapping[str, str]) -> Floats:
+def item_rows(metric: Metric, texts: Mapping[str, str]) -> Floats:
     """A row for each of `texts`, as if it were its unit's only item."""
     rows: dict[str, Floats] = {}
     while waiting := {metric.split.unit_of(item): item for item in texts if item not in rows}:
@@ -20,8 +20,8 @@ def item_rows(metric: Metric[Any], texts: Mapping[str, str]) -> Floats:
     return np.array([rows[item] for item in texts])
 
 
-def item_scores(metric: Metric[Any], texts: Mapping[str, str]) -> dict[str, dict[str, float]]:
-    """For those items that the metric can score."""
+def item_scores(metric: Metric, texts: Mapping[str, str]) -> dict[str, dict[str, float]]:
+    """Return the scores of each item that the metric can score."""
     kept = {
         item: text for item, text in texts.items() if metric.covers(metric.split.unit_of(item)) and metric.scores(item)
     }

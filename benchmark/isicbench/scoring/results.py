@@ -8,8 +8,7 @@ from typing import Any, SupportsFloat
 
 from isicbench.errors import InputError
 from isicbench.metrics.columns import Columns
-from isicbench.support.formats import from_fields, version_fault
-from isicbench.support.text import read_text
+from isicbench.support.formats import from_fields, read_text, version_fault
 
 FORMAT = 1
 WHOLE = "all"
@@ -100,6 +99,10 @@ class Result:
         subsets = {name: SubsetResult(part["items"], _estimates(part)) for name, part in parts.items()}
         unstored = {"columns": Columns(), "_records": None}
         return from_fields(cls, {**stored, "scores": _estimates(stored), "subsets": subsets, **unstored})
+
+    @property
+    def split_digest(self) -> str:
+        return self.signatures["split"].rpartition(",")[2]
 
     def by_subset(self) -> dict[str, dict[str, Estimate]]:
         """The scores of the whole split, under WHOLE, and of each subset."""

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from isicbench.errors import InputError
 from isicbench.submissions.identity import differences, settings_of, system_of
 from isicbench.submissions.reading import name_of
 from isicbench.submissions.submission import Header, Submission
 from isicbench.support import console, files
-from isicbench.support.console import shorten
 
 RunT = TypeVar("RunT")
 _LONGEST_LABEL = 40  # characters of settings; beyond that, systems are named by their files
@@ -27,10 +26,6 @@ class SystemRun:
     @property
     def seed(self) -> int | None:
         return self.submission.header.seed
-
-    @property
-    def system(self) -> dict[str, Any]:
-        return system_of(self.submission.header)
 
 
 def group_runs(runs: Sequence[SystemRun]) -> dict[str, list[SystemRun]]:
@@ -71,8 +66,8 @@ def group_seeds(runs: Iterable[RunT], header_of: Callable[[RunT], Header]) -> li
 def _seeds_of_each_system(runs: Sequence[SystemRun]) -> list[list[SystemRun]]:
     groups = group_seeds(runs, lambda run: run.submission.header if run.submission.header.system else Header())
     if len(groups) > 1 and len({run.seed for run in runs} - {None}) == len(runs):
-        differing = " and ".join(differences(groups[0][0].system, groups[1][0].system)) or "files"
-        name = shorten(runs[0].submission.system)
+        differing = " and ".join(_differences(groups[0][0], groups[1][0])) or "files"
+        name = console.shorten(runs[0].submission.system)
         console.note(f"The runs of {name} differ in their {differing}, so they are not averaged. NAME=FILE joins runs.")
     return groups
 
@@ -100,10 +95,16 @@ def _names_by_path(paths: Sequence[Path]) -> list[str]:
 
 def _check_runs(name: str, runs: Sequence[SystemRun]) -> None:
     if len({run.submission.split.task.track(run.submission.header.uses) for run in runs}) > 1:
-        raise InputError(f"The runs of {shorten(name)} saw different inputs. Give them different names, as NAME=FILE.")
-    if differing := dict.fromkeys(part for run in runs for part in differences(runs[0].system, run.system)):
+        raise InputError(
+            f"The runs of {console.shorten(name)} saw different inputs. Give them different names, as NAME=FILE."
+        )
+    if differing := dict.fromkeys(part for run in runs for part in _differences(runs[0], run)):
         console.warn(
-            f"The runs of {shorten(name)} differ in more than their seeds: in their {' and '.join(differing)}."
+            f"The runs of {console.shorten(name)} differ in more than their seeds: in their {' and '.join(differing)}."
         )
     if any(one.submission.texts == other.submission.texts for one, other in combinations(runs, 2)):
-        console.warn(f"Some runs of {shorten(name)} have the same texts, so their SD says little about seeds.")
+        console.warn(f"Some runs of {console.shorten(name)} have the same texts, so their SD says little about seeds.")
+
+
+def _differences(first: SystemRun, second: SystemRun) -> list[str]:
+    return differences(system_of(first.submission.header), system_of(second.submission.header))

@@ -29,7 +29,7 @@ class Scored(NamedTuple):
 
 
 def scored(rows: Floats, weights: Floats, reduce: statistics.Reducer) -> dict[str, Scored]:
-    """From the runs' rows (R, U, C), and the bootstrap's weights (B, U)."""
+    """Reduce the runs' rows (R, U, C), as they are and under the bootstrap's weights (B, U)."""
     resampled = reduce(weights @ rows)
     return {name: Scored(values, resampled[name]) for name, values in reduce(rows.sum(1)).items()}
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from isicbench.metrics.base import Floats
 
@@ -44,12 +43,13 @@ def randomisation_p(first: Floats, second: Floats, reduce: Reducer, seed: int = 
 
 
 def p_values(first_sum: Floats, second_sum: Floats, moved: Floats, reduce: Reducer) -> dict[str, float]:
-    """`moved` is what each trial's swaps take from the second sum and give to the first."""
-    observed = differences(reduce, first_sum, second_sum)
-    return {
-        name: (int(np.sum(abs(shuffled) >= abs(observed[name]) - _TIE)) + 1) / (TRIALS + 1)
-        for name, shuffled in differences(reduce, first_sum + moved, second_sum - moved).items()
-    }
+    """Return randomisation p-values. `moved` is what each trial's swaps move from the second sum to the first."""
+    observed = reduce(first_sum), reduce(second_sum)
+    swapped, p = (reduce(first_sum + moved), reduce(second_sum - moved)), {}
+    for name in observed[0]:
+        as_large = abs(swapped[0][name] - swapped[1][name]) >= abs(observed[0][name] - observed[1][name]) - _TIE
+        p[name] = (int(np.sum(as_large)) + 1) / (TRIALS + 1)
+    return p
 
 
 def holm_adjusted(p: Floats) -> Floats:
@@ -58,13 +58,3 @@ def holm_adjusted(p: Floats) -> Floats:
     adjusted = np.empty(len(p))
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
     return adjusted
-
-
-def holm(p: Floats, level: float) -> NDArray[np.bool_]:
-    """Which of a family of tests are significant."""
-    return holm_adjusted(p) < level
-
-
-def differences(reduce: Reducer, first_sums: Floats, second_sums: Floats) -> dict[str, Floats]:
-    subtracted = reduce(second_sums)
-    return {name: score - subtracted[name] for name, score in reduce(first_sums).items()}

@@ -15,8 +15,7 @@ from isicbench.scoring.comparison import paired_differences
 from isicbench.scoring.results import rounded, stored_form
 from isicbench.scoring.rows import TEST_KEYS, Row
 from isicbench.scoring.runs import SystemRun
-from isicbench.scoring.scorer import metric_rows, result_of, units_with
-from isicbench.scoring.subsets import Subset
+from isicbench.scoring.scorer import Subset, metric_rows, result_of, units_with
 from isicbench.support import console
 
 

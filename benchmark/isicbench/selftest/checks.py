@@ -8,7 +8,7 @@ import pkgutil
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, redirect_stderr, suppress
+from contextlib import ExitStack, contextmanager, redirect_stderr, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ import torch
 
 from isicbench.selftest import neural_metrics
 from isicbench.selftest.case import Case, Outcome, Setup, Timing, difference
-from isicbench.support import cache, paths
+from isicbench.support import cache
 from isicbench.support.devices import DEVICES, full_precision
 
 EXPECTED = Path(__file__).with_name("expected.json")
@@ -49,8 +49,11 @@ def all_timings() -> list[Timing]:
 
 @contextmanager
 def prepared(device: str, profile: str) -> Iterator[Setup]:
-    """With a cache of its own, so that the user's is neither needed nor trusted."""
-    with tempfile.TemporaryDirectory() as folder, paths.home_at(Path(folder)):
+    """Yield a setup with a cache of its own, so that the user's is neither needed nor trusted."""
+    before = os.environ.get("ISICBENCH_HOME", "")  # an empty value counts as none
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as undo:
+        undo.callback(os.environ.update, ISICBENCH_HOME=before)
+        os.environ["ISICBENCH_HOME"] = folder
         yield Setup(device, profile, "float32", Path(folder))
 
 
@@ -80,7 +83,8 @@ def check(case: Case, setup: Setup, stored: Outcome, precisions: Sequence[str]) 
 
 
 def compute(case: Case, setup: Setup) -> Outcome:
-    with _as_in_a_training_loop(setup.device), full_precision(), cache.bypassed(), _without_notes():
+    """Run a case, without the notes on epochs and caches that would be printed between the findings."""
+    with _as_in_a_training_loop(setup.device), full_precision(), cache.bypassed(), redirect_stderr(io.StringIO()):
         return case.compute(setup)
 
 
@@ -88,7 +92,7 @@ def measure(timing: Timing, setup: Setup) -> Finding:
     device = setup.device
     _reset_peak_memory(device)
     try:
-        with full_precision(), _without_notes():
+        with full_precision(), redirect_stderr(io.StringIO()):
             timed = timing.measure(replace(setup, precision="auto"))
     except Exception as error:
         return Finding(timing.name, device.type, "", False, _crash(error))
@@ -121,11 +125,6 @@ def _crash(error: Exception) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
 
 
-def _without_notes() -> AbstractContextManager[Any]:
-    """Hide the notes on epochs and caches, which would be printed between the findings."""
-    return redirect_stderr(io.StringIO())
-
-
 @contextmanager
 def _as_in_a_training_loop(device: torch.device) -> Iterator[None]:
     """Autocast and TensorFloat-32 are on, so that the cases show whether `full_precision` works on this device."""
@@ -146,7 +145,7 @@ def _reset_peak_memory(device: torch.device) -> None:
 
 
 def _peak_gigabytes(device: torch.device) -> float | None:
-    """Of the tensors on a CUDA device, or of the whole process on Linux. Elsewhere no peak can be reset."""
+    """Return the peak memory of a CUDA device, or of the process on Linux. Elsewhere no peak can be reset."""
     if device.type == "cuda":
         return torch.cuda.max_memory_allocated() / 1e9
     status = Path("/proc/self/status")

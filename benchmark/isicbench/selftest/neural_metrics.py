@@ -10,10 +10,9 @@ import transformers
 from torch.nn.functional import scaled_dot_product_attention
 
 from isicbench.data.hub import HubModel
-from isicbench.metrics.neural.bertscore import BertScore
+from isicbench.metrics.neural.embeddings import BertScore, SentBert
 from isicbench.metrics.neural.inference import NeuralMetric, forward
 from isicbench.metrics.neural.nli import LABELS, Inference
-from isicbench.metrics.neural.sentbert import SentBert
 from isicbench.metrics.text_metric import Pair
 from isicbench.selftest.case import Case, Outcome, Setup, sketch
 from isicbench.selftest.random_models import PAD, noise, posts, saved_model

@@ -15,13 +15,13 @@ from torch import Tensor
 
 from isicbench.data.hub import quiet_transformers
 from isicbench.tasks.muse.mini import made_up_posts
-from isicbench.tasks.muse.more_files import Post
+from isicbench.tasks.muse.split import Post
 
 START, PAD, END = range(3)  # as BART and RoBERTa number them
 
 
 def noise(name: str, *shape: int) -> Tensor:
-    """With mean 0 and variance 1. Unlike torch's generator, numpy's RandomState is frozen."""
+    """Return noise with mean 0 and variance 1, from numpy's RandomState, which no version changes."""
     uniform = np.random.RandomState(zlib.crc32(name.encode())).random_sample(shape)
     return torch.from_numpy(uniform).float().sub_(0.5).mul_(math.sqrt(12))
 

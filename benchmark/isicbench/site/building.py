@@ -9,9 +9,9 @@ from pathlib import Path
 
 from isicbench.board.state import Board
 from isicbench.errors import InputError
+from isicbench.site.examples import PRIVATE
 from isicbench.site.pages import Pages
 from isicbench.site.repository import find_repository
-from isicbench.site.shown_data import PRIVATE
 from isicbench.support import files
 
 _MARKER = ".isicbench-site"

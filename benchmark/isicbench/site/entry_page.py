@@ -16,8 +16,6 @@ _ITEMS = 3
 
 @dataclass(frozen=True)
 class Standing:
-    """By the tests that make the ranks."""
-
     row: Row
     beats: list[Row]
     beaten_by: list[Row]
@@ -44,7 +42,7 @@ def standing(view: View, slug: str) -> Standing | None:
 
 
 def best_and_worst(view: View, entry: Entry) -> tuple[list[ScoredItem], list[ScoredItem]]:
-    """By the score that ranks, without repeating a text. An item that the score leaves out is neither."""
+    """Return an entry's best and worst items by the ranking score, without repeating a text."""
     values, texts = entry.stored.items.values[view.score.name], list(entry.texts.items())
     weights = entry.stored.items.weights[view.score.name]
     best_first = np.argsort(np.multiply(values, 1 if view.score.lower_is_better else -1), kind="stable").tolist()

@@ -10,20 +10,18 @@ from typing import Any
 from jinja2 import DictLoader
 
 from isicbench import __version__
-from isicbench.board.ranks import LEVEL
 from isicbench.board.state import Board, Entry
 from isicbench.board.stored import StoredResult
 from isicbench.metrics.registry import describe
 from isicbench.scoring.results import WHOLE
 from isicbench.scoring.rows import Row
+from isicbench.scoring.seeds import LEVEL
 from isicbench.site import entry_page, validation
 from isicbench.site.downloads import write_downloads
-from isicbench.site.example_browser import write_examples
-from isicbench.site.gallery import gallery
+from isicbench.site.examples import ShownData, gallery, write_examples
 from isicbench.site.rendering import STATIC, templates
 from isicbench.site.repository import Repository
 from isicbench.site.scatter import Scatter
-from isicbench.site.shown_data import ShownData
 from isicbench.site.views import View, is_listed, views_of
 from isicbench.tasks import Task
 
@@ -129,7 +127,7 @@ class Pages:
         context = {"task": task, "result": stored.result, "row": row, "columns": describe(task, stored.result.scores)}
         self._page(f"{task.name}/entries/{stored.slug}.html", "entry.html", commands=commands, **context, **details)
 
-    def _argument(self, task: Task[Any]) -> str:
+    def _argument(self, task: Task) -> str:
         """What `--task` takes, without any path from outside the board."""
         folder, root = task.spec.folder, self._board.root.resolve()
         if not (folder and task in self._board.own_tasks):

@@ -42,7 +42,7 @@ def _groups(columns: Iterable[Score]) -> list[tuple[str, int]]:
 
 
 def _label(name: str) -> str:
-    """Names that differ stay different, however long they are."""
+    """Shorten a name, so that names which differ stay different."""
     short = short_name(name, _LONGEST_NAME)
     return short if len(name) <= _LONGEST_NAME else f"{short} ({files.digest(name)[:4]})"
 

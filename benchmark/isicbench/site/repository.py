@@ -38,14 +38,14 @@ def find_repository(root: Path, given: str | None = None) -> Repository:
 
 
 def web_address(remote: str) -> str | None:
-    """None for a local path, or an alias from the SSH configuration."""
+    """Return a remote's web address, or None for a local path or an SSH alias."""
     if not (found := _ADDRESS.fullmatch(remote.strip())):
         return None
     return f"{found['scheme'] or 'https'}://{found['host'] or found['ssh'] or found['scp']}/{found['path']}"
 
 
 def _remote(root: Path) -> str:
-    """Of a repository that starts at the root. In a fork, `upstream` is where pull requests go."""
+    """Return the git remote of a repository at `root`. In a fork, `upstream` is where pull requests go."""
     if not ((root / ".git").exists() and shutil.which("git")):
         return ""
     commands = (["git", "-C", str(root), "config", f"remote.{name}.url"] for name in ("upstream", "origin"))

@@ -21,7 +21,7 @@ class ScoreEvidence:
 
 
 def evidence(views: Sequence[View]) -> dict[str, ScoreEvidence]:
-    """By task. Those that are made and ranked in the same way share that of the first."""
+    """Return each task's evidence. Tasks of one class that are ranked by one score share the first's."""
     stored = json.loads(paths.shipped(FIGURES).read_text("utf-8"))
     shared, found = dict[object, ScoreEvidence](), {}
     for view in views:

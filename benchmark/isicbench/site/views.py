@@ -34,9 +34,7 @@ class View:
         ranked = [entry for entry in listed if entry.result.rankable]
         alike = _look_alike(listed, self.task.spec.controls)
         self._look_alike = {run.stored.slug for entry in listed if entry.stored.slug in alike for run in entry.runs}
-        self.ranking = Ranking(
-            ranked, name, subset, lower_is_better=self.score.lower_is_better, unit_of=self.task.unit_of
-        )
+        self.ranking = Ranking(ranked, self.score, subset, self.task.unit_of)
         self.entries = list(map(self.row, self.ranking.entries, self.ranking.ranks))
         self.without_rank = [entry for entry in listed if not entry.result.rankable]
         self.without_rank.sort(key=lambda entry: self.value(self.row(entry)), reverse=not self.score.lower_is_better)
@@ -89,7 +87,7 @@ class View:
         return [name for name in (*self.task.inputs, UNDECLARED) if any(name in row.uses for row in self.entries)]
 
     def figure(self, row: Row, score: Score | None = None) -> Estimate | float | None:
-        """By default, that of the score that ranks."""
+        """Return a row's figure for a score, by default the one that ranks."""
         return row.scores[self.subset].get((score or self.score).name)
 
     def value(self, row: Row, score: Score | None = None) -> float:
@@ -141,7 +139,7 @@ class View:
 
     @cached_property
     def ticks(self) -> list[float]:
-        """They span the entries' and the reference points' intervals. A control far above would squash those."""
+        """The plot's ticks. They leave out the controls, since one far above would squash the entries."""
         return self.ticks_for([*self.points, *(self.entries or self.unranked or self.controls)])
 
     def ticks_for(self, rows: Sequence[Row]) -> list[float]:
@@ -149,7 +147,7 @@ class View:
         return round_ticks([end for one in figures if isinstance(one, Estimate) for end in (one.low, one.high)])
 
     def position(self, value: float, ticks: Sequence[float] = ()) -> float:
-        """On the plot, in percent."""
+        """Return a value's place on the plot, in percent."""
         first, *_, last = ticks or self.ticks
         return min(100, max(0, round(100 * (value - first) / (last - first), 2)))
 
@@ -167,7 +165,7 @@ class View:
 
 
 def views_of(board: Board, task: str) -> Iterator[View]:
-    """Those that have an entry or a control."""
+    """Yield a task's tables that have an entry or a control."""
     spec = board.tasks[task].spec
     results = [*(one.result for one in board.controls_of(task)), *(one.result for one in board.entries_of(task))]
     tested = [result for result in results if result.split == "test" and not result.partial]

@@ -1,7 +1,7 @@
 """The papers' tables from a study's ratings, and how well the automatic metrics agree with them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import combinations
 from typing import Any
@@ -11,6 +11,7 @@ from scipy import stats
 from isicbench.errors import InputError
 from isicbench.metrics.registry import families_of
 from isicbench.metrics.selection import select
+from isicbench.reports.render import Grid, Report
 from isicbench.scoring.items import item_scores
 from isicbench.study.key import Key
 from isicbench.study.protocol import Figures, Rating
@@ -39,7 +40,7 @@ class Analysis:
 def analyse(
     key: Key, ratings: Sequence[Rating], metrics: str = "all", device: str = "auto", task: TaskArgument | None = None
 ) -> Analysis:
-    """`task` is needed for one from a folder."""
+    """Compute a study's figures. A task from a folder must be given."""
     study, split = study_for(key.kind), (load_task(task) if task else named_task(key.task)).split(key.split)
     if split.digest != key.split_digest:
         raise InputError(f"The study is for another copy of {key.task}. Prepare it from the files used then.")
@@ -81,3 +82,33 @@ def analyse(
 def _spearman(pairs: Sequence[tuple[float, float]]) -> float | None:
     sides = list(zip(*pairs, strict=True))
     return float(stats.spearmanr(*sides).statistic) if pairs and all(len(set(side)) > 1 for side in sides) else None
+
+
+def study_report(analysis: Analysis) -> Report:
+    study = study_for(analysis.kind)
+    tables = [_table(title, "system", analysis.conditions, formats) for title, formats in study.tables.items()]
+    pairs: dict[str, Figures] = {
+        f"{pair['first']} against {pair['second']}": {"p": pair["p"]} for pair in analysis.pairs
+    }
+    if pairs:
+        tables.append(_table(f"{study.test_title}, not corrected", "pair", pairs, {"p": ".3g"}))
+    kinds = dict.fromkeys(next(iter(analysis.agreement.values()), {}), ".2f")
+    tables.append(_table("Spearman's correlation with the ratings, over items", "score", analysis.agreement, kinds))
+    parts = {"conditions": analysis.conditions, "pairs": pairs, "agreement": analysis.agreement}
+    records: Sequence[dict[str, str | float | None]] = [
+        {"part": part, "row": row, "figure": name, "value": value}
+        for part, rows in parts.items()
+        for row, own in rows.items()
+        for name, value in own.items()
+    ]
+    notes = [f"{analysis.answers:,} answers; {analysis.missing:,} are missing. A dash is a figure that is undefined."]
+    return Report(f"{analysis.study} on {analysis.task}", tables, notes, records)
+
+
+def _table(title: str, label: str, rows: Mapping[str, Figures], formats: Mapping[str, str]) -> Grid:
+    headings = [label, *(name.removeprefix("majority_").removeprefix("kappa_").replace("_", " ") for name in formats)]
+    cells = [
+        [row, *("-" if own[name] is None else format(own[name], form) for name, form in formats.items())]
+        for row, own in rows.items()
+    ]
+    return Grid(title, [("", heading) for heading in headings], [cells])

@@ -6,15 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from isicbench.data.csv_files import parse_records
+from isicbench.data.csv_files import read_records
 from isicbench.errors import InputError
 from isicbench.study.key import Key, Trial
 from isicbench.study.protocol import Rating
 from isicbench.study.studies import study_for
 from isicbench.support import console
-from isicbench.support.console import shorten
-from isicbench.support.formats import version_fault
-from isicbench.support.text import read_text
+from isicbench.support.formats import read_text, version_fault
 
 FORMAT = 1
 _LISTED_PROBLEMS = 50
@@ -26,7 +24,7 @@ class _Place(NamedTuple):
 
 
 def read_ratings(key: Key, paths: Sequence[Path], *, partial: bool = False) -> list[Rating]:
-    """In the key's order. An unknown or repeated answer is an error; so is a missing one, unless `partial`.
+    """Return the ratings in the key's order. An unknown, repeated or (unless `partial`) missing answer is an error.
 
     A rater may save a form several times, and then the latest answer counts.
     """
@@ -38,7 +36,7 @@ def read_ratings(key: Key, paths: Sequence[Path], *, partial: bool = False) -> l
             for place, record in _records(path, key):
                 try:
                     if not (trial := trials.get(str(record.get("trial")).lower())):
-                        raise ValueError(f"the trial {shorten(str(record.get('trial')))} is not in this study.")
+                        raise ValueError(f"the trial {console.shorten(str(record.get('trial')))} is not in this study.")
                     if rating := _rating(key, trial, record):
                         found[trial.id].append((place, rating))
                 except ValueError as error:
@@ -48,7 +46,9 @@ def read_ratings(key: Key, paths: Sequence[Path], *, partial: bool = False) -> l
     ratings = _latest(found, problems)
     if missing := [trial for trial in key.trials if trial.id not in ratings]:
         by_rater = [f"{count} from {rater}" for rater, count in Counter(trial.rater for trial in missing).items()]
-        report = f"{len(missing):,} of {len(trials):,} answers are missing: {shorten(', '.join(by_rater), 400)}."
+        report = (
+            f"{len(missing):,} of {len(trials):,} answers are missing: {console.shorten(', '.join(by_rater), 400)}."
+        )
         if partial and ratings:
             console.warn(report)
         else:
@@ -87,7 +87,7 @@ def _records(path: Path, key: Key) -> Iterator[tuple[_Place, dict[str, Any]]]:
         # Mechanical Turk puts a prefix before each column's name.
         columns = [(name, f"input.{name}" if name in ("study", "trial") else f"answer.{name}") for name in fields]
         rejected = 0
-        for line, record in parse_records(text, path, columns):
+        for line, record in read_records(path, columns, text):
             _check_study(record["study"], key, f"{path}:{line}")
             if record.get("assignmentstatus", "").lower() == "rejected" or record.get("reject"):
                 rejected += 1
@@ -113,18 +113,20 @@ def _records(path: Path, key: Key) -> Iterator[tuple[_Place, dict[str, Any]]]:
 
 def _check_study(study: str, key: Key, place: str) -> None:
     if study.lower() != key.study:
-        raise InputError(f"{place} is for {shorten(study) or 'no study'}, but the key is for {key.study}.")
+        raise InputError(f"{place} is for {console.shorten(study) or 'no study'}, but the key is for {key.study}.")
 
 
 def _rating(key: Key, trial: Trial, record: dict[str, Any]) -> Rating | None:
-    """None where a field is blank."""
+    """Return a record's rating, or None if a field is blank."""
     study = study_for(key.kind)
     choice, *others = ["" if record.get(name) is None else str(record[name]).strip() for name in study.fields]
     if not (choice and all(others)):
         return None
     choices = {_plain(one): one for one in study.choices_of(key, trial.item)}
     if _plain(choice) not in choices:
-        raise ValueError(f"the {study.fields[0]} {shorten(choice)} of {trial.id} is none of: {', '.join(choices)}.")
+        raise ValueError(
+            f"the {study.fields[0]} {console.shorten(choice)} of {trial.id} is none of: {', '.join(choices)}."
+        )
     return study.rating(trial, choices[_plain(choice)], others)
 
 

@@ -13,14 +13,7 @@ from isicbench.submissions.submission import Submission
 from isicbench.tasks.sampling import shuffled
 
 
-def design(
-    systems: Sequence[Submission],
-    controls: Sequence[str],
-    units: int | None,
-    raters: int | None,
-    per_rater: int | None,
-    seed: int,
-) -> Key:
+def design(systems: Sequence[Submission], controls: Sequence[str], sizes: Sizes, seed: int) -> Key:
     submissions = [*systems, *(control_submission(systems[0].split, name) for name in controls)]
     split, conditions = submissions[0].split, [submission.system for submission in submissions]
     for other in submissions[1:]:
@@ -34,7 +27,7 @@ def design(
     if not any(shared.values()):
         raise InputError("The files have no item in common. Run the systems on the same items.")
     study = study_for(split.task.kind)
-    forms = study.forms(shared, conditions, Sizes(units, raters, per_rater), seed)
+    forms = study.forms(shared, conditions, sizes, seed)
     trials = [
         Trial(f"r{rater:03d}-{place:03d}", f"r{rater:03d}", item, condition)
         for rater, form in enumerate(forms, 1)

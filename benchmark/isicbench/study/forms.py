@@ -1,5 +1,7 @@
 """What raters get: a form each, and tables for crowd platforms. Neither names a system or an item."""
 
+import html
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -7,16 +9,18 @@ from typing import Any
 from jinja2 import FileSystemLoader
 
 from isicbench.errors import InputError
+from isicbench.reports.render import csv_text, is_formula
 from isicbench.site.rendering import STATIC, templates
 from isicbench.study import answers
-from isicbench.study.crowd import write_tables
 from isicbench.study.key import Key, Trial
 from isicbench.study.studies import study_for
 from isicbench.support import files
+from isicbench.support.console import printable
 from isicbench.tasks import Split
 
 _IMAGE_SIDE = 480
 _TEMPLATES = Path(__file__).with_name("templates")
+_WORD_JOINER = "\u2060"  # invisible, unlike the usual apostrophe, and no spreadsheet trims it
 
 
 def write_study(key: Key, split: Split, out: Path, key_path: Path) -> None:
@@ -69,3 +73,24 @@ def _write_forms(
             study=key.study, rater=rater, format=answers.FORMAT, cards=cards, task=split.task, **common
         )
         files.write_bytes(folder / f"{rater}.html", page.encode())
+
+
+def write_tables(rows: Sequence[Mapping[str, str]], answer_fields: Sequence[str], folder: Path) -> None:
+    """Write the trials for crowd platforms. Raters see each text as it was written, and no cell is a formula."""
+    blank = dict.fromkeys(answer_fields, "")
+    files.write_bytes(folder / "crowd.csv", _table([{**row, **blank} for row in rows], _plain).encode("utf-8-sig"))
+    files.write_bytes(folder / "crowd-html.csv", _table(rows, _escaped).encode("ascii"))
+
+
+def _plain(text: str) -> str:
+    text = printable("\n".join(text.replace("\t", " ").splitlines()))
+    return _WORD_JOINER + text if is_formula(text) else text
+
+
+def _escaped(text: str) -> str:
+    """Escape a cell that a platform pastes into its page. It is ASCII, because Mechanical Turk refuses emoji."""
+    return html.escape(_plain(text)).replace("\n", "<br>").encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _table(rows: Sequence[Mapping[str, str]], cell: Callable[[str], str]) -> str:
+    return csv_text([rows[0], *(map(cell, row.values()) for row in rows)])

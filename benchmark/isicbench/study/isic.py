@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any, ClassVar
 
 import regex
+from scipy import stats
 
 from isicbench.errors import InputError
 from isicbench.metrics.selection import select
@@ -55,7 +56,7 @@ class IsicStudy(Study):
         return {"question": split.task.question(split.issue_of(item)).text, "choices": choices}
 
     def blinded(self, text: str) -> str:
-        """Capitals and punctuation would tell people's captions from a speaker's."""
+        """Remove capitals and punctuation, which would tell people's captions from a speaker's."""
         return " ".join(_PUNCTUATION.sub(" ", text.lower().replace("’", "'")).split())
 
     def judgements(self, by_item: RatingsByItem, split: IsicSplit) -> Judgements:
@@ -86,15 +87,13 @@ def _titles(split: IsicSplit, item: str, values: Sequence[str]) -> list[str]:
 
 def fisher_p(first: tuple[int, int], second: tuple[int, int]) -> float:
     """Two-sided, for two counts, each with its total."""
-    from scipy import stats
-
     return float(stats.fisher_exact([[count, total - count] for count, total in (first, second)]).pvalue)
 
 
 def _latin_square(
     items_of: Mapping[str, Sequence[str]], conditions: list[str], images: int, raters: int, per_rater: int, seed: int
 ) -> list[Form]:
-    """As many raters as there are conditions share a block of items, and each item goes round them."""
+    """Deal out the forms. As many raters as there are conditions share a block of items, in turns."""
     size = len(conditions)
     total = math.ceil(raters / size) * per_rater
     used = min(images, total)

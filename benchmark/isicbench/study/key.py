@@ -7,8 +7,7 @@ from pathlib import Path
 
 from isicbench.errors import InputError
 from isicbench.support import files
-from isicbench.support.formats import from_fields, version_fault
-from isicbench.support.text import read_text
+from isicbench.support.formats import from_fields, read_text, version_fault
 from isicbench.tasks import named_task
 
 FORMAT = 1

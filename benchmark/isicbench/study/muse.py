@@ -14,7 +14,6 @@ from isicbench.scoring.statistics import randomisation_p
 from isicbench.study.key import ADEQUACY, Key, Trial
 from isicbench.study.protocol import Figures, Form, Judgements, Rating, RatingsByItem, Sizes, Study
 from isicbench.support import console
-from isicbench.support.console import shorten
 from isicbench.tasks import Split
 from isicbench.tasks.muse.task import MuseTask
 from isicbench.tasks.sampling import shuffled
@@ -66,7 +65,7 @@ class MuseStudy(Study):
         with suppress(ValueError):
             if 0 <= (fluency := float(others[0].replace(",", "."))) <= 1:
                 return Rating(trial, choice, fluency)
-        raise ValueError(f"the fluency {shorten(others[0])} of {trial.id} is not a number from 0 to 1.")
+        raise ValueError(f"the fluency {console.shorten(others[0])} of {trial.id} is not a number from 0 to 1.")
 
     def judgements(self, by_item: RatingsByItem, split: Split) -> Judgements:
         return {
@@ -101,7 +100,7 @@ class MuseStudy(Study):
 
 
 def fleiss_kappa(votes: Sequence[Sequence[object]]) -> float | None:
-    """From each item's votes. It needs one number of raters, so items with fewer than the most are left out."""
+    """Return Fleiss' kappa from each item's votes. Items with fewer votes than the most are left out."""
     from statsmodels.stats import inter_rater
 
     complete = [Counter(own) for own in votes if len(own) == max(map(len, votes))]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from isicbench.data.pictures import Picture
 from isicbench.study.key import Key, Trial
@@ -24,9 +24,8 @@ class Rating:
 RatingsByItem = Mapping[str, Sequence[Rating]]
 
 
-@dataclass(frozen=True)
-class Sizes:
-    """None stands for the paper's."""
+class Sizes(NamedTuple):
+    """A size that is None is the paper's."""
 
     units: int | None
     raters: int | None
@@ -47,7 +46,7 @@ class Study(ABC):
         """One for each rater. `items_of` gives each unit's items that all conditions have, shuffled."""
 
     def choices(self, split: Any, items: Sequence[str]) -> dict[str, list[str]] | None:
-        """For the key: each item's possible answers, where they differ by item."""
+        """Return each item's possible answers, or None if they do not differ by item."""
         return None
 
     @abstractmethod
@@ -65,7 +64,7 @@ class Study(ABC):
         return None
 
     def rating(self, trial: Trial, choice: str, others: Sequence[str]) -> Rating:
-        """From the cells of the other `fields`. A ValueError says what is wrong with them."""
+        """Make a rating from the cells of the other `fields`, or raise a ValueError that says what is wrong."""
         return Rating(trial, choice)
 
     @abstractmethod

@@ -43,7 +43,7 @@ def _lines(text: str, parsed: ParsedFile) -> Iterator[str]:
 
 
 def _other_layout(text: str, parsed: ParsedFile) -> Layout | None:
-    """Of a table without a header, or whose header has names of its own."""
+    """Find the layout of a table without a header, or whose header has names of its own."""
     filled = ((number, line) for number, line in enumerate(_lines(text, parsed), 1) if line.strip())
     top = list(islice(filled, LINES_BEFORE_HEADER))
     found = []

@@ -37,7 +37,6 @@ def has_column(parsed: ParsedFile, path: str) -> bool:
 
 
 def named_column(parsed: ParsedFile, path: str) -> list[Any]:
-    """Return the column that an option names."""
     if not has_column(parsed, path):
         raise parsed.refusal(
             None, f"it has no field `{shorten(path)}`. Its fields are {listed([*columns_of(parsed)])}."
@@ -50,7 +49,7 @@ def listed(paths: Sequence[str]) -> str:
 
 
 def _value_at(holder: Any, path: str) -> Any:
-    """In a path, a number stands for a list's member, and -1 for its last."""
+    """Return the value at a dotted path. A number stands for a list's member, and -1 for its last."""
     members = holder
     if isinstance(holder, list) and holder:
         members = {str(place): member for place, member in enumerate(holder)} | {"-1": holder[-1]}
@@ -63,7 +62,7 @@ def _value_at(holder: Any, path: str) -> Any:
 
 
 def _paths(holder: Any, path: tuple[str, ...]) -> Iterator[str]:
-    """Of a list, only the first two members and the last count; of a chat's turns, only the last."""
+    """Yield the paths of a record's values: of a list its first two and its last, and of a chat its last turn."""
     if isinstance(holder, str | int | float | None) or (path and _is_in_parts(holder, path[-1])):
         yield ".".join(path)
     elif isinstance(holder, list) and len(path) < _DEEPEST:

@@ -6,20 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from isicbench.submissions import text_field
 from isicbench.submissions.field_paths import ABSENT, Columns, columns_of, named_column
-from isicbench.submissions.id_field import Ids, Splits, find_ids, require_ids
+from isicbench.submissions.ids import Ids, Splits, find_ids, require_ids
 from isicbench.submissions.reading import read_file
 from isicbench.submissions.records import ParsedFile, candidate_keys
-from isicbench.submissions.text_field import (
-    NEARLY_ALL,
-    SHORTEST_QUOTED,
-    choices,
-    choose_text_field,
-    has_usual_name,
-    known_texts,
-    plain,
-    quotes,
-)
+from isicbench.submissions.text_field import NEARLY_ALL, SHORTEST_QUOTED, choose_text_field, plain, quotes
 from isicbench.support.console import shorten
 
 
@@ -57,7 +49,9 @@ def add_rows(parsed: ParsedFile, ids: Ids, path: str) -> None:
             None,
             f"{lacking:,} of {len(texts):,} records have no `{path}`. If their requests failed, ask again; or delete "
             "them, and score with --partial. If the predictions are in another field, add its option:"
-            + choices({other: values for other, values in columns_of(parsed).items() if other not in ids.paths}),
+            + text_field.choices(
+                {other: values for other, values in columns_of(parsed).items() if other not in ids.paths}
+            ),
         )
     for row, item, text in zip(parsed.rows, ids.values, texts, strict=True):
         if item is ABSENT or text is ABSENT:
@@ -84,11 +78,11 @@ def _ids_by_order(parsed: ParsedFile, columns: Columns, given: Fields, splits: S
         raise parsed.refusal(None, f"{counts}. --order is for a file with one text for each of those ids.")
     ids = splits.fit((), list(order))
     names = {row: plain(ids.join.task.unit_of(item)) for row, item in ids.items.items()} if ids.join else {}
-    known = known_texts(ids)
+    known = text_field.known_texts(ids)
     is_closed = any(own.answers for own in known.values())  # then a wrong answer is another item's gold
     belonging = {row: {*own.inputs, *own.references, *own.answers, names[row]} for row, own in known.items()}
     for path, values in columns.items():
-        may_be_answers = is_closed and (path == given.text or has_usual_name(path) or len(columns) == 1)
+        may_be_answers = is_closed and (path == given.text or text_field.has_usual_name(path) or len(columns) == 1)
         if not may_be_answers and (foreign := _rows_of_other_items(values, belonging)):
             raise parsed.refusal(
                 parsed.rows[foreign[0]].line,

@@ -96,7 +96,7 @@ def _rows_in(value: Any) -> list[Any] | None:
 
 
 def _read_member(line: int, key: str, value: Any, parsed: ParsedFile) -> None:
-    """From an id to a text, a list of one, or a record; from an image to its captions; or a list of records."""
+    """Read a key's value: a text, a list of one text, a record, a list of records, or an image's captions."""
     if isinstance(value, dict) and (
         "/" in key or not any([*candidate_keys(tuple(value)), *value.keys() & _OF_RECORDS])
     ):

@@ -9,7 +9,7 @@ from typing import Any
 from isicbench.errors import InputError
 from isicbench.submissions.field_paths import columns_of, has_column
 from isicbench.submissions.fields import Fields, add_records
-from isicbench.submissions.id_field import Splits, find_ids
+from isicbench.submissions.ids import Splits, find_ids
 from isicbench.submissions.matching import match
 from isicbench.submissions.reading import name_of, read_file
 from isicbench.submissions.records import ParsedFile
@@ -33,25 +33,21 @@ def load_submissions(
             options[place][option] = value
     submissions = []
     for place, one in enumerate(given):
-        if parsed := files.get(place):
-            add_records(parsed, Fields(**options[place]), splits_for(parsed, named, split))
-            submissions.append(match(parsed, name_of(Path(parsed.label)), named, split, partial=partial))
-        else:
-            own_split = split or "test" if isinstance(one, list | tuple) else split
-            submissions.append(
-                match(_in_memory(one, named, own_split), "predictions", named, own_split, partial=partial)
-            )
+        own_split = split or "test" if isinstance(one, list | tuple) else split
+        parsed = files.get(place) or _in_memory(one, named, own_split)
+        add_records(parsed, Fields(**options.get(place, {})), splits := splits_for(parsed, named, own_split))
+        submissions.append(match(parsed, name_of(Path(parsed.label)), splits, partial=partial))
     return submissions
 
 
-def splits_for(parsed: ParsedFile, task: Task[Any] | None, split: str | None, own: Sequence[Task[Any]] = ()) -> Splits:
+def splits_for(parsed: ParsedFile, task: Task | None, split: str | None, own: Sequence[Task] = ()) -> Splits:
     header = parsed.header or Header()
     with suppress(InputError):  # `match` reports an unknown task
         task = task or (named_task(header.task, own) if header.task else None)
     return Splits(task, split or header.split, own)
 
 
-def _needs(parsed: ParsedFile, option: str, fields: Fields, task: Task[Any] | None) -> bool:
+def _needs(parsed: ParsedFile, option: str, fields: Fields, task: Task | None) -> bool:
     if option == "text" or not fields.order:
         is_ours = parsed.header and has_column(parsed, "id") and has_column(parsed, "text")
         return not is_ours and has_column(parsed, getattr(fields, option))
@@ -59,7 +55,7 @@ def _needs(parsed: ParsedFile, option: str, fields: Fields, task: Task[Any] | No
     return bool(parsed.rows) and not (ids and ids.join)
 
 
-def _in_memory(texts: object, task: Task[Any] | None, split: str | None) -> ParsedFile:
+def _in_memory(texts: object, task: Task | None, split: str | None) -> ParsedFile:
     if isinstance(texts, list | tuple):
         if not task:
             raise InputError("A list of texts holds no ids, so name its task, and its split if that is not test.")

@@ -2,41 +2,29 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from isicbench.errors import InputError, MissingResource
 from isicbench.submissions import model_output
-from isicbench.submissions.joining import Join, best_join, likely_tasks
+from isicbench.submissions.ids import Join, Splits, best_join, likely_tasks
 from isicbench.submissions.records import ROUNDING_HINT, ParsedFile, Problem, Record
 from isicbench.submissions.submission import Header, Submission
 from isicbench.support import console
-from isicbench.support.console import shorten
-from isicbench.tasks import Task, TaskArgument, load_task, named_task
+from isicbench.tasks import named_task
 from isicbench.tasks.sealing import sealed_id
 
 _FLOAT_DIGITS = 15  # what a double, and so a spreadsheet, keeps of an integer
 
 
-def match(
-    parsed: ParsedFile,
-    name: str,
-    task: TaskArgument | None = None,
-    split: str | None = None,
-    *,
-    partial: bool = False,
-    own_tasks: Sequence[Task[Any]] = (),
-) -> Submission:
-    """The submission, or a SubmissionError with every problem.
-
-    `task` and `split` win over the header. Without `task`, the file may also be for one of `own_tasks`.
-    """
+def match(parsed: ParsedFile, name: str, splits: Splits, *, partial: bool = False) -> Submission:
+    """Return the submission, or raise a SubmissionError with every problem."""
     header = parsed.header or Header()
     if not parsed.records:
         raise parsed.error(parsed.problems or [Problem(None, "it holds no predictions.")])
     try:
-        named = load_task(task) if task else named_task(header.task, own_tasks) if header.task else None
-        tasks = [named] if named else likely_tasks(parsed.records, own_tasks)
-        join = best_join(parsed.records, tasks, split or header.split)
+        named = splits.task or (named_task(header.task, splits.own_tasks) if header.task else None)
+        join = best_join(
+            parsed.records, [named] if named else likely_tasks(parsed.records, splits.own_tasks), splits.split
+        )
     except (InputError, MissingResource) as error:
         if parsed.problems:
             raise parsed.error(parsed.problems) from error
@@ -45,15 +33,15 @@ def match(
         first = parsed.records[0]
         raise parsed.refusal(
             first.line,
-            f"the ids, such as {shorten(first.id)}, are of no task. See them with `isicbench data export`. "
+            f"the ids, such as {console.shorten(first.id)}, are of no task. See them with `isicbench data export`. "
             "For a task of your own, name its folder with --task.",
         )
     summary, details = _id_problems(join, parsed, partial)
     if problems := [*summary, *sorted([*parsed.problems, *details], key=lambda problem: problem.line or 0)]:
         raise parsed.error(problems)
     if rivals := [other.split for other in join.rivals if partial or not other.missing]:
-        splits = " and ".join([join.split, *rivals])
-        raise parsed.refusal(None, f"its ids fit {splits} of {join.task.name}. Say which it is for, with --split.")
+        names = " and ".join([join.split, *rivals])
+        raise parsed.refusal(None, f"its ids fit {names} of {join.task.name}. Say which it is for, with --split.")
 
     texts = {item: join.found[item].text for item in join.ids if item in join.found}
     if join.sealed:
@@ -88,12 +76,12 @@ def _id_problems(join: Join, parsed: ParsedFile, partial: bool) -> tuple[list[Pr
         summary += " Add them. With --partial, `score` takes what is there, unranked."
     where = "on line" if parsed.counts_lines else "in record"
     details = [
-        Problem(record.line, f"the id {shorten(record.id)} is repeated; it is also {where} {earlier.line}.")
+        Problem(record.line, f"the id {console.shorten(record.id)} is repeated; it is also {where} {earlier.line}.")
         for record, earlier in join.repeated
     ]
     mangled = _mangled_forms(join.missing)
     for record in join.unknown:
-        cause = f"the id {shorten(record.id)} is not in {place}."
+        cause = f"the id {console.shorten(record.id)} is not in {place}."
         if meant := next(filter(None, map(mangled.get, _number_forms(record.id))), None):
             cause += f" It looks like {meant}, rounded or rewritten as a number. {ROUNDING_HINT}"
         details.append(Problem(record.line, cause))
@@ -126,7 +114,7 @@ def _warnings(submission: Submission) -> Iterator[str]:
     if blank := sum(not text.strip() for text in submission.texts.values()):
         yield f"{blank:,} of {len(submission.texts):,} texts are empty. They stay in the means and score 0."
     if strange := [name for name in submission.header.uses or () if name not in split.task.inputs]:
-        yield f"`uses` names {shorten(', '.join(strange))}; the task's inputs are {', '.join(split.task.inputs)}."
+        yield f"`uses` names {console.shorten(', '.join(strange))}; the task's inputs are {', '.join(split.task.inputs)}."
     if not split.digest.startswith(submission.header.split_digest):
         yield f"it was made on another copy of {split.task.name} than the prepared one, digest {split.digest[:12]}."
     yield from model_output.leftovers(submission.texts.values())

@@ -110,7 +110,7 @@ def _with_spaces(text: str) -> str:
 
 
 def _without_reasoning(text: str) -> str:
-    """Some chat templates open the block themselves, so its end may stand alone. A block with no end has no answer."""
+    """Remove a block of reasoning. Its end may stand alone, and a block with no end has no answer."""
     start, ends = _REASONING_START.search(text), list(_REASONING_END.finditer(text))
     before = text[: start.start()] if start else ""
     if ends:

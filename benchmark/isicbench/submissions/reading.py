@@ -10,7 +10,7 @@ from pathlib import Path
 from isicbench.submissions.csv_formats import read_table
 from isicbench.submissions.json_formats import read_json
 from isicbench.submissions.records import ParsedFile, named_ids
-from isicbench.support.text import decode
+from isicbench.support.formats import decode
 
 MAX_BYTES = 256 << 20
 _TOO_LARGE = f"over {MAX_BYTES >> 20} MB, which no task's predictions need. Is it the right file?"
@@ -49,7 +49,6 @@ def read_file(path: Path) -> ParsedFile:
 
 
 def name_of(path: Path) -> str:
-    """A system's name, from its file's."""
     return Path(path.name.removesuffix(".gz")).stem
 
 

@@ -148,7 +148,7 @@ def named_ids(fields: Mapping[str, Any]) -> tuple[str, ...]:
 
 @lru_cache(64)
 def candidate_keys(keys: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Those of `keys` that may hold the id, and those that may hold the text, in any case and spacing."""
+    """Return the keys whose names suggest an id, and those that suggest a text, in any case and spacing."""
 
     def among(accepted: Iterable[str]) -> tuple[str, ...]:
         return tuple(key for key in keys if re.sub("[ -]", "_", key.strip().lower()) in accepted)

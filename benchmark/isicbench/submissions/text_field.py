@@ -7,10 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from isicbench.submissions.field_paths import Columns
-from isicbench.submissions.id_field import Ids
+from isicbench.submissions.ids import Ids
 from isicbench.submissions.records import ParsedFile
 from isicbench.support import console
-from isicbench.support.console import shorten
 
 # These match the last name in a field's path, in lower case and with spaces between its words.
 _PREDICTED = r"pred(ict(ed|ions?)?|s)?|gen(erat(ed|ions?))?|hyp(s|othes[ie]s)?"
@@ -73,7 +72,7 @@ def has_usual_name(path: str) -> bool:
 def choices(columns: Columns) -> str:
     """Return a line for each field, with the option that picks it and a sample."""
     options = {f"--text-field {shlex.quote(path)}": _strings(values) for path, values in columns.items()}
-    return "".join(f"\n  {option:<32} {shorten(texts[0], 70)}" for option, texts in options.items() if texts)
+    return "".join(f"\n  {option:<32} {console.shorten(texts[0], 70)}" for option, texts in options.items() if texts)
 
 
 def known_texts(ids: Ids) -> dict[int, Known]:

@@ -93,6 +93,11 @@ class ArrayCache:
             raise MissingResource(f"The cache {self.path} cannot be used: {error}. {_remedy(error)}") from error
 
 
+def cached_text(name: str, signature: str, key: str, compute: Callable[[], str]) -> str:
+    (text,) = ArrayCache(name, signature).get_or_compute([key], lambda _: [{key: np.array(compute().encode())}])
+    return str(text.astype(str))
+
+
 def _remedy(error: sqlite3.Error) -> str:
     match error.sqlite_errorcode & 0xFF:  # the primary result code
         case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:

@@ -12,13 +12,12 @@ _SECONDS_BETWEEN_LOG_LINES = 20
 
 
 def printable(text: str, *, one_line: bool = False) -> str:
-    """`text` with its control characters escaped."""
     text = _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)
     return text.replace("\n", "\\n") if one_line else text
 
 
 def counted(count: int, noun: str) -> str:
-    """Such as "1 item" or "8,772 items"."""
+    """Return a count with its noun, such as "1 item" or "8,772 items"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -29,7 +28,7 @@ def shorten(text: str, most: int = 100) -> str:
 
 
 def short_name(name: str, most: int = 40) -> str:
-    """A system's name on one line. Long names often differ at the end, so it is the middle that goes."""
+    """Shorten a system's name by its middle, since long names often differ at the end."""
     name = name.replace("\n", "\\n")
     tail = (most - 3) // 2
     return name if len(name) <= most else f"{name[: most - 3 - tail]}...{name[-tail:]}"

@@ -38,7 +38,7 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def sync(path: Path) -> None:
-    """Without this, a power cut after a rename can leave a file of the right size that ends in zeros."""
+    """Flush a file to the disk. Otherwise a power cut after a rename can leave it full of zeros."""
     with path.open("rb+") as file:
         os.fsync(file.fileno())
 

@@ -1,20 +1,35 @@
-"""Reading stored formats: the version check, and fields that were added or removed between releases."""
+"""Reading stored files: their text's encoding, their format's version, and the fields that releases added."""
 
 import tomllib
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
 from isicbench.errors import InputError
-from isicbench.support.text import read_text
+from isicbench.support import console
 
-if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
+StoredT = TypeVar("StoredT", bound=Any)
+ModelT = TypeVar("ModelT", bound=BaseModel)
 
-StoredT = TypeVar("StoredT", bound="DataclassInstance")
+
+def decode(content: bytes, label: str) -> str:
+    """Return the text, with `\\n` for every line ending."""
+    from bs4 import UnicodeDammit
+
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    if text and (decoded.contains_replacement_characters or not encoding.startswith(("utf", "windows-1252"))):
+        raise InputError(f"{label} is not text in UTF-8, UTF-16, UTF-32 or Windows-1252. Save it again as UTF-8.")
+    if encoding != "utf-8":
+        console.note(f"{label}: read as {encoding}. If that is wrong, save it as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, label: str | None = None) -> str:
+    return decode(path.read_bytes(), label or str(path))
 
 
 def version_fault(found: object, supported: int) -> str | None:
@@ -29,10 +44,7 @@ def version_fault(found: object, supported: int) -> str | None:
 
 def from_fields(kind: type[StoredT], stored: Mapping[str, Any]) -> StoredT:
     """The dataclass `kind`. A missing field takes its default, and an unknown one is ignored."""
-    return kind(**{field.name: stored[field.name] for field in fields(kind) if field.name in stored})
-
-
-ModelT = TypeVar("ModelT", bound=BaseModel)
+    return cast(StoredT, kind(**{field.name: stored[field.name] for field in fields(kind) if field.name in stored}))
 
 
 def read_manifest(path: Path, model: type[ModelT], newest_format: int, advice: str) -> ModelT:

@@ -1,29 +1,17 @@
 """Where things live: the cache, the mirror, and the files that ship with the package."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-_temporary_homes: list[Path] = []
 
 
 def home() -> Path:
     """The cache for data, features, checkpoints and scores."""
-    chosen = _temporary_homes[-1] if _temporary_homes else os.environ.get("ISICBENCH_HOME")
+    chosen = os.environ.get("ISICBENCH_HOME")
     return Path(chosen).expanduser().absolute() if chosen else user_cache_path("isicbench")
-
-
-@contextmanager
-def home_at(folder: Path) -> Iterator[None]:
-    _temporary_homes.append(folder)
-    try:
-        yield
-    finally:
-        _temporary_homes.pop()
 
 
 def mirror() -> Path | None:

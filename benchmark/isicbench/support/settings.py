@@ -7,14 +7,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import fields
 from functools import reduce
-from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
+from typing import Any, TypeVar, get_args, get_origin
+
+from pydantic import TypeAdapter, ValidationError
 
 from isicbench.errors import InputError, unknown
 
-if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
-
-SettingsT = TypeVar("SettingsT", bound="DataclassInstance")
+SettingsT = TypeVar("SettingsT", bound=Any)
 
 _KINDS = ((bool, "true or false"), (int, "a number"), (float, "a number"), (list, 'a list, such as ["a", "b"]'))
 
@@ -22,8 +21,6 @@ _KINDS = ((bool, "true or false"), (int, "a number"), (float, "a number"), (list
 def parse_settings(
     kind: type[SettingsT], given: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
 ) -> SettingsT:
-    from pydantic import TypeAdapter, ValidationError
-
     names = [field.name for field in fields(kind)]
     tables = [field.name for field in fields(kind) if (get_origin(field.type) or field.type) in (dict, Mapping)]
     spelt = {name: value for name, value in given.items() if "." in name or isinstance(value, str)}
@@ -70,7 +67,7 @@ def overridden(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[
 
 
 def _typed(name: str, value: Any, default: Any) -> Any:
-    """Without a default, only `true`, `false` and a number in its usual spelling stop being text."""
+    """Convert a text to its default's type. Without a default, only `true`, `false` and numbers are converted."""
     if isinstance(default, float) and type(value) is int:
         return float(value)
     if not isinstance(value, str) or isinstance(default, str):
@@ -79,8 +76,6 @@ def _typed(name: str, value: Any, default: Any) -> Any:
     if default is None:
         is_exact = isinstance(literal, bool) or (isinstance(literal, int | float) and json.dumps(literal) == value)
         return literal if is_exact else value
-    from pydantic import TypeAdapter, ValidationError
-
     kind, wording = next((pair for pair in _KINDS if isinstance(default, pair[0])), (type(default), "of its type"))
     try:
         adapter: TypeAdapter[Any] = TypeAdapter(int | float if kind is int else kind)  # as for `temperature = 0`

@@ -4,23 +4,23 @@ import os
 import pkgutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from isicbench.data.catalogue import task_specs
 from isicbench.errors import InputError, unknown
 from isicbench.support import console
 from isicbench.tasks.base import Split, Task
 from isicbench.tasks.item import Item
+from isicbench.tasks.manifest import load_folder, load_package
 from isicbench.user_code import loading
 
 __all__ = ["Item", "Split", "Task", "TaskArgument", "all_tasks", "load_task", "named_task"]
 
 ENTRY_POINTS = "isicbench.tasks"  # each names a package that holds a task.toml
 
-TaskArgument = str | os.PathLike[str] | Task[Any]
+TaskArgument = str | os.PathLike[str] | Task
 
 
-def load_task(name: TaskArgument) -> Task[Any]:
+def load_task(name: TaskArgument) -> Task:
     """A task by its name, or by the folder with its `task.toml`. No data is read until a split is asked for."""
     if isinstance(name, Task):
         return name
@@ -29,31 +29,27 @@ def load_task(name: TaskArgument) -> Task[Any]:
     path = Path(name).expanduser()
     folder = path.parent if path.name == "task.toml" else path
     if (folder / "task.toml").is_file():
-        from isicbench.tasks.manifest import load_folder
-
         return load_folder(folder)
     if folder.is_dir():
         raise InputError(f"{folder} has no task.toml. `isicbench new-task DIR` writes one.")
     return named_task(str(name))
 
 
-def named_task(name: str, own: Sequence[Task[Any]] = ()) -> Task[Any]:
+def named_task(name: str, own: Sequence[Task] = ()) -> Task:
     """Return a built-in or installed task, or one of `own`. A header may give the name, so no folder's code is run."""
     if found := [task for task in own if task.name == name]:
         return found[0]
     if spec := task_specs().get(name):
         source = [named_task(spec.options["source"])] if "source" in spec.options else []
-        task: Task[Any] = pkgutil.resolve_name(spec.entry)(spec, *source)
+        task: Task = pkgutil.resolve_name(spec.entry)(spec, *source)
         return task
     if point := loading.installed(ENTRY_POINTS).get(name):
-        from isicbench.tasks.manifest import load_package
-
         return load_package(point)
     raise InputError(f"{unknown('task', name, _names())} For a task of your own, name its folder with --task.")
 
 
-def all_tasks(own: Sequence[Task[Any]] = ()) -> list[Task[Any]]:
-    """Those that are built in or installed, and then `own`."""
+def all_tasks(own: Sequence[Task] = ()) -> list[Task]:
+    """Return the tasks that are built in or installed, and then `own`."""
     tasks = {}
     for name in _names():
         try:

@@ -7,12 +7,14 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic
+
+from typing_extensions import TypeVar
 
 from isicbench.data.catalogue import TaskSpec
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError, unknown
-from isicbench.support import console, files
+from isicbench.support import console, files, paths
 from isicbench.tasks.corpus import Corpus
 from isicbench.tasks.description import TaskDescription
 from isicbench.tasks.images import ImageFolder
@@ -29,7 +31,7 @@ class Split(Corpus):
 
     seals_each_item: ClassVar[bool] = False  # whether an image that is no target gets a new sealed name in every item
 
-    def __init__(self, task: "Task[Any]", name: str, units: Mapping[str, Sequence[str]]) -> None:
+    def __init__(self, task: "Task", name: str, units: Mapping[str, Sequence[str]]) -> None:
         super().__init__(units, task.name)
         self.task, self.name = task, name
         self.subsets: Mapping[str, Collection[str]] = {}  # name -> its units, or its items
@@ -46,7 +48,6 @@ class Split(Corpus):
         return self.task.picture(unit)
 
     def pictures(self) -> list[Picture]:
-        """The images of all that `listing` names."""
         return [self.picture_of(unit) for unit in sorted(self.listing())]
 
     def unit_of(self, item: str) -> str:
@@ -103,7 +104,7 @@ class Split(Corpus):
         return []
 
 
-SplitT = TypeVar("SplitT", bound=Split, covariant=True)
+SplitT = TypeVar("SplitT", bound=Split, covariant=True, default=Any)
 
 
 @dataclass(frozen=True)
@@ -115,14 +116,6 @@ class Control:
     predict: Callable[[Any], dict[str, str]]  # takes the task's kind of Split
     without: tuple[str, ...] = ()  # metric families that would mean nothing for it; see `Metric.is_among`
     runs_a_system: bool = False  # then it needs the images and a model, and only `check --full` recomputes it
-
-
-class Defaults(NamedTuple):
-    """For the keys that a task.toml leaves out."""
-
-    metrics: Sequence[str]
-    controls: Sequence[str]
-    ranking: str  # empty for a task that is not ranked
 
 
 @dataclass(frozen=True)
@@ -141,18 +134,21 @@ class Task(TaskDescription, ABC, Generic[SplitT]):
     prompted_instead: ClassVar[Mapping[str, str]] = {}  # an input -> the one that a prompted model gets in its place
     controls: ClassVar[Mapping[str, Control]] = {}
     policy: RankingPolicy = RankingPolicy()
+    data_folder: ClassVar[str] = "other"  # in the cache; it may hold {version}
+    labels_file: ClassVar[str] = "labels.json"  # what `prepare` writes there
     built_in: bool = False  # made from what the package holds, and so always ready
 
     def __init__(self, spec: TaskSpec) -> None:
         self.spec = spec
         self.name = spec.name
         self.signature = ",".join([spec.name, f"v{spec.version}", *signing.signature(type(self))])
-        self.source: Task[Any] = self  # the task that has the images and labels; for puzzles, another one
+        self.source: Task = self  # the task that has the images and labels; for puzzles, another one
         self._cache: dict[str, Any] = {}  # all that was read from the prepared data
 
     @classmethod
-    def defaults(cls, spec: TaskSpec) -> Defaults:
-        return Defaults(["diversity"], list(cls.controls), "")
+    def defaults(cls, spec: TaskSpec) -> dict[str, Any]:
+        """Return the `metrics`, `controls` and `ranking` for a task.toml that leaves them out."""
+        return {"metrics": ["diversity"], "controls": list(cls.controls), "ranking": ""}
 
     @property
     def facts(self) -> TaskFacts:
@@ -194,10 +190,9 @@ class Task(TaskDescription, ABC, Generic[SplitT]):
         """Return the usual spelling of an id."""
         return item
 
-    @property
-    @abstractmethod
+    @cached_property
     def folder(self) -> Path:
-        """The task's prepared data in the cache."""
+        return paths.home() / "data" / self.data_folder.format(version=self.spec.version)
 
     @cached_property
     def image_files(self) -> ImageFolder:
@@ -237,7 +232,7 @@ class Task(TaskDescription, ABC, Generic[SplitT]):
 
     def can_score(self) -> bool:
         """Whether the labels are there, without any download."""
-        return self.built_in
+        return self.built_in or (self.folder / self.labels_file).exists()
 
     def with_settings(self, settings: Mapping[str, Any]) -> "Task[SplitT]":
         """The same task, whose `prepare` uses these settings."""

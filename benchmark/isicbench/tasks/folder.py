@@ -1,17 +1,15 @@
 """What the tasks in a user's folder share. Their tables and images are read in place."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-import numpy as np
-
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError
 from isicbench.support import console, files, paths
-from isicbench.support.cache import Array, ArrayCache
+from isicbench.support.cache import cached_text
 from isicbench.tasks.base import Split, SplitT, Task, TaskFacts
 from isicbench.tasks.images import ImageFolder
 
@@ -19,7 +17,7 @@ _COMPRESSED = (".jpg", ".jpeg", ".png", ".webp")
 
 
 class FolderTask(Task[SplitT]):
-    @property
+    @cached_property
     def folder(self) -> Path:
         assert self.spec.folder
         return self.spec.folder
@@ -31,7 +29,6 @@ class FolderTask(Task[SplitT]):
         return ImageFolder(path, self.name, advice, self._supply_pictures)
 
     def file(self, name: str) -> Path:
-        """A file that its task.toml names."""
         if not (path := self.folder / name).is_file():
             raise InputError(f"{self.folder / 'task.toml'} names {name}, which is not a file. Check the path.")
         return path
@@ -79,7 +76,7 @@ class FolderTask(Task[SplitT]):
             )
 
     def _prepare(self, origin: Path | None, images: bool) -> None:
-        """There is nothing to fetch, so it checks the tables and the images."""
+        """Check the tables and the images. There is nothing to fetch."""
         by_split = {name: set(self.split(name).pictures()) for name in self.spec.splits}
         for name, pictures in by_split.items():
             if name != "test" and (shared := sorted(picture.path for picture in pictures & by_split["test"])):
@@ -98,11 +95,9 @@ def _digest_of(pictures: Sequence[Picture]) -> str:
     """One digest of their files. They are read again only when the file system shows a change."""
     found = ((str(one.path), one.path.stat()) for one in pictures)
     state = files.digest([(path, own.st_size, own.st_mtime_ns, own.st_ctime_ns, own.st_ino) for path, own in found])
-
-    def compute(_: list[str]) -> Iterator[dict[str, Array]]:
-        yield {state: np.array(files.digest([files.file_digest(one.path) for one in pictures]))}
-
-    return str(ArrayCache("images", "sha256").get_or_compute([state], compute)[0])
+    return cached_text(
+        "images", "sha256", state, lambda: files.digest([files.file_digest(one.path) for one in pictures])
+    )
 
 
 def image_name(cell: str, place: str) -> str:

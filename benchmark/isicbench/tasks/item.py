@@ -29,11 +29,11 @@ class Item:
         return {"id": self.id, **({"image": str(self.image.path)} if self.image else {})}
 
     def default_prompt(self) -> str:
-        """A template for a prompted model."""
+        """Return the template for a prompted model."""
         return DESCRIBE
 
     def comparison_prompt(self) -> str:
-        """The template for a model that is shown the item's `groups` too."""
+        """Return the template for a model that is also shown the item's `groups`."""
         return self.default_prompt()
 
     def prompt_fields(self) -> dict[str, str | None]:

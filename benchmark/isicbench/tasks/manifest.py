@@ -14,6 +14,8 @@ from isicbench.errors import InputError, unknown
 from isicbench.support import files
 from isicbench.support.formats import read_manifest
 from isicbench.tasks.base import Task
+from isicbench.tasks.isic.puzzles.task import PuzzleTask
+from isicbench.tasks.isic.task import IsicTask
 from isicbench.user_code import loading
 
 FORMAT = 1
@@ -61,7 +63,7 @@ class _Pins(BaseModel):
     splits: dict[str, SplitPins]
 
 
-def load_folder(folder: Path, name: str | None = None) -> Task[Any]:
+def load_folder(folder: Path, name: str | None = None) -> Task:
     path = folder / "task.toml"
     manifest = read_manifest(path, TaskManifest, FORMAT, f"Plain keys go above the first [table]. {_EXAMPLE}")
     name = name or manifest.name or re.sub(r"[^a-z0-9_]+", "-", folder.resolve().name.lower()).strip("-")
@@ -73,23 +75,16 @@ def load_folder(folder: Path, name: str | None = None) -> Task[Any]:
     captions = [manifest.captions] if isinstance(manifest.captions, str) else manifest.captions
     tables = {"tables": manifest.splits, "images": manifest.images, "captions": captions, "words": manifest.words}
     spec = TaskSpec(
-        name,
-        task_class.kind,
-        manifest.version,
-        manifest.title or name,
-        id_pattern="",
-        metrics=[],
-        controls=[],
-        ranking={},
+        name=name,
+        kind=task_class.kind,
+        version=manifest.version,
+        title=manifest.title or name,
         splits={split: pins.get(split, SplitPins()) for split in _SPLITS if split in manifest.splits},
         options=tables | manifest.options,
         folder=folder.resolve(),
     )
     if manifest.puzzles is None:
         return task_class(_with_choices(spec, task_class, manifest, path))
-    from isicbench.tasks.isic.puzzles.task import PuzzleTask
-    from isicbench.tasks.isic.task import IsicTask
-
     if not issubclass(task_class, IsicTask):
         raise InputError(f"{path}: only a task of the kind {IsicTask.kind} has puzzles. Remove [puzzles].")
     source = task_class(replace(spec, splits=dict.fromkeys(spec.splits, SplitPins())))
@@ -97,31 +92,25 @@ def load_folder(folder: Path, name: str | None = None) -> Task[Any]:
     return PuzzleTask(_with_choices(replace(spec, options=options), PuzzleTask, manifest, path), source)
 
 
-def _with_choices(spec: TaskSpec, task_class: type[Task[Any]], manifest: TaskManifest, path: Path) -> TaskSpec:
-    """With the metrics, controls and ranking that the manifest names, or else the class's defaults."""
-    defaults = task_class.defaults(spec)
-    controls = defaults.controls if manifest.controls is None else manifest.controls
-    if strange := [control for control in controls if control not in task_class.controls]:
+def _with_choices(spec: TaskSpec, task_class: type[Task], manifest: TaskManifest, path: Path) -> TaskSpec:
+    """Add the metrics, controls and ranking that the manifest names, or else the class's defaults."""
+    chosen = task_class.defaults(spec) | manifest.model_dump(exclude_none=True)
+    if strange := [control for control in chosen["controls"] if control not in task_class.controls]:
         raise InputError(f"{path}: {unknown('control', strange[0], task_class.controls)}")
-    ranking = defaults.ranking if manifest.ranking is None else manifest.ranking
-    return replace(
-        spec,
-        metrics=list(manifest.metrics or defaults.metrics),
-        controls=list(controls),
-        ranking=dict.fromkeys(task_class.policy.tracks, ranking) if ranking else {},
-        per_item=[ranking] if ranking else [],
-    )
+    scores = [chosen["ranking"]] if chosen["ranking"] else []
+    ranking = {track: score for score in scores for track in task_class.policy.tracks}
+    return replace(spec, metrics=chosen["metrics"], controls=chosen["controls"], ranking=ranking, per_item=scores)
 
 
-def load_package(point: EntryPoint) -> Task[Any]:
+def load_package(point: EntryPoint) -> Task:
     folders = [Path(folder) for folder in getattr(loading.load(point), "__path__", ())]
     if not (folders and (folders[0] / "task.toml").is_file()):
         raise InputError(f"The entry point {point.name} = {point.value} must name a package that holds a task.toml.")
     return load_folder(folders[0], point.name)
 
 
-def write_pins(task: Task[Any]) -> Path:
-    """From now on, tables that give other digests are refused until the task's version is raised."""
+def write_pins(task: Task) -> Path:
+    """Record the splits' digests. Tables that give others are then refused until the version is raised."""
     if task.spec.folder is None:
         raise InputError(f"Only a task from a folder can be pinned, and {task.name} is built in.")
     lines = ["# Written by `isicbench data prepare --pin`.", f"format = {FORMAT}", f"version = {task.spec.version}"]
@@ -140,11 +129,11 @@ def _pins(folder: Path, version: int) -> dict[str, SplitPins]:
     return pins.splits if pins.version == version else {}
 
 
-def _task_class(manifest: TaskManifest, path: Path) -> type[Task[Any]]:
+def _task_class(manifest: TaskManifest, path: Path) -> type[Task]:
     if not manifest.entry:
         if manifest.kind not in TABLE_TASKS:
             raise InputError(f"{path}: `kind` must be {' or '.join(TABLE_TASKS)}. {_EXAMPLE}")
-        built_in: type[Task[Any]] = pkgutil.resolve_name(TABLE_TASKS[manifest.kind])
+        built_in: type[Task] = pkgutil.resolve_name(TABLE_TASKS[manifest.kind])
         return built_in
     module, _, name = manifest.entry.partition(":")
     if (file := path.with_name(f"{module}.py")).is_file():

@@ -11,8 +11,7 @@ from isicbench.data.pictures import save_drawing
 from isicbench.errors import InputError, unknown
 from isicbench.support import files
 from isicbench.tasks.isic import shapes
-from isicbench.tasks.muse.mini import made_up_posts
-from isicbench.tasks.muse.scenes import draw_scene
+from isicbench.tasks.muse.mini import draw_scene, made_up_posts
 
 _SHAPES = {"train": 64, "val": 12, "test": 24}
 
@@ -20,7 +19,7 @@ _Content = tuple[str, Image.Image | Sequence[Sequence[str]]]  # a file's name, a
 
 
 def write_task(folder: Path, kind: str | None = None) -> None:
-    """No file that exists is replaced."""
+    """Write a starter task. No existing file is replaced."""
     if (kind := kind or next(iter(_STARTERS))) not in _STARTERS:
         raise unknown("kind", kind, _STARTERS)
     contents = dict(_STARTERS[kind]())

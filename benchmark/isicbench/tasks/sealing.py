@@ -54,7 +54,7 @@ def export_sealed(split: Split, items: Sequence[Item], beside: Path, folder: str
 
 
 def _sealed(split: Split, items: Sequence[Item], store: Callable[[Picture, str], Picture]) -> dict[str, Item]:
-    """Items and images go in the order of their sealed ids, because the split's own order goes by species."""
+    """Seal items and images in the order of their sealed ids, because the split's own order goes by species."""
     task, units = split.task.name, {split.picture_of(unit): unit for unit in split.listing()}
 
     def sealed_together(group: Sequence[Item], salt: str) -> dict[str, Item]:

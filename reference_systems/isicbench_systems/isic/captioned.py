@@ -9,7 +9,7 @@ from pathlib import Path
 from isicbench import InputError
 from isicbench.data.pictures import Picture
 from isicbench.support import console
-from isicbench.support.text import read_text
+from isicbench.support.formats import read_text
 from isicbench.tasks.isic.issues import tokenise
 from isicbench.tasks.isic.split import REFERENCES, IsicSplit
 from isicbench.tasks.sampling import shuffled

@@ -94,7 +94,7 @@ class TransformerSpeaker(TrainedSystem[IsicItem], RsaSpeaker):
         settings: TransformerSettings = self.context.parse_settings(self.settings_class, asdict(defaults))
         return settings
 
-    def own_training_data(self, task: Task[Any]) -> tuple[list[Captioned], list[Captioned]] | None:
+    def own_training_data(self, task: Task) -> tuple[list[Captioned], list[Captioned]] | None:
         if paths := [Path(name).expanduser() for name in self._coco_files]:
             tested = {picture.path.name for picture in task.split("test").pictures()}
             return captioned.of_coco(paths, Path(self.settings.coco_images).expanduser(), tested)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from isicbench import InputError
 from isicbench.data.pictures import Picture
 from isicbench.support import console
-from isicbench.support.text import read_text
+from isicbench.support.formats import read_text
 from isicbench.tasks.sampling import shuffled
 from isicbench_systems.muse.exmore import BartText
 from isicbench_systems.muse.model import Example, masked_mean

@@ -12,7 +12,7 @@ import pytest
 
 import isicbench
 from helpers import EXAMPLE, ROOT, cli, control_texts, file_entry, git, partly_right
-from isicbench import load_task
+from isicbench import Score, load_task
 from isicbench.board import updating
 from isicbench.board.item_scores import word_credit
 from isicbench.board.names import appearances
@@ -22,6 +22,7 @@ from isicbench.board.submitted import SubmissionFile
 from isicbench.metrics.isic.mentions import Alignment
 from isicbench.metrics.lexical.rouge import Rouge
 from isicbench.metrics.selection import select
+from isicbench.tasks.item import unit_of
 
 pytestmark = pytest.mark.slow
 
@@ -169,7 +170,7 @@ def test_ranks_come_from_the_p_values_of_compare(header):
     shares = {"best": 0.9, "close": 0.8975, "middle": 0.5, "twin": 0.5, "last": 0.1}
     paths = [file_entry(HERE, name, partly_right(share), **header) for name, share in shares.items()]
     build()
-    ranking = Ranking(Board(HERE).entries_of("isic-shapes"), score)
+    ranking = Ranking(Board(HERE).entries_of("isic-shapes"), Score(score), "all", unit_of)
     assert [entry.result.system for entry in ranking.entries] == list(shares)
     assert ranking.ranks == [1, 1, 3, 3, 5]
     for first, second in ((0, 1), (1, 2), (2, 3)):
@@ -190,7 +191,7 @@ def test_a_rank_counts_the_entries_that_beat_it_after_holms_correction(below_one
         file_entry(HERE, name, partly_right(share))
     build()
     monkeypatch.setattr(Ranking, "p", lambda self, *pair: below_one.get(pair, 1))
-    assert Ranking(Board(HERE).entries_of("isic-shapes"), "resolution").ranks == ranks
+    assert Ranking(Board(HERE).entries_of("isic-shapes"), Score("resolution"), "all", unit_of).ranks == ranks
 
 
 @pytest.mark.parametrize(("shares", "rank"), [((0.05, 0.4), 2), ((0.05, 0.95), 1)])
@@ -201,7 +202,7 @@ def test_seeds_that_disagree_buy_no_rank_where_each_of_them_loses(shares, rank, 
     for seed, share in enumerate(shares):
         file_entry(HERE, f"noisy{seed}", partly_right(share), system="noisy", run={"seed": seed})
     build()
-    ranking = Ranking(Board(HERE).systems_of("isic-shapes"), "resolution")
+    ranking = Ranking(Board(HERE).systems_of("isic-shapes"), Score("resolution"), "all", unit_of)
     assert ranking.p(0, 1) > 0.05
     assert ranking.ranks == [1, rank]
 

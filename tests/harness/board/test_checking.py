@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from helpers import EXAMPLE, ROOT, cli, file_entry, partly_right
-from isicbench.board import reruns
+from isicbench.board import checking
 from isicbench.board.stored import StoredResult
 from isicbench.data import catalogue
-from isicbench.metrics.neural import sentbert
+from isicbench.metrics.neural import embeddings
 from isicbench.tasks.isic import shapes, split
 from isicbench_systems.isic import fast_decoder
 from isicbench_systems.nn import encoders
@@ -49,9 +49,9 @@ def test_a_changed_neural_metric_is_not_hidden_by_the_cache(monkeypatch):
     monkeypatch.setattr(catalogue, "_document", lambda: document)
     Path("submissions").mkdir()
     shutil.copy(EXAMPLE, "submissions")
-    monkeypatch.setattr(sentbert.SentBert, "lexical", True)
+    monkeypatch.setattr(embeddings.SentBert, "lexical", True)
     cli("leaderboard", "build")
-    monkeypatch.setattr(sentbert.SentBert, "embedding", lambda self, states, _: sentbert.unit_length(states[0]))
+    monkeypatch.setattr(embeddings.SentBert, "embedding", lambda self, states, _: embeddings.unit_length(states[0]))
     assert "FAILED: submissions/muse-mini.jsonl: sentbert (all) moved" in check(task="muse-mini", status=1)
 
 
@@ -99,7 +99,7 @@ def test_missing_data_is_named_and_fails_only_under_strict(board):
 @pytest.mark.parametrize("same_images", [True, False])
 def test_a_broken_decoder_fails(speaker, same_images, monkeypatch):
     if not same_images:
-        monkeypatch.setattr(reruns, "image_fingerprint", lambda items: "another")
+        monkeypatch.setattr(checking, "image_fingerprint", lambda items: "another")
         assert "the floor is" in check()
     expected = "predictions are as stored" if same_images else "the floor is"
     monkeypatch.setattr(fast_decoder, "scores_from_summary", lambda target, *rest: target)
@@ -109,8 +109,8 @@ def test_a_broken_decoder_fails(speaker, same_images, monkeypatch):
 
 
 def test_a_few_items_on_other_images_are_compared_and_not_scored(speaker, monkeypatch):
-    monkeypatch.setattr(reruns, "image_fingerprint", lambda items: "another")
-    monkeypatch.setattr(reruns, "_FEWEST_TO_SCORE", 10_000)
+    monkeypatch.setattr(checking, "image_fingerprint", lambda items: "another")
+    monkeypatch.setattr(checking, "_FEWEST_TO_SCORE", 10_000)
     assert "predictions are as stored" in check()
     monkeypatch.setattr(fast_decoder, "scores_from_summary", lambda target, *rest: -target)
     assert "So few cannot be judged by a score" in check("--strict", status=3)

@@ -13,10 +13,9 @@ from helpers import ROOT
 from hub_server import serving_hub, xet_hash
 from isicbench import MissingResource
 from isicbench.data.hub import HubModel
-from isicbench.metrics.neural.bertscore import BertScore
+from isicbench.metrics.neural.embeddings import BertScore, SentBert
 from isicbench.metrics.neural.meaning import Meaning
 from isicbench.metrics.neural.nli import Inference
-from isicbench.metrics.neural.sentbert import SentBert
 from isicbench_systems.muse.bart_systems import BART
 from isicbench_systems.nn.encoders import DINOV2, VGG19
 from isicbench_systems.nn.siglip import SIGLIP

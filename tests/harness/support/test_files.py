@@ -6,8 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from PIL import Image
 
 from helpers import cli
@@ -15,7 +14,7 @@ from isicbench import InputError, MissingResource, load_task
 from isicbench.data.pictures import Picture
 from isicbench.support import files
 from isicbench.support.cache import ArrayCache
-from isicbench.support.text import decode
+from isicbench.support.formats import decode
 
 
 @pytest.mark.parametrize(

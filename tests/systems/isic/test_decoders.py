@@ -6,8 +6,7 @@ from itertools import pairwise
 
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from isicbench_systems.isic import decoding, fast_decoder
 from isicbench_systems.isic.beam_decoder import decode_beams

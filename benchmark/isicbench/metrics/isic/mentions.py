@@ -17,7 +17,6 @@ class Alignment(Metric[IsicSplit]):
     """Does a caption address its item's issue, and no other?"""
 
     family = "alignment"
-    version = 1
     kinds = ("isic",)
     columns = prf_columns(
         "alignment",
@@ -49,7 +48,6 @@ class Coverage(Metric[IsicSplit]):
     """Do an image's captions, taken together, address the issues for which it has a value?"""
 
     family = "coverage"
-    version = 1
     kinds = ("isic",)
     by_item = False
     columns = prf_columns(

@@ -16,7 +16,6 @@ from isicbench.tasks.isic.puzzles.split import PuzzleSplit
 
 class Solved(Metric[PuzzleSplit]):
     family = "puzzles"
-    version = 1
     kinds = ("isic",)
     figures_of = ClaimTruth.family
     detail_fields = ("claims",)
@@ -28,7 +27,7 @@ class Solved(Metric[PuzzleSplit]):
     )
 
     @classmethod
-    def validation(cls, task: Task[Any], name: str) -> Path | None:
+    def validation(cls, task: Task, name: str) -> Path | None:
         account = "solved_on_birds.html" if isinstance(task, BirdPuzzles) else "solved.html"
         return Path(__file__).with_name(account) if name == "solved" else None
 
@@ -80,6 +79,6 @@ class Solved(Metric[PuzzleSplit]):
         return {self._key(issue, value) for issue, values in claims.items() for value in values}
 
     def _key(self, issue: str, value: str) -> tuple[str, str]:
-        """Claims with one key count once, as the two that "a black tail" makes."""
+        """Return a key for claims that count once, such as the two that "a black tail" makes."""
         issue, value = self.split.twins.get((issue, value), (issue, value))
         return self.split.task.language.part(issue), value

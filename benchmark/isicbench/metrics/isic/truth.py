@@ -13,6 +13,7 @@ from isicbench.metrics.columns import Score
 from isicbench.tasks import Task
 from isicbench.tasks.isic.cub import CubTask
 from isicbench.tasks.isic.language import Claims
+from isicbench.tasks.isic.readers import phrases
 from isicbench.tasks.isic.readers.bird_language import BirdLanguage
 from isicbench.tasks.isic.split import IsicSplit
 
@@ -35,7 +36,7 @@ class ClaimTruth(Metric[IsicSplit]):
     )
 
     @classmethod
-    def validation(cls, task: Task[Any], name: str) -> Path | None:
+    def validation(cls, task: Task, name: str) -> Path | None:
         account = "truth_of_birds.html" if isinstance(task, CubTask) else "truth.html"
         return Path(__file__).with_name(account) if name == "resolution" else None
 
@@ -55,12 +56,7 @@ class ClaimTruth(Metric[IsicSplit]):
 
     def reduce(self, sums: Floats) -> Mapping[str, Floats]:
         resolution, accuracy, answered, items, false, claims = np.moveaxis(sums, -1, 0)
-        shares = [
-            ratio(resolution, items),
-            ratio(accuracy, items),
-            ratio(answered, items),
-            ratio(false, claims),
-        ]
+        shares = ratio(resolution, items), ratio(accuracy, items), ratio(answered, items), ratio(false, claims)
         return {name: 100 * share for name, share in zip(self.names, shares, strict=True)}
 
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
@@ -124,3 +120,45 @@ class ClaimTruth(Metric[IsicSplit]):
         items = Counter(issue for _, issue in pairs)
         true = Counter((issue, value) for image, issue in pairs for value in self._true(image, issue))
         return {(issue, value): count / items[issue] for (issue, value), count in true.items()}
+
+
+class StatedAnswers(ClaimTruth):
+    """A caption's claims are the question's answers that it holds. No word says yes or no, so those go unscored."""
+
+    family = "answers"
+    version = 3
+
+    @classmethod
+    def validation(cls, task: Task, name: str) -> Path | None:
+        return super().validation(task, name) and Path(__file__).with_name("answers.html")
+
+    def depends_on(self) -> Sequence[str]:
+        return [phrases.SIGNATURE]
+
+    def covers(self, unit: str) -> bool:
+        return any(issue in self._phrases for issue in self.split.issues[unit])
+
+    def scores(self, item: str) -> bool:
+        return self.split.issue_of(item) in self._phrases
+
+    def weights(self, item_rows: Floats) -> Floats:
+        return item_rows[:, 3]
+
+    def warnings(self, texts: Mapping[str, str]) -> list[str]:
+        unscored = sum(not self.scores(item) for item in texts)
+        return [f"{unscored:,} of {len(texts):,} items are yes/no questions, which get no score."] if unscored else []
+
+    def _claims(self, issue: str, text: str) -> Claims:
+        return {issue: self._phrases[issue].meanings(text)} if issue in self._phrases else {}
+
+    def _item(self, image: str, issue: str, text: str) -> tuple[float, ...]:
+        return super()._item(image, issue, text) if issue in self._phrases else (0,) * 6
+
+    def _other_parts(self, issue: str, issues: Sequence[str]) -> int:
+        return 0
+
+    @cached_property
+    def _phrases(self) -> dict[str, phrases.Phrases[str]]:
+        """The possible answers of each question that is scored."""
+        scored = {question: own for question, own in self.split.task.values.items() if "yes" not in own}
+        return {question: phrases.Phrases(zip(own, own, strict=True)) for question, own in scored.items()}

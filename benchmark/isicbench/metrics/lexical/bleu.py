@@ -17,7 +17,6 @@ _CORPUS_BLEU = "sacreBLEU, on n-grams up to {}."
 
 class SentenceBleu(NgramMetric):
     family = "bleu"
-    version = 1
     columns = order_columns("bleu", "BLEU", {n: _MEAN_BLEU.format(n) for n in ORDERS}, PAPER)
     libraries = ("nltk",)
 
@@ -41,7 +40,6 @@ class CorpusBleu(NgramMetric):
     """Its rows are sacreBLEU's counts: both lengths, then the matches and the totals of each order."""
 
     family = "corpus_bleu"
-    version = 1
     columns = order_columns("corpus_bleu", "corpus BLEU", {n: _CORPUS_BLEU.format(n) for n in ORDERS}, ADDED)
     libraries = ("sacrebleu",)
 

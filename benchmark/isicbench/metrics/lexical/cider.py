@@ -26,7 +26,6 @@ class Cider(TextMetric):
     """The mean over a unit's items, and then over the units."""
 
     family = "cider"
-    version = 1
     columns = (Score("cider", "CIDEr", "Shared n-grams with the references, weighted by how rare they are.", 3),)
 
     def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:

@@ -15,7 +15,7 @@ from isicbench.data.resources import WORDNET, wordnet_folder
 from isicbench.metrics.base import Floats, ratio
 from isicbench.metrics.columns import Score, Section, order_columns
 from isicbench.metrics.lexical.bleu import ORDERS
-from isicbench.metrics.lexical.wordnet import load_wordnet
+from isicbench.metrics.lexical.meteor import load_wordnet
 from isicbench.metrics.text_metric import NgramMetric, Pair, Rows
 
 _SECTION = Section("Later papers' metrics")
@@ -37,7 +37,6 @@ class CocoScores(NgramMetric):
     """A row has the four means, then both lengths, and the matches and the totals of each order."""
 
     family = "coco"
-    version = 1
     columns = (
         *order_columns("coco_bleu", "COCO BLEU", {n: f"pycocoevalcap's corpus BLEU-{n}." for n in ORDERS}, _SECTION),
         *order_columns("coco_rouge", "COCO ROUGE", _ROUGE_MEANINGS, _SECTION),

@@ -20,7 +20,6 @@ class Diversity(Metric[Corpus]):
     """A text that n items share counts 1/n for each, so the rows of all items add up to the number of texts."""
 
     family = "diversity"
-    version = 1
     columns = (
         Score("repetition", meaning="The share of texts that loop.", lower_is_better=True, section=_SECTION),
         Score("distinct", meaning="The number of different texts for every 100 items.", section=_SECTION),

@@ -11,7 +11,6 @@ _SHARED = {1: "shared words", 2: "shared bigrams", "L": "the longest common subs
 
 class Rouge(PairMetric):
     family = "rouge"
-    version = 1
     columns = order_columns(
         "rouge", "ROUGE", {n: f"The F1 of {shared} with the reference." for n, shared in _SHARED.items()}, PAPER
     )

@@ -60,7 +60,6 @@ class Rater(Protocol):
 
 class Judge(MeanMetric):
     family = "judge"
-    version = 1
     kinds = (MuseTask.kind,)
     lexical = False
     columns = (
@@ -110,7 +109,7 @@ def scale_for(text: str) -> range:
 
 
 def rating_in(reply: str, scale: range) -> int | None:
-    """From 0 to 3. None where the reply has no verdict on the scale, or several that differ."""
+    """Return a reply's rating from 0 to 3, or None if it has none on the scale, or several that differ."""
     answer = answer_in(reply)
     bare = _BARE_VERDICT.match(answer)
     verdicts = {*(_VERDICT.findall(answer) or (bare.groups() if bare else ()))} & {*map(str, scale)}

@@ -38,7 +38,6 @@ class Rewrite(MeanMetric):
     """√(kept F1 × added F1) against a reference, less its mean against all of the split's; the mean over an item's."""
 
     family = "rewrite"
-    version = 1
     needs_sources = True
     columns = (
         Score("rewrite", meaning="Whether the text edits the caption's words as the reference does.", section=ADDED),
@@ -83,7 +82,6 @@ class Rewrite(MeanMetric):
 
 class CopyRate(MeanMetric):
     family = "copy_rate"
-    version = 1
     needs_sources = True
     columns = (
         Score(

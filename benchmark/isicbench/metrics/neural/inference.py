@@ -4,9 +4,9 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-import numpy as np
+from tokenizers import Encoding, Tokenizer
 
 from isicbench.data.hub import HubModel, load_pretrained
 from isicbench.metrics.base import Floats
@@ -14,9 +14,6 @@ from isicbench.metrics.text_metric import Pair, PairMetric, Rows
 from isicbench.support import console
 from isicbench.support.cache import Array
 from isicbench.support.devices import full_precision, resolve_device
-
-if TYPE_CHECKING:
-    from tokenizers import Encoding
 
 _TOKENS_AT_ONCE = {"cpu": 512}  # on a CPU, larger batches are no faster and hold more padding
 _TOKENS_ON_A_GPU = 8192
@@ -36,10 +33,8 @@ class MetricModel:
             resolve_device(device)
         self.weights.folder()
 
-    def tokenise(self, inputs: Sequence[str] | Sequence[tuple[str, str]]) -> list["Encoding"]:
-        """By the model's own tokenizer.json, so that no version of transformers can change the ids."""
-        from tokenizers import Tokenizer
-
+    def tokenise(self, inputs: Sequence[str] | Sequence[tuple[str, str]]) -> list[Encoding]:
+        """Tokenise by the model's own tokenizer.json, so that no version of transformers can change the ids."""
         tokenizer = Tokenizer.from_file(str(self.weights.verified_folder() / "tokenizer.json"))
         tokenizer.no_padding()
         tokenizer.enable_truncation(self.max_tokens)
@@ -53,7 +48,7 @@ class MetricModel:
         return model.to(resolve_device(device)).eval()
 
 
-def forward(model: Any, encodings: Sequence["Encoding"], task: str) -> Iterator[dict[int, Array]]:
+def forward(model: Any, encodings: Sequence[Encoding], task: str) -> Iterator[dict[int, Array]]:
     """Batch by batch, the model's first output for each encoding, by its position and without padding."""
     import torch
 
@@ -113,48 +108,3 @@ class NeuralMetric(PairMetric):
     def warnings(self, texts: Mapping[str, str]) -> list[str]:
         cut = f"Cut {console.counted(self._cut, 'text')} at {self.transformer.max_tokens} tokens for {self.family}."
         return [cut] if self._cut else []
-
-
-class EmbeddingMetric(NeuralMetric):
-    """Embeds each text alone, so that the references are embedded once for all submissions."""
-
-    @abstractmethod
-    def tokenise(self, texts: Sequence[str]) -> list["Encoding"]: ...
-
-    @abstractmethod
-    def embedding(self, states: Array, encoding: "Encoding") -> Array:
-        """What to keep of a text's last hidden states (tokens, width)."""
-
-    @abstractmethod
-    def similarity(self, prediction: Array, reference: Array) -> Sequence[float]: ...
-
-    def score_with(self, model: Any, pairs: Sequence[Pair]) -> Iterator[Rows]:
-        pairs_with: dict[str, list[Pair]] = {}
-        for pair in pairs:
-            pairs_with.setdefault(pair.prediction, []).append(pair)
-        wanted = list(dict.fromkeys(pair.reference for pair in pairs))
-        every_text = [*wanted, *pairs_with]
-        encodings = dict(zip(every_text, self.tokenise(every_text), strict=True))
-
-        def embed(texts: Sequence[str]) -> Iterator[dict[str, Array]]:
-            for batch in forward(model, [encodings[text] for text in texts], self.family):
-                yield {texts[i]: self.embedding(states, encodings[texts[i]]) for i, states in batch.items()}
-
-        def rows(predictions: Mapping[str, Array]) -> Rows:
-            return {
-                pair: [
-                    *self.similarity(embedding, references[pair.reference]),
-                    bool(encodings[text].overflowing),
-                ]
-                for text, embedding in predictions.items()
-                for pair in pairs_with[text]
-            }
-
-        references = dict(zip(wanted, self.cache("embeddings").get_or_compute(wanted, embed), strict=True))
-        yield rows({text: references[text] for text in pairs_with if text in references})
-        yield from map(rows, embed([text for text in pairs_with if text not in references]))
-
-
-def unit_length(vectors: Array) -> Array:
-    normalised: Array = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return normalised

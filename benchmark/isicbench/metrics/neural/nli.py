@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +13,7 @@ from isicbench.metrics.columns import Score
 from isicbench.metrics.neural.inference import MetricModel, NeuralMetric, forward
 from isicbench.metrics.text_metric import ADDED, Pair, Rows
 
-LABELS = ("entailment", "contradiction")  # those of the model's that a verdict reads
-
-
-class Verdict(NamedTuple):
-    """The probabilities that a premise entails and contradicts a hypothesis."""
-
-    entailment: float
-    contradiction: float
-    cut: float  # 1 where the two were too long for the model
+LABELS = ("entailment", "contradiction")  # of the model, in the order of the scores
 
 
 @dataclass(frozen=True)
@@ -42,22 +34,9 @@ class NliModel(MetricModel):
                 weight.data = weight.data.float()
         return FastDeberta(model)
 
-    def verdicts(self, model: Any, questions: Sequence[tuple[str, str]], task: str) -> Iterator[dict[int, Verdict]]:
-        """Batch by batch, the verdict on each premise and hypothesis, by their position."""
-        labels = [model.config.label2id[name] for name in LABELS]
-        encodings = self.tokenise(questions)
-        for batch in forward(model, encodings, task):
-            verdicts = {}
-            for position, logits in batch.items():
-                odds = np.exp(logits.astype(float) - logits.max())
-                entailment, contradiction = odds[labels] / odds.sum()
-                verdicts[position] = Verdict(entailment, contradiction, bool(encodings[position].overflowing))
-            yield verdicts
-
 
 class Inference(NeuralMetric):
     family = "nli"
-    version = 1
     columns = (
         Score("entailment", meaning="How likely the text and the reference are to entail each other.", section=ADDED),
         Score(
@@ -67,7 +46,7 @@ class Inference(NeuralMetric):
             section=ADDED,
         ),
     )
-    transformer: ClassVar[NliModel] = NliModel(
+    transformer = NliModel(
         HubModel(
             "cross-encoder/nli-deberta-v3-small",
             "fa2804872c3b4bd748f38c0185cc85775361e735",
@@ -85,18 +64,17 @@ class Inference(NeuralMetric):
         return best
 
     def score_with(self, model: Any, pairs: Sequence[Pair]) -> Iterator[Rows]:
-        # Positions 2i and 2i + 1 are pair i, each way round.
+        labels = [model.config.label2id[name] for name in LABELS]
         stripped = [(pair.prediction.strip(), pair.reference.strip()) for pair in pairs]
-        both_ways = [way for one, other in stripped for way in ((one, other), (other, one))]
-        waiting: dict[int, Verdict] = {}
-        for batch in self.transformer.verdicts(model, both_ways, self.family):
+        # Positions 2i and 2i + 1 are pair i, each way round.
+        encodings = self.transformer.tokenise([way for one, other in stripped for way in ((one, other), (other, one))])
+        probabilities: dict[int, Floats] = {}
+        for batch in forward(model, encodings, self.family):
             finished = {}
-            for position, there in batch.items():
-                waiting[position] = there
-                if back := waiting.get(position ^ 1):
-                    finished[pairs[position // 2]] = [
-                        math.sqrt(there.entailment * back.entailment),
-                        (there.contradiction + back.contradiction) / 2,
-                        there.cut,
-                    ]
+            for position, logits in batch.items():
+                odds = np.exp(logits.astype(float) - logits.max())
+                there = probabilities[position] = odds[labels] / odds.sum()
+                if (back := probabilities.get(position ^ 1)) is not None:
+                    is_cut = bool(encodings[position].overflowing)
+                    finished[pairs[position // 2]] = [math.sqrt(there[0] * back[0]), (there[1] + back[1]) / 2, is_cut]
             yield finished

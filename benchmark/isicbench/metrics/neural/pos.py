@@ -11,7 +11,7 @@ import numpy as np
 from isicbench.data.resources import SPACY_MODEL, WORDNET, spacy_folder, wordnet_folder
 from isicbench.metrics.base import Floats
 from isicbench.metrics.columns import Score, Section
-from isicbench.metrics.lexical.wordnet import load_wordnet
+from isicbench.metrics.lexical.meteor import load_wordnet
 from isicbench.metrics.text_metric import Pair, PairMetric, Rows
 
 # class -> how its Penn tags start, and WordNet's letter for it
@@ -33,7 +33,6 @@ _SECTION = Section(
 
 class PartsOfSpeech(PairMetric):
     family = "pos"
-    version = 1
     lexical = False
     scale = 1.0
     columns = tuple(

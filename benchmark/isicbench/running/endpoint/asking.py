@@ -4,17 +4,17 @@ Services word their errors in many ways, so this goes by what happens. An error 
 server answers others is theirs, and one that hits every request is the run's.
 """
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from multiprocessing.pool import ThreadPool
 from typing import Any
 
 from isicbench.data.pictures import Picture
-from isicbench.errors import SystemFailure
+from isicbench.errors import SystemFailure, Terminated
 from isicbench.running.endpoint.client import Endpoint
 from isicbench.running.endpoint.replies import LIMITS, NoAnswer, Reply, ReplyStore
 from isicbench.running.endpoint.request_body import alternatives, body_of, limit_of
-from isicbench.running.endpoint.threads import as_finished
 from isicbench.running.prompting.conversation import Messages
 from isicbench.support import console
 from isicbench.support.redaction import masked, redacted
@@ -29,14 +29,11 @@ class Asker:
 
     endpoint: Endpoint
     store: ReplyStore
-    model: str
-    given_body: Mapping[str, Any]
-    retries: int
-    use_stored: bool
     request: Callable[[str], tuple[str, Messages]]  # gives an item's id, for the log, and the messages
 
     def __post_init__(self) -> None:
-        self.body = body_of(self.given_body)
+        self.settings = self.endpoint.settings
+        self.body = body_of(self.settings.body)
         self.served: str | None = None
         self.fresh: dict[str, Reply] = {}
         self.failures: dict[str, NoAnswer] = {}
@@ -46,7 +43,7 @@ class Asker:
         if self.served is not None:
             return self.served
         console.note(f"Requests and replies are logged in {self.endpoint.log}.")
-        stored = self.store.get(requests) if self.use_stored else {}
+        stored = self.store.get(requests) if self.settings.cache else {}
         for is_stored in (False, True):
             own, failures = [key for key in requests if bool(stored.get(key)) == is_stored], []
             # Neighbours may share an image, and with it the cause of a failure.
@@ -62,16 +59,14 @@ class Asker:
     def stored(self, requests: Sequence[str], *, for_reuse: bool = True) -> dict[str, Reply]:
         """Return the answers of the model that answers now, or before that is known, of any."""
         found = {}
-        for key, replies in self.store.get(requests).items() if self.use_stored or not for_reuse else ():
+        for key, replies in self.store.get(requests).items() if self.settings.cache or not for_reuse else ():
             for reply in replies.values():
-                same_limit = self.given_body.keys().isdisjoint(LIMITS) or limit_of(reply.body) == limit_of(self.body)
+                same_limit = self.settings.body.keys().isdisjoint(LIMITS) or limit_of(reply.body) == limit_of(self.body)
                 if self.served in (None, reply.model) and same_limit:
                     found[key] = replace(reply, text=masked(reply.text, self.endpoint.secrets))
         return {key: self.fresh[key] for key in requests if key in self.fresh} | found
 
-    def answers(
-        self, requests: Sequence[str], concurrency: int, most_failures: int
-    ) -> Generator[dict[str, str], None, None]:
+    def answers(self, requests: Sequence[str], most_failures: int) -> Generator[dict[str, str], None, None]:
         """Yield texts by request. Those that failed come last, and empty, once the run is known to be sound."""
         self.identify(requests)
         known = self.stored(requests)
@@ -79,7 +74,7 @@ class Asker:
         waiting = [key for key in requests if key not in known and key not in self.failures]
         unconfirmed: list[NoAnswer] = []
         self.endpoint.stopped.clear()
-        with closing(as_finished(self._ask, waiting, concurrency, self.endpoint.stopped)) as results:
+        with closing(self._ask_all(waiting)) as results:
             for key, result in results:
                 if isinstance(result, Reply):
                     unconfirmed.clear()
@@ -98,6 +93,27 @@ class Asker:
             self._check_count(most_failures)
             yield dict.fromkeys(failed, "")
 
+    def _ask_all(self, keys: Sequence[str]) -> Generator[tuple[str, Any], None, None]:
+        """Yield each request with its reply or its error. On an early end, wait for the replies that are paid for."""
+
+        def attempt(key: str) -> tuple[str, Reply | Exception | None]:
+            try:
+                return key, None if self.endpoint.stopped.is_set() else self._ask(key)
+            except Exception as error:
+                return key, error
+
+        # Its threads are daemons, unlike an executor's, so that a second Ctrl-C ends the process.
+        with ThreadPool(self.settings.concurrency) as pool:
+            try:
+                yield from pool.imap_unordered(attempt, keys)
+            except BaseException as error:
+                self.endpoint.stopped.set()
+                if not isinstance(error, Terminated):
+                    console.note("Waiting for the requests under way, to keep their replies. Ctrl-C ends that.")
+                    pool.close()
+                    pool.join()
+                raise
+
     def _adopt_body(self, reply: Reply) -> Reply:
         """Send the other requests as the server took this one, so that they need not be refused first."""
         if reply.body.keys() != self.body.keys():
@@ -109,7 +125,7 @@ class Asker:
         reply = self._send(key)
         self.served = reply.model if self.served is None else self.served
         # A stored answer that is in use stays, so that a repeated run gives the same texts.
-        if reply.model != self.served or not self.use_stored or key not in self.stored([key]):
+        if reply.model != self.served or not self.settings.cache or key not in self.stored([key]):
             self.store.add(key, reply)
         self._check_model(reply)
         self.fresh[key] = reply
@@ -121,11 +137,11 @@ class Asker:
         body, tried, refusals = self.body, [], ""
         while True:
             try:
-                reply = self.endpoint.ask(item, {"model": self.model, "messages": messages}, body, self.retries)
+                reply = self.endpoint.ask(item, messages, body, self.settings.retries)
             except NoAnswer as failure:
                 tried.append(body)
                 refusals += f" {failure.refusal}"
-                untried = [one for one in alternatives(self.body, self.given_body, refusals) if one not in tried]
+                untried = [one for one in alternatives(self.body, self.settings.body, refusals) if one not in tried]
                 if not (failure.refusal and untried):
                     raise
                 body = untried[0]
@@ -163,7 +179,7 @@ class Asker:
         if failure.kind in ("rejected", "failed") and any(isinstance(part, Picture) for part in last):
             words = [{"role": "user", "content": [part for part in last if not isinstance(part, Picture)]}]
             with suppress(NoAnswer, SystemFailure):
-                self.endpoint.ask(item, {"model": self.model, "messages": words}, self.body, 0)
+                self.endpoint.ask(item, words, self.body, 0)
                 advice = (
                     "It answers the same request without images. So serve a model that takes them, send fewer or "
                     "smaller ones (partition, shots, image_side), or take image out of `uses`"

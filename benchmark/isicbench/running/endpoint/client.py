@@ -5,16 +5,19 @@ import json
 import os
 import re
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import urlsplit
+
+import requests
+from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from isicbench.errors import InputError, SystemFailure
 from isicbench.running.endpoint.replies import NoAnswer, Reply, read_reply
-from isicbench.running.prompting.conversation import request_json
+from isicbench.running.prompting.conversation import ConversationSettings, Messages, request_json
 from isicbench.support import console, retries
-from isicbench.support.console import shorten
 from isicbench.support.redaction import masked, redacted, secrets_in
 
 _RUN_STATUSES = (401, 402, 404, 405, 407, 408, 429)  # about the key, the address or the quota, and never one item
@@ -23,24 +26,28 @@ _LONG_PAUSE = 10.0
 _RETRY_DELAY = re.compile(rb'"retryDelay": ?"(\d+(?:\.\d+)?)s"')  # Google's APIs put it in the body
 
 
+@dataclass(frozen=True)
+class ChatSettings(ConversationSettings):
+    url: str  # up to, or including, /chat/completions
+    model: str
+    key_variable: str = ""  # the name of the environment variable that holds the key
+    header_variables: dict[str, str] = field(default_factory=dict)  # further headers, each with its variable's name
+    concurrency: Annotated[int, Field(ge=1, le=256)] = 4
+    timeout: PositiveFloat = 120.0
+    retries: NonNegativeInt = 5
+    body: dict[str, Any] = field(default_factory=dict)  # over the defaults; null leaves a field out
+    cache: bool = True  # False asks again
+    skip_rejected: bool | None = None  # whether any number of requests may stay unanswered, or none
+
+
 class Stopped(Exception):
     """The run ended while a request waited for its next try."""
 
 
 class Endpoint:
-    def __init__(
-        self,
-        url: str,
-        *,
-        key_variable: str,
-        header_variables: Mapping[str, str],
-        secrets: Iterable[str],
-        timeout: float,
-        image_side: int,
-        log: Path,
-    ) -> None:
+    def __init__(self, settings: ChatSettings, image_side: int, log: Path) -> None:
         try:
-            address = urlsplit(url)
+            address = urlsplit(settings.url)
             is_valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
         except ValueError:
             is_valid = False
@@ -48,17 +55,17 @@ class Endpoint:
             raise InputError("The setting url must be an http(s) address without a user name, such as the API's /v1.")
         path = address.path.rstrip("/").removesuffix("/chat/completions")
         self.url, self._host = address._replace(path=f"{path}/chat/completions").geturl(), address.netloc
-        variables = {**({"Authorization": key_variable} if key_variable else {}), **header_variables}
+        variables = (
+            {"Authorization": settings.key_variable} if settings.key_variable else {}
+        ) | settings.header_variables
         self._keys = {header: os.environ.get(variable, "").strip() for header, variable in variables.items()}
-        self._is_bearer = "Authorization" not in header_variables
-        self.secrets = {*self._keys.values(), *secrets, *secrets_in(url)}
-        self._timeout, self._image_side, self.log, self._log_lock = timeout, image_side, log, threading.Lock()
+        self.secrets = {*self._keys.values(), *secrets_in(settings.body), *secrets_in(settings.url)}
+        self.settings, self._image_side, self.log, self._log_lock = settings, image_side, log, threading.Lock()
         self.stopped = threading.Event()
 
-    def ask(self, item: str, request: Mapping[str, Any], body: dict[str, Any], retry_count: int) -> Reply:
+    def ask(self, item: str, messages: Messages, body: dict[str, Any], retry_count: int) -> Reply:
         """Return the answer. Raise NoAnswer for a failure that may be this item's alone, and else SystemFailure."""
-        import requests
-
+        request = {"model": self.settings.model, "messages": messages}
         pauses = zip(
             *(retries.backoff(retry_count, one) for one in (_FIRST_PAUSE, _FIRST_PAUSE_FOR_QUOTA)), strict=True
         )
@@ -68,7 +75,7 @@ class Endpoint:
                 response = self._post({**body, **request})
             except requests.RequestException as error:
                 is_late = isinstance(error, requests.ReadTimeout)
-                cause = f"did not answer in {self._timeout:g} s" if is_late else "could not be reached"
+                cause = f"did not answer in {self.settings.timeout:g} s" if is_late else "could not be reached"
                 self._record(item, request, body, None, cause)
                 if not (pause := next(pauses, None)):
                     if is_late:  # a small model may repeat itself until the token limit
@@ -88,7 +95,7 @@ class Endpoint:
                 if pause := next(pauses, None):
                     self._wait(asked if asked > 0 else pause[status == 429])
                     continue
-            cause = f"answered {status}: {shorten(said, 300)}{tries if is_temporary else ''}"
+            cause = f"answered {status}: {console.shorten(said, 300)}{tries if is_temporary else ''}"
             if status in _RUN_STATUSES or status < 400:
                 advice = "Try later, or lower concurrency" if is_temporary else "Check url, model and the key"
                 raise self.failure(f"{cause}. {advice}")
@@ -100,20 +107,18 @@ class Endpoint:
         return SystemFailure(f"{self._host} {what}. Finished work is kept, and the same command resumes.")
 
     def _post(self, request: Mapping[str, Any]) -> Any:
-        import requests
-
         if not all(key and key.isascii() and key.isprintable() for key in self._keys.values()):
             # The setting is not repeated, in case the key itself was put there.
             raise InputError("A variable that key_variable or header_variables names holds no key. Export it first.")
         headers = {"Content-Type": "application/json", **self._keys}
-        if self._is_bearer and "Authorization" in headers:
+        if self.settings.key_variable and "Authorization" not in self.settings.header_variables:
             headers["Authorization"] = f"Bearer {headers['Authorization']}"
         return requests.post(
             self.url,
             data=request_json(request, self._image_side).encode(),
             headers=headers,
             auth=lambda prepared: prepared,  # or requests would send a password from ~/.netrc
-            timeout=self._timeout,
+            timeout=self.settings.timeout,
             allow_redirects=False,
         )
 
@@ -121,7 +126,7 @@ class Endpoint:
         try:
             return read_reply(json.loads(said, strict=False), body)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise self.failure(f"sent no chat completion, but {shorten(said, 200)}. Check url") from error
+            raise self.failure(f"sent no chat completion, but {console.shorten(said, 200)}. Check url") from error
 
     def _wait(self, seconds: float) -> None:
         if seconds > _LONG_PAUSE:

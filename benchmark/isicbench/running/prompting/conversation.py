@@ -48,13 +48,13 @@ class Conversation:
         self._framing = FRAMING | settings.framing
 
     def shown(self, uses: Sequence[str]) -> list[str]:
-        """Those of the inputs that reach the model. It gets one partition at most."""
+        """Return the inputs that reach the model. It gets one partition at most."""
         partitions = sorted(name for name in uses if name.endswith("-partition"))
         return [name for name in uses if name not in partitions[bool(self.settings.pool_images) :]]
 
     def check(self, item: Item) -> None:
         """Refuse a prompt that cannot be filled in, and warn of one that leaves an input out."""
-        template, default = self._template(item), self._default_template(item)
+        template, default = self._template(item), _default_template(item)
         fields = [name for name, text in item.prompt_fields().items() if text and f"{{{name}}}" in default]
         if not (self.settings.prompt or item.image or item.groups() or fields):
             raise InputError("On this task, the system's `uses` give the model nothing to go by. Add image to them.")
@@ -73,7 +73,7 @@ class Conversation:
         return record | {"image_side": side} | layout
 
     def messages(self, item: Item, examples: Sequence[tuple[Item, str]] = ()) -> Messages:
-        """`examples` are items with right answers, which become earlier turns."""
+        """Return an item's conversation. `examples` are items with right answers, which become earlier turns."""
         messages: Messages = []
         if self.settings.system_prompt:
             messages.append({"role": "system", "content": self.settings.system_prompt})
@@ -105,10 +105,11 @@ class Conversation:
         return self.settings.image_side or SHEET_SIDE
 
     def _template(self, item: Item) -> str:
-        return self.settings.prompt or self._default_template(item)
+        return self.settings.prompt or _default_template(item)
 
-    def _default_template(self, item: Item) -> str:
-        return item.comparison_prompt() if item.groups() else item.default_prompt()
+
+def _default_template(item: Item) -> str:
+    return item.comparison_prompt() if item.groups() else item.default_prompt()
 
 
 def pictures_in(messages: Messages) -> list[Picture]:
@@ -116,7 +117,7 @@ def pictures_in(messages: Messages) -> list[Picture]:
 
 
 def prompt_for(item: Item, template: str) -> str:
-    """`template` with the item's fields filled in. Braces around anything but a word stay, as in JSON."""
+    """Fill in a template with the item's fields. Braces around anything but a word stay, as in JSON."""
     fields = item.prompt_fields()
 
     def filled(match: re.Match[str]) -> str:
@@ -136,7 +137,7 @@ def prompt_for(item: Item, template: str) -> str:
 
 
 def request_json(request: Any, image_side: int | None = None, indent: int | None = None) -> str:
-    """Without `image_side`, an image is given by its file's digest."""
+    """Return a request as JSON. Without `image_side`, an image is given by its file's digest."""
 
     def image(picture: Picture) -> dict[str, Any]:
         address = picture.data_url(image_side) if image_side else f"sha256:{picture.digest}"

@@ -1,14 +1,15 @@
-"""What systems share that hold a conversation with a model."""
+"""What systems share that hold a conversation with a model, and their few-shot examples."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from isicbench.errors import InputError
 from isicbench.running.prompting.conversation import Conversation, ConversationSettings, Messages, request_json
 from isicbench.running.system import Context, StreamingSystem
 from isicbench.support import files
-from isicbench.tasks import Item
-from isicbench.tasks.item import unit_of
+from isicbench.tasks import Item, Task
+from isicbench.tasks.item import pictures_of, unit_of
 
 
 class PromptedSystem(StreamingSystem[Item]):
@@ -26,7 +27,7 @@ class PromptedSystem(StreamingSystem[Item]):
         return dict(self._described)
 
     def messages(self, item: Item) -> Messages:
-        """No example is about the item's own image or post."""
+        """Return an item's conversation, without any example about its own image or post."""
         others = [pair for pair in self.examples if unit_of(pair[0].id) != unit_of(item.id)]
         return self.conversation.messages(item, others[: self.conversation.settings.shots])
 
@@ -45,5 +46,29 @@ class PromptedSystem(StreamingSystem[Item]):
         return 0
 
     def usage(self, items: Sequence[Item]) -> dict[str, Any]:
-        """After the last prediction, on every worker: what the run used, such as tokens, as JSON for the header."""
+        """Return what the run used, such as tokens, for the header. Every worker calls it after its last item."""
         return {}
+
+
+def draw_examples(task: Task, uses: Sequence[str], shots: int, seed: int) -> list[tuple[Item, str]]:
+    """Draw train items of different units, with their answers. One is spare, for a run on train itself."""
+    if "train" not in task.spec.splits:
+        raise InputError(f"Examples come from the train split, which {task.name} lacks. Set shots to 0.")
+    train = task.split("train")
+    available = {item.id: item for item in train.items(uses)}
+    pairs: list[tuple[Item, str]] = []
+    for unit in train.sample_order(seed):
+        answered = [
+            (item, text) for item in train.units[unit] if item in available and (text := train.model_answer(item))
+        ]
+        if answered:
+            item, answer = answered[len(pairs) % len(answered)]  # so that the issues vary
+            pairs.append((available[item], answer))
+        if len(pairs) > shots:
+            break
+    if len(pairs) < shots:
+        raise InputError(
+            f"The train split of {task.name} has only {len(pairs):,} examples to choose from. Set fewer shots."
+        )
+    task.image_files.require(pictures_of(item for item, _ in pairs))
+    return pairs

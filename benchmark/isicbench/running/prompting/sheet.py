@@ -3,13 +3,11 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from isicbench.data.pictures import Picture
 from isicbench.support import files
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 _VERSION = 1  # of the drawing, which stored replies depend on
 _IN_ONE_ROW = 6
@@ -33,12 +31,10 @@ class Sheet(Picture):
     def _groups(self) -> dict[str, list[Picture]]:
         return {"Group A": [*filter(None, [self.target]), *self.cell], "Group B": list(self.distractors)}
 
-    def scaled(self, longest_side: int) -> "Image":
+    def scaled(self, longest_side: int) -> Image.Image:
         return self.open()
 
-    def open(self) -> "Image":
-        from PIL import Image, ImageDraw, ImageFont, ImageOps
-
+    def open(self) -> Image.Image:
         sizes = [len(group) for group in self._groups.values()]
         columns = max(3, *sizes) if max(sizes) <= _IN_ONE_ROW else math.ceil(math.sqrt(1.5 * sum(sizes)))
         rows = [math.ceil(size / columns) for size in sizes]

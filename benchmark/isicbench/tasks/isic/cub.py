@@ -7,22 +7,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
-import numpy as np
-
 from isicbench.data import prepared
 from isicbench.data.finder import Finder, finding
 from isicbench.data.pictures import copy_pictures
 from isicbench.errors import InputError, MissingResource
 from isicbench.support import console, files
-from isicbench.support.cache import ArrayCache
+from isicbench.support.cache import cached_text
 from isicbench.tasks.base import Split
 from isicbench.tasks.isic import cub_files, language
 from isicbench.tasks.isic.language import Question
 from isicbench.tasks.isic.readers.bird_language import BirdLanguage
 from isicbench.tasks.isic.readers.window import part_and_aspect
 from isicbench.tasks.isic.split import IsicSplit
-from isicbench.tasks.isic.task import IsicTask
-from isicbench.tasks.isic.tracks import IsicRanking
+from isicbench.tasks.isic.task import IsicRanking, IsicTask
 
 # "Black." names no part and so claims nothing. The paper's classifier reads only a word that stands before the part.
 _PROMPT = (
@@ -44,15 +41,13 @@ class _CubSplit(IsicSplit):
     def digest(self) -> str:
         """Cached, keyed on the labels and the task's version: drawing the pools for it takes seconds."""
         key = files.digest([self.issues, self.labels, self._pool_size, self.task.partitions])
-        (kept,) = ArrayCache("digests", self.task.signature).get_or_compute(
-            [key], lambda _: [{key: np.array(files.digest(self.frozen_content()))}]
-        )
-        return str(kept)
+        return cached_text("digests", self.task.signature, key, lambda: files.digest(self.frozen_content()))
 
 
 class CubTask(IsicTask):
     """The CUB tasks share one prepared copy, so preparing one makes all of them scorable."""
 
+    data_folder = "cub"
     groups_name = "species"
     partitions = ("mention", "value")
     policy = replace(IsicRanking.of(partitions), unranked_tracks={"value": _VALUE_TRACK})
@@ -99,19 +94,12 @@ class CubTask(IsicTask):
         by_name = self._cached("file names", lambda: {one.rpartition("/")[2]: one for one in self.known_units()})
         return super().canonical_id(f"{by_name[name]}{separator}{issue}" if name in by_name else item)
 
-    def can_score(self) -> bool:
-        return (self.folder / "labels.json").exists()
-
-    @cached_property
-    def folder(self) -> Path:
-        return prepared.folder("cub")
-
     def _prepare(self, origin: Path | None, images: bool) -> None:
         with finding(origin, self.folder) as finder:
             data = cub_files.read_labels(finder)
             for name in self.spec.splits:
                 super()._verify(self._split_of(data, name), official=data.official)
-            prepared.save(self.folder / "labels.json", asdict(data))
+            prepared.save(self.folder / self.labels_file, asdict(data))
             listed = [image for name in self.spec.splits for image in self._images(data, name)]
             if images:
                 copy_pictures(cub_files.cub_tree(finder), {image: self.picture(image).path for image in listed})
@@ -132,7 +120,7 @@ class CubTask(IsicTask):
     @property
     def _data(self) -> cub_files.CubLabels:
         return self._cached(
-            "labels", lambda: cub_files.CubLabels(**prepared.load(self.folder / "labels.json", self.name))
+            "labels", lambda: cub_files.CubLabels(**prepared.load(self.folder / self.labels_file, self.name))
         )
 
     @property

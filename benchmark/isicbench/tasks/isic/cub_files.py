@@ -12,7 +12,7 @@ from isicbench.data.catalogue import source
 from isicbench.data.finder import Finder, Tree
 from isicbench.errors import InputError
 from isicbench.support import files
-from isicbench.support.text import read_text
+from isicbench.support.formats import read_text
 
 _LABELS_FILE = "image_attribute_labels.txt"
 

@@ -27,25 +27,23 @@ class IssueTask(Task[SplitT]):
 
     @property
     def language(self) -> Language:
-        """How captions are read and written."""
         raise InputError(f"{self.name} has no caption reader. Give its class a `language`.")
 
     def question(self, issue: str) -> Question:
         return Question(as_question(issue))
 
     def issue_title(self, issue: str) -> str:
-        """For a column's heading."""
+        """Return an issue as a column's heading."""
         return issue.replace("_", " ")
 
     def value_title(self, issue: str, value: str) -> str:
-        """For a rater's choices."""
+        """Return a value as a rater's choice."""
         return value
 
     def claim_title(self, issue: str, value: str) -> str:
         return f"{self.issue_title(issue)}: {self.value_title(issue, value).replace('_', ' ')}"
 
     def describe(self, values: Mapping[str, Sequence[str]]) -> str:
-        """A sentence that states exactly these values."""
         return self.language.describe(values)
 
     @abstractmethod

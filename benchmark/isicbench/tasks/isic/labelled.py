@@ -37,7 +37,7 @@ class Spellings(dict[str, str]):
 
 
 def read_labels(path: Path, issues: Spellings, *, blank_values: bool = False) -> Iterator[Label]:
-    """From CSV or TSV with the columns image, issue and value."""
+    """Read a CSV or TSV file with the columns image, issue and value."""
     for line, (image, issue, value) in read_columns(path, _COLUMNS):
         place = f"{path}:{line}"
         if not (image and issue and (value or blank_values)):

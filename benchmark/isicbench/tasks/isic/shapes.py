@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
-from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
-from isicbench.data import prepared
 from isicbench.data.pictures import save_drawing
 from isicbench.support import console
 from isicbench.tasks.base import TaskFacts
@@ -50,6 +49,7 @@ class ShapesLanguage(TableLanguage):
 
 
 class ShapesTask(IsicTask):
+    data_folder = "shapes-{version}"
     built_in = True
     values = VALUES
     language = ShapesLanguage()
@@ -60,10 +60,6 @@ class ShapesTask(IsicTask):
 
     def captions(self) -> Mapping[str, Sequence[str]]:
         return self._captions
-
-    @cached_property
-    def folder(self) -> Path:
-        return prepared.folder(f"shapes-{self.spec.version}")
 
     @cached_property
     def _captions(self) -> dict[str, list[str]]:
@@ -78,8 +74,6 @@ class ShapesTask(IsicTask):
         return IsicSplit(self, name, dict.fromkeys(labels, tuple(VALUES)), labels)
 
     def _supply_pictures(self, download: bool) -> None:
-        from PIL import Image
-
         images = self.known_units()
         with console.progress("Drawing shapes", len(images)) as advance:
             for image in images:

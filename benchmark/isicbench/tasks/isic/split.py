@@ -181,7 +181,7 @@ class IsicSplit(Split):
         return self.task.describe({issue: values}) if values else None
 
     def sample_order(self, seed: int) -> Iterator[str]:
-        """Labelled images first. The species take turns, and each prefers an image with a missing issue."""
+        """Yield labelled images first. The species take turns, and each prefers an image with an unseen issue."""
         seen: set[str] = set()
         for is_labelled in (True, False):
             waiting = defaultdict(list)

@@ -1,30 +1,43 @@
-"""An ISIC task from a user's tables."""
+"""An ISIC task from a user's tables: which values are missing, and which spellings are one value."""
 
-from collections.abc import Mapping, Sequence
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from isicbench.data.catalogue import TaskSpec
-from isicbench.data.cells import texts_in
-from isicbench.data.csv_files import read_columns
+from isicbench.data.csv_files import MAYBE_MISSING, MISSING, members, read_columns, texts_in
 from isicbench.errors import InputError
 from isicbench.support import console
-from isicbench.tasks.base import Defaults
 from isicbench.tasks.folder import FolderTask, image_name
-from isicbench.tasks.isic.labelled import LabelledData, LabelledTask
+from isicbench.tasks.isic.labelled import Label, LabelledData, LabelledTask, Spellings, read_labels
 from isicbench.tasks.isic.language import Language, Question
 from isicbench.tasks.isic.readers.phrases import spelling
 from isicbench.tasks.isic.readers.table_language import TableLanguage
-from isicbench.tasks.isic.readers.yes_no import Attribute
-from isicbench.tasks.isic.split import IsicSplit
-from isicbench.tasks.isic.table_labels import read_tables
+from isicbench.tasks.isic.readers.yes_no import YES_AND_NO, Attribute
+from isicbench.tasks.isic.split import IsicSplit, Labels
+
+_YES, _NO = {"yes", "true", "y", "t", "1"}, {"no", "false", "n", "f", "0"}
+_NO_ANSWER = MAYBE_MISSING | {"none", "unknown", "missing", "not applicable"}  # beside a yes and a no
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_]{2})[-_](?=[^\W\d_])|(?<=\b[^\W\d_])[-_](?=[^\W\d_]{2})")
+_IDLE_ENDING = re.compile(r"(?<=[^\W\d_])\.$")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_WHOLE_NUMBER = re.compile(r"^(-?\d+)\.0$")
 
 
 class TableTask(FolderTask[IsicSplit], LabelledTask):
     @classmethod
-    def defaults(cls, spec: TaskSpec) -> Defaults:
+    def defaults(cls, spec: TaskSpec) -> dict[str, Any]:
         cider, human = (["cider"], ["human"]) if spec.options["captions"] else ([], [])
         controls = ["blind_template", "hedge", "describe_all", *human, "oracle"]
-        return Defaults(["alignment", "coverage", "claims", *cider, "diversity"], controls, "resolution")
+        return {
+            "metrics": ["alignment", "coverage", "claims", *cider, "diversity"],
+            "controls": controls,
+            "ranking": "resolution",
+        }
 
     @property
     def language(self) -> Language:
@@ -42,7 +55,7 @@ class TableTask(FolderTask[IsicSplit], LabelledTask):
         return ("yes" if value == attribute.yes else "no") if attribute else value
 
     def training_captions(self, image: str, count: int) -> list[list[str]]:
-        """Without human captions, a sentence for each of the image's issues."""
+        """Return the words of the human captions, or else of a sentence for each of the image's issues."""
         labels = next(labels[image] for labels in self.data.splits.values() if image in labels)
         captions = self.data.captions.get(image, ())[:count] or [
             self.describe({issue: labels[issue]}) for issue in labels
@@ -81,3 +94,89 @@ class TableTask(FolderTask[IsicSplit], LabelledTask):
                 "Give each one, or remove `captions` from task.toml."
             )
         return {image: list(own) for image, own in captions.items() if own}
+
+
+def read_tables(tables: Mapping[str, Path], declared: Collection[str]) -> dict[str, Labels]:
+    """Each split's labels, in the earliest table's spellings. What is `declared` is a value, whatever it looks like."""
+    issues, kept = _Issues(), set(map(_key, declared))
+    rows = {split: _rows(path, issues) for split, path in tables.items()}
+    firsts: dict[str, dict[str, Label]] = defaultdict(dict)
+    for label in (label for own in rows.values() for label in own):
+        if (key := _key(label.value)) in kept or spelling(label.value) not in MISSING:
+            firsts[label.issue].setdefault(key, label)
+    values = {issue: _values(issue, own, kept) for issue, own in firsts.items()}
+    yes_no = {issue for issue, own in values.items() if Attribute.of(issue, list(own.values()))}
+
+    splits: dict[str, Labels] = {}
+    for split, own in rows.items():
+        found: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        for image, issue, cell, place in own:
+            if value := values.get(issue, {}).get(_key(cell)):
+                found[image][issue].add(value)
+                if issue in yes_no and len(found[image][issue]) > 1:
+                    raise InputError(f"{place}: the labels of {image} say both yes and no for {issue}. Keep one row.")
+        if not found:
+            raise InputError(f"{tables[split]} has no rows with a value. Add some below the header.")
+        splits[split] = {image: {issue: sorted(one[issue]) for issue in sorted(one)} for image, one in found.items()}
+    return splits
+
+
+class _Issues(Spellings):
+    def first(self, text: str) -> str:
+        return self.setdefault(_key(text), super().first(text))
+
+
+def _rows(path: Path, issues: Spellings) -> list[Label]:
+    labels = read_labels(path, issues, blank_values=True)
+    return [label._replace(value=value) for label in labels for value in members(label.value, label.place)]
+
+
+@lru_cache(1 << 16)
+def _key(text: str) -> str:
+    """What a text's spellings share. No caption could tell `light_blue` from `Light blue.`, or 2.0 from 2."""
+    words = _BETWEEN_WORDS.sub(" ", spelling(text).translate(_FULL_WIDTH))
+    return _WHOLE_NUMBER.sub(r"\1", _IDLE_ENDING.sub("", words))
+
+
+def _values(issue: str, firsts: Mapping[str, Label], declared: Collection[str]) -> dict[str, str]:
+    """The value that each of an issue's keys stands for. One that marks a missing value is left out."""
+    spelt = {key: " ".join(unicodedata.normalize("NFC", label.value).split()) for key, label in firsts.items()}
+    answers = {key: value for key, value in spelt.items() if key in declared or key not in _NO_ANSWER}
+    if merged := _as_yes_and_no(issue, answers):
+        return merged
+    has_both = not ({"yes", "true"}.isdisjoint(answers) or {"no", "false"}.isdisjoint(answers))
+    if has_both and (others := [key for key in answers if key not in {*_YES, *_NO}]):
+        if strays := [key for key in others if key not in declared]:
+            raise _doubt(firsts[strays[0]], "which is otherwise answered by yes or no")
+        return spelt
+    has_signs = "+" in spelt
+    if marks := [key for key in spelt if key in MAYBE_MISSING and key not in declared and not has_signs]:
+        raise _doubt(firsts[marks[0]], "and may mean that the value is missing")
+    return spelt
+
+
+def _as_yes_and_no(issue: str, spelt: Mapping[str, str]) -> dict[str, str] | None:
+    """One spelling for every yes and one for every no. None unless the issue has both, and nothing else."""
+    noes = _NO | {"-1"} if "1" in spelt and "0" not in spelt else _NO
+    yeses, nos = ([value for key, value in spelt.items() if key in side] for side in (_YES, noes))
+    if not (yeses and nos) or len(yeses) + len(nos) < len(spelt):
+        return None
+    if spelt.keys() <= {"1", "0", "-1"} and not Attribute.of(issue, ["1", "0"]):  # a count
+        return None
+    yes, no = _pair(next(iter(spelt.values())), yeses[0], nos[0])
+    return {key: yes if key in _YES else no for key in spelt}
+
+
+def _pair(first: str, yes: str, no: str) -> tuple[str, str]:
+    """A yes and a no that the caption reader knows as a pair: as near to these as the `first` of them allows."""
+    known = {spelling(yes): yes, spelling(no): no}
+    pairs = [pair for pair in YES_AND_NO if spelling(first) in pair] or YES_AND_NO[:1]
+    yes, no = max(pairs, key=lambda pair: len(known.keys() & pair))
+    return known.get(yes, yes), known.get(no, no)
+
+
+def _doubt(label: Label, why: str) -> InputError:
+    return InputError(
+        f"{label.place}: {label.value} is given for {label.issue}, {why}. Correct it, or leave the cell empty. "
+        f'If it is a value, put "{label.value}" = [] under [words] in task.toml.'
+    )

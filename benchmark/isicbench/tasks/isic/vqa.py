@@ -1,11 +1,11 @@
 """ISIC on VQA: an issue is one exact question, and its cells are the answers."""
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import PositiveInt
 
@@ -15,14 +15,25 @@ from isicbench.data.finder import Finder, finding
 from isicbench.data.pictures import copy_pictures
 from isicbench.errors import InputError, MissingResource
 from isicbench.support import console
+from isicbench.support.formats import read_text
 from isicbench.support.settings import parse_settings
-from isicbench.tasks.isic.labelled import LabelledData, LabelledTask
+from isicbench.tasks.isic.labelled import LabelledData, LabelledTask, Spellings, issue_name, read_labels
 from isicbench.tasks.isic.language import join_words
 from isicbench.tasks.isic.readers.phrases import normalise
 from isicbench.tasks.isic.split import POOL_SIZE
-from isicbench.tasks.isic.vqa_files import Answer, read_official, read_table
 
 _Labels = dict[str, dict[str, list[str]]]
+_FILES = {
+    "vqa-questions": "v2_OpenEnded_mscoco_val2014_questions.json",
+    "vqa-annotations": "v2_mscoco_val2014_annotations.json",
+}
+
+
+class Answer(NamedTuple):
+    image: str
+    question: str
+    true: str
+    cell: str  # what the partition goes by: the true answer, or a model's
 
 
 @dataclass(frozen=True)
@@ -37,14 +48,8 @@ class VqaSettings:
 class VqaTask(LabelledTask):
     """Its one split is made from the files given, so each digest is an edition of its own."""
 
+    data_folder = "vqa"
     policy = replace(LabelledTask.policy, has_editions=True)
-
-    @cached_property
-    def folder(self) -> Path:
-        return prepared.folder("vqa")
-
-    def can_score(self) -> bool:
-        return (self.folder / "labels.json").exists()
 
     def recognises(self, ids: Iterable[str]) -> bool:
         listed = list(ids)
@@ -63,7 +68,7 @@ class VqaTask(LabelledTask):
         return f"a picture of {join_words([answer for answers in values.values() for answer in answers])}"
 
     def read(self) -> LabelledData:
-        stored = prepared.load(self.folder / "labels.json", self.name)
+        stored = prepared.load(self.folder / self.labels_file, self.name)
         return LabelledData({"test": stored["labels"]}, stored["cells"], stored["pool_size"], "shuffle" in stored)
 
     def with_settings(self, settings: Mapping[str, Any]) -> "VqaTask":
@@ -91,12 +96,12 @@ class VqaTask(LabelledTask):
             paths = {"table": table and str(table), "answers": model_answers and str(model_answers)}
             content = {"labels": labels, "cells": None if cells == labels else cells, "pool_size": settings.max_cell}
             prepared.save(
-                self.folder / "labels.json", {**content, "shuffle": "shared", "settings": asdict(settings) | paths}
+                self.folder / self.labels_file, {**content, "shuffle": "shared", "settings": asdict(settings) | paths}
             )
 
     def _earlier_settings(self) -> dict[str, Any]:
         try:
-            return dict(prepared.load(self.folder / "labels.json", self.name)["settings"])
+            return dict(prepared.load(self.folder / self.labels_file, self.name)["settings"])
         except MissingResource:
             return {}
 
@@ -141,3 +146,44 @@ def _partition(answers: Iterable[Answer], settings: VqaSettings) -> tuple[_Label
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in left_out.most_common())
         console.note(f"Left out {console.counted(left_out.total(), 'row')}: {reasons}.")
     return dict(labels), dict(cells)
+
+
+def read_official(finder: Finder, model_answers: Path | None) -> Iterator[Answer]:
+    paths = [finder.tree(source(name), file).require(file) for name, file in _FILES.items()]
+    true = dict(_records(paths[1], "annotations", "question_id", "multiple_choice_answer"))
+    cells = dict(_records(model_answers, None, "question_id", "answer")) if model_answers else true
+    questions = _records(paths[0], "questions", "question_id", "image_id", "question")
+    if lacking := [number for number, _, _ in questions if number not in true or number not in cells]:
+        culprit = model_answers if lacking[0] in true else paths[1].name
+        raise InputError(
+            f"{culprit} has no answer for {len(lacking):,} of {len(questions):,} questions, such as {lacking[0]}. "
+            "Use files for the same split of VQA."
+        )
+    for number, image, question in questions:
+        yield Answer(f"COCO_val2014_{image:0>12}.jpg", issue_name(question.strip()), true[number], cells[number])
+
+
+def _records(path: Path, key: str | None, *fields: str) -> list[Any]:
+    """Those fields, as strings, of each object in a file's list."""
+
+    def keep(found: dict[str, Any]) -> Any:
+        # The ten people's answers to each question are dropped as they are read: they would fill a gigabyte.
+        if all(isinstance(found.get(field), str | int) for field in fields):
+            return tuple(str(found[field]) for field in fields)
+        return found if key in found else None
+
+    try:
+        document = json.loads(read_text(path), object_hook=keep)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not JSON ({error.msg}). Get a whole copy.") from error
+    records = document.get(key) if isinstance(document, dict) else document
+    if not isinstance(records, list):
+        raise InputError(f"{path} has no list of {key or 'answers'}. Use a file in VQA 2.0's format.")
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, tuple):
+            raise InputError(f"{path}: entry {number} lacks one of {', '.join(fields)}. Use VQA 2.0's format.")
+    return records
+
+
+def read_table(path: Path) -> Iterator[Answer]:
+    return (Answer(image, issue, value, value) for image, issue, value, _ in read_labels(path, Spellings()))

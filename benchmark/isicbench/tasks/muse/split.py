@@ -7,9 +7,21 @@ from typing import Any
 from isicbench.data.pictures import Picture
 from isicbench.tasks.base import Split, Task
 from isicbench.tasks.item import Item
-from isicbench.tasks.muse.more_files import Post
 
 _ASK = "a sarcastic caption: {caption}\nIn one short sentence, explain what the author really means."
+
+
+@dataclass(frozen=True)
+class Post:
+    id: str
+    caption: str
+    explanation: str
+
+    def references(self) -> tuple[str, ...]:
+        return (self.explanation,)
+
+    def image_name(self) -> str:
+        return f"{self.id}.jpg"
 
 
 @dataclass(frozen=True)
@@ -18,7 +30,7 @@ class MuseItem(Item):
 
     @classmethod
     def of(cls, post: str, picture: Picture, caption: str, uses: Collection[str]) -> "MuseItem":
-        """With the inputs in `uses` alone."""
+        """Make an item that has only the inputs in `uses`."""
         sees_image = not {"image", "ocr"}.isdisjoint(uses)
         return cls(post, picture if sees_image else None, caption if "caption" in uses else None)
 
@@ -34,18 +46,8 @@ class MuseItem(Item):
         return super().prompt_fields() | {"caption": self.caption}
 
 
-def image_name(post_id: str) -> str:
-    return f"{post_id}.jpg"
-
-
 class MuseSplit(Split):
-    def __init__(
-        self,
-        task: Task["MuseSplit"],
-        name: str,
-        posts: Sequence[Post],
-        subsets: Mapping[str, Collection[str]],
-    ) -> None:
+    def __init__(self, task: Task, name: str, posts: Sequence[Post], subsets: Mapping[str, Collection[str]]) -> None:
         self.posts = {post.id: post for post in sorted(posts, key=lambda post: post.id)}
         super().__init__(task, name, {post: [post] for post in self.posts})
         self.subsets = {subset: frozenset(members) for subset, members in subsets.items()}

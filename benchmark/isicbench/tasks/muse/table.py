@@ -3,15 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from isicbench.data.catalogue import TaskSpec, task_specs
-from isicbench.data.cells import texts_in
-from isicbench.data.csv_files import read_records
+from isicbench.data.csv_files import read_records, texts_in
 from isicbench.errors import InputError
-from isicbench.tasks.base import Defaults
 from isicbench.tasks.folder import FolderTask, image_name
-from isicbench.tasks.muse.more_files import Post
-from isicbench.tasks.muse.split import MuseSplit
+from isicbench.tasks.muse.split import MuseSplit, Post
 from isicbench.tasks.muse.task import MuseTask
 
 _REFERENCE = re.compile(r"references?[ _-]?\d*")
@@ -34,9 +32,9 @@ class TablePost(Post):
 
 class ExplanationTable(FolderTask[MuseSplit], MuseTask):
     @classmethod
-    def defaults(cls, spec: TaskSpec) -> Defaults:
+    def defaults(cls, spec: TaskSpec) -> dict[str, Any]:
         controls = [name for name in cls.controls if name != "nearest_neighbour" or "train" in spec.splits]
-        return Defaults(task_specs()[DEFAULTS_FROM].metrics, controls, "meaning")
+        return {"metrics": task_specs()[DEFAULTS_FROM].metrics, "controls": controls, "ranking": "meaning"}
 
     def _posts(self, split: str) -> dict[str, TablePost]:
         return self._cached(f"posts {split}", lambda: _read_posts(self.table(split)))
@@ -46,7 +44,7 @@ class ExplanationTable(FolderTask[MuseSplit], MuseTask):
 
 
 def _read_posts(path: Path) -> dict[str, TablePost]:
-    """Further references are in a list, in further columns, or in further rows with the same id."""
+    """Read a table of posts. Further references are in a list, in further columns, or in rows with the same id."""
     posts: dict[str, TablePost] = {}
     for line, record in read_records(path, (("image",), ("caption",))):
         wanted = _REFERENCE if any(map(_FIRST_REFERENCE.fullmatch, record)) else _REFERENCE_OR_EXPLANATION

@@ -1,16 +1,14 @@
 """What the explanation tasks share."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from isicbench.data.pictures import Picture
-from isicbench.errors import InputError
 from isicbench.tasks.base import Task
 from isicbench.tasks.description import Paper
 from isicbench.tasks.muse.controls import CONTROLS
-from isicbench.tasks.muse.split import MuseItem, MuseSplit
+from isicbench.tasks.muse.split import MuseSplit
 
 _IMAGE_FILE = re.compile(r"(?:.*[/\\])?([^/\\]+)\.(?:jpe?g|png|webp)", re.IGNORECASE)
 
@@ -46,7 +44,7 @@ class MuseTask(Task[MuseSplit]):
         return found[1] if (found := _IMAGE_FILE.fullmatch(item)) else item
 
 
-def post_statistics(task: Task[Any]) -> dict[str, dict[str, float]]:
+def post_statistics(task: Task) -> dict[str, dict[str, float]]:
     """Return each split's number of posts, and their lengths and vocabularies in whitespace tokens."""
     posts = {name: list(task.split(name).posts.values()) for name in task.spec.splits}
     posts["total"] = [post for own in posts.values() for post in own]
@@ -56,17 +54,3 @@ def post_statistics(task: Task[Any]) -> dict[str, dict[str, float]]:
             words = [word for post in own for word in getattr(post, part).split()]
             figures[name] |= {f"{part} length": len(words) / len(own), f"{part} vocabulary": len(set(words))}
     return figures
-
-
-def own_post(task: Task[Any], image: Path, caption: str, uses: Collection[str]) -> MuseItem:
-    """Return the item of a user's own post, for `isicbench sarcasm`."""
-    if not isinstance(task, MuseTask):
-        raise InputError(f"This system is for {task.name}, which has no posts. Try --system bart_context.")
-    if not image.is_file():
-        raise InputError(f"{image} is not a file. Name the post's image first, and then its caption in quotes.")
-    if not caption.strip():
-        raise InputError("The caption is empty. Give the post's text, in quotes.")
-    picture = Picture(image)
-    picture.open()
-    # Bytes that are not UTF-8 reach us as lone surrogates, which crash the tokenisers.
-    return MuseItem.of("post", picture, caption.encode(errors="replace").decode(), uses)

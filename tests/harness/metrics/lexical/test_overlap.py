@@ -15,11 +15,10 @@ import isicbench
 from helpers import EXAMPLE, cli, example_texts, values, write_jsonl
 from isicbench import load_task
 from isicbench.data.resources import wordnet_folder
-from isicbench.metrics.lexical.wordnet import load_wordnet
+from isicbench.metrics.lexical.meteor import load_wordnet
 from isicbench.metrics.neural.pos import synonym_overlap
 from isicbench.metrics.selection import select
-from isicbench.tasks.muse.more_files import Post
-from isicbench.tasks.muse.split import MuseSplit
+from isicbench.tasks.muse.split import MuseSplit, Post
 from isicbench.tasks.muse.tokens import tokenise
 
 

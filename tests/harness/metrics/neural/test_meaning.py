@@ -10,8 +10,8 @@ import isicbench
 from helpers import ROOT, cli, control_texts
 from isicbench import load_task, score_texts
 from isicbench.board.stored import StoredResult
-from isicbench.metrics.neural import inference, meaning_model
-from isicbench.metrics.neural.meaning import Meaning
+from isicbench.metrics.neural import inference
+from isicbench.metrics.neural.meaning import Meaning, verified_adapter
 
 CAPTIONS = ["I just love waiting two hours for a bus.", "Thanks for the lovely cold soup, waiter."]
 REFERENCES = ["the author hates waiting two hours for a bus.", "the author is angry at the waiter for the cold soup."]
@@ -64,10 +64,10 @@ def test_a_long_text_keeps_its_end_and_is_warned_of_and_cached(capsys, monkeypat
 
 
 def test_a_damaged_adapter_is_refused(monkeypatch):
-    Path("damaged").write_bytes(meaning_model.verified_adapter().read_bytes()[:-1])
-    monkeypatch.setattr(meaning_model, "ADAPTER", Path("damaged"))
+    Path("damaged").write_bytes(verified_adapter().read_bytes()[:-1])
+    monkeypatch.setattr("isicbench.metrics.neural.meaning.ADAPTER", Path("damaged"))
     with pytest.raises(isicbench.IsicbenchError, match="Install isicbench again"):
-        meaning_model.verified_adapter()
+        verified_adapter()
 
 
 @pytest.mark.slow

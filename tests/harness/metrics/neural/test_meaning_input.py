@@ -1,8 +1,7 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from isicbench.metrics.neural.meaning_input import plain_form
+from isicbench.metrics.neural.meaning import plain_form
 
 
 @pytest.mark.parametrize(

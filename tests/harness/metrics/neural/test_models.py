@@ -10,9 +10,8 @@ import isicbench
 from helpers import EXAMPLE, cli, control_texts, example_texts, needs_cuda, values, write_jsonl
 from isicbench import load_task
 from isicbench.metrics.neural import inference
-from isicbench.metrics.neural.bertscore import BertScore
+from isicbench.metrics.neural.embeddings import BertScore, SentBert
 from isicbench.metrics.neural.nli import Inference
-from isicbench.metrics.neural.sentbert import SentBert
 from isicbench.reports.papers import stored_controls
 from perf.stock import stock_bertscore
 

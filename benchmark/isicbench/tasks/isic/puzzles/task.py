@@ -1,22 +1,21 @@
 """Puzzles on the images and labels of another ISIC task, their source."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-import numpy as np
 from pydantic import Field
 
 from isicbench.data import prepared
 from isicbench.data.catalogue import TaskSpec
 from isicbench.errors import InputError
 from isicbench.support import console, files
-from isicbench.support.cache import Array, ArrayCache
+from isicbench.support.cache import cached_text
 from isicbench.support.settings import parse_settings
-from isicbench.tasks.base import Defaults, TaskFacts
+from isicbench.tasks.base import TaskFacts
 from isicbench.tasks.isic.language import Language, Question
 from isicbench.tasks.isic.puzzles import builder
 from isicbench.tasks.isic.puzzles.builder import Puzzle
@@ -76,9 +75,9 @@ class PuzzleTask(IsicTask):
         self.policy = PuzzleRanking(tracks_with_cells=("all",), side=spec.options["side"])
 
     @classmethod
-    def defaults(cls, spec: TaskSpec) -> Defaults:
+    def defaults(cls, spec: TaskSpec) -> dict[str, Any]:
         controls = [name for name, control in CONTROLS.items() if not control.runs_a_system]
-        return Defaults(["puzzles", "alignment"], controls, "solved")
+        return {"metrics": ["puzzles", "alignment"], "controls": controls, "ranking": "solved"}
 
     @property
     def asked_issues(self) -> Mapping[str, str]:
@@ -131,15 +130,14 @@ class PuzzleTask(IsicTask):
         return PuzzleSplit(self, name, puzzles, labelled.labels, self.asked_issues, self.twins)
 
     def _puzzles(self, labelled: IsicSplit) -> list[Puzzle]:
-        """They take seconds to build, so they are cached."""
+        """Build a split's puzzles. That takes seconds, so they are cached."""
         asked = self._count(labelled.name), self.spec.options["side"], labelled.name
         key = files.digest([asked, labelled.labels, self.language.claims_signature, self.has_captions()])
 
-        def compute(_: list[str]) -> Iterator[dict[str, Array]]:
-            yield {key: np.array(json.dumps([astuple(one) for one in self.build_puzzles(labelled)]).encode())}
+        def built() -> str:
+            return json.dumps([astuple(one) for one in self.build_puzzles(labelled)])
 
-        (stored,) = ArrayCache("puzzles", f"{self.signature},{builder.VERSION}").get_or_compute([key], compute)
-        rows = json.loads(stored.item())
+        rows = json.loads(cached_text("puzzles", f"{self.signature},{builder.VERSION}", key, built))
         return [Puzzle(issue, value, lead, tuple(cell), tuple(others)) for issue, value, lead, cell, others in rows]
 
     def build_puzzles(self, labelled: IsicSplit) -> list[Puzzle]:
@@ -170,7 +168,7 @@ class PuzzleTask(IsicTask):
     def facts(self) -> TaskFacts:
         return self.source.facts
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return self.source.folder
 

@@ -5,12 +5,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from isicbench.support import files
 from isicbench.tasks.isic.language import Claims, join_words
 from isicbench.tasks.isic.readers.attribution import target
-from isicbench.tasks.isic.readers.attribution.target import TargetReader
 from isicbench.tasks.isic.readers.bird_clauses import statements
 from isicbench.tasks.isic.readers.bird_lexicon import Lexicon
 from isicbench.tasks.isic.readers.window import WindowClassifier, part_and_aspect
@@ -27,8 +25,10 @@ class BirdLanguage:
         self.claims_signature += f"-target-{target.VERSION}"
         self._words = words["claims"]
         self._addressed = lru_cache(_CACHED_CAPTIONS)(WindowClassifier(words["window"], values).addressed)
-        self._reader = ClaimReader(words["claims"], values)
-        self._claims = lru_cache(_CACHED_CAPTIONS)(self._reader.claims)
+        self._values, self._lexicon = values, Lexicon(self._words)
+        nouns = (noun for own in self._words["parts"].values() for noun in own if not noun.endswith("ed"))
+        reader = target.TargetReader(self._read, nouns, "the bird", kinds=set(self._words["roles"]["kind"]))
+        self._claims = lru_cache(_CACHED_CAPTIONS)(reader.claims)
 
     def addressed(self, caption: str) -> frozenset[str]:
         return self._addressed(caption)
@@ -37,7 +37,7 @@ class BirdLanguage:
         return self._claims(caption)
 
     def names_part(self, caption: str) -> bool:
-        return bool(self._claims(caption)) or self._reader.names_part(caption)
+        return bool(self._claims(caption)) or any(word.parts for word in self._lexicon.words(caption))
 
     def part(self, issue: str) -> str:
         return part_and_aspect(issue)[0].rpartition("_")[2]  # the tail is one part
@@ -50,23 +50,9 @@ class BirdLanguage:
             phrases.append(f"{'an' if adjectives[0] in 'aeiou' else 'a'} {adjectives} {self._words['parts'][part][0]}")
         return f"this bird has {join_words(phrases)}" if phrases else "this is a bird"
 
-
-class ClaimReader:
-    def __init__(self, words: Mapping[str, Any], values: Mapping[str, Sequence[str]]) -> None:
-        self._values = values
-        self._lexicon = Lexicon(words)
-        nouns = (noun for own in words["parts"].values() for noun in own if not noun.endswith("ed"))
-        self._of_target = TargetReader(self._read, nouns, "the bird", kinds=set(words["roles"]["kind"]))
-
-    def claims(self, caption: str) -> Claims:
-        return self._of_target.claims(caption)
-
     def _read(self, text: str) -> Claims:
         found = defaultdict(set)
         for part, aspect, value in statements(self._lexicon.words(text)):
             if value in self._values.get(issue := f"has_{part}_{aspect}", ()):
                 found[issue].add(value)
         return {issue: frozenset(values) for issue, values in found.items()}
-
-    def names_part(self, caption: str) -> bool:
-        return any(word.parts for word in self._lexicon.words(caption))

@@ -8,17 +8,10 @@ from functools import lru_cache
 from isicbench.errors import InputError
 from isicbench.support import console, files
 from isicbench.tasks.isic.language import Claims, join_words
+from isicbench.tasks.isic.readers import table_clauses
 from isicbench.tasks.isic.readers.attribution import target
 from isicbench.tasks.isic.readers.phrases import Phrases, singular, spelling, words_of
-from isicbench.tasks.isic.readers.table_clauses import (
-    CONJUNCTION,
-    FUNCTION_WORD,
-    NEGATION,
-    Claim,
-    Mention,
-    mentions,
-    stem,
-)
+from isicbench.tasks.isic.readers.table_clauses import Claim, Mention, mentions, stem
 from isicbench.tasks.isic.readers.yes_no import Attribute
 
 _VERSION = 3
@@ -152,7 +145,7 @@ class TableLanguage:
 
 
 def _topic(issue: str) -> list[str]:
-    skipped = (FUNCTION_WORD, CONJUNCTION, NEGATION)
+    skipped = (table_clauses.FUNCTION_WORD, table_clauses.CONJUNCTION, table_clauses.NEGATION)
     return [word for word, _ in words_of(issue) if not any(pattern.fullmatch(word) for pattern in skipped)]
 
 

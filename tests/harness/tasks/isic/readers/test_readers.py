@@ -2,8 +2,7 @@ import tomllib
 from unittest import mock
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import isicbench
 from helpers import CASES, ROOT, values
@@ -158,7 +157,7 @@ def test_a_later_sentence_changes_no_earlier_claim(words):
 
 @given(st.lists(st.sampled_from([word for word in KNOWN_WORDS if len(word) < 8]) | st.sampled_from(["red", "wings"])))
 def test_the_fast_path_for_plain_captions_changes_no_claim(words):
-    caption, read = " ".join(words), BIRDS._reader.claims
+    caption, read = " ".join(words), BIRDS._claims.__wrapped__  # without its cache
     with mock.patch.object(target, "is_plain", lambda _: False):
         slow = read(caption)
     assert read(caption) == slow

@@ -103,7 +103,7 @@ _HEADING_OF_OTHERS = re.compile(
 
 
 class Referents:
-    """Finds those of one caption."""
+    """Finds the referents in one caption."""
 
     def __init__(self, caption: str, kinds: Collection[str], vocabulary: Collection[str]) -> None:
         """A phrase in the task's own `vocabulary`, as "females" or "group b" may be, is left to its reader."""

@@ -1,22 +1,73 @@
-"""`isicbench data prepare` and `isicbench data export`."""
+"""The commands for tasks: `tasks`, `new-task`, `data prepare` and `data export`."""
 
 import json
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
+import isicbench
 from isicbench.cli import options
-from isicbench.support import console
-
-if TYPE_CHECKING:
-    from isicbench.tasks import Split
+from isicbench.cli.group import main
+from isicbench.errors import InputError, MissingResource
+from isicbench.support import console, outputs
 
 _EXPORT = {"command": "data export"}  # it holds no work, so any later export may replace it
 
 
-@click.group()
+@main.command()
+@options.as_json
+def tasks(as_json: bool) -> None:
+    """List the tasks, and what is ready.
+
+    \b
+      isicbench tasks --json
+    """
+    from isicbench.tasks import all_tasks
+
+    listed = {task.name: _task_state(task) for task in all_tasks()}
+    if as_json:
+        options.echo_json(listed)
+        return
+    indent = max(map(len, listed)) + 2
+    for name, state in listed.items():
+        size = f"{state['test_items']:,} test items" if state["test_items"] else "items from the files given"
+        click.echo(f"{name:<{indent}}{state['title']}; {size}")
+        ready = "ready" if state["can_run"] else "ready to score; no images" if state["can_score"] else "not ready"
+        click.echo(f"{'':<{indent}}{ready}" + ("" if state["can_run"] else f": isicbench data prepare {name}"))
+
+
+def _task_state(task: "isicbench.Task") -> dict[str, Any]:
+    return {
+        "title": task.spec.title,
+        "kind": task.kind,
+        "test_items": task.spec.splits["test"].items,
+        "can_score": task.can_score(),
+        "can_run": task.can_run(),
+    }
+
+
+@main.command("new-task")
+@click.argument("folder", type=Path)
+@click.option("--kind", help="isic (the default) or explanation.")
+def new_task(folder: Path, kind: str | None) -> None:
+    """Write a working task to start from, with made-up tables and drawn images.
+
+    \b
+      isicbench new-task my-task && isicbench data prepare my-task
+    """
+    from isicbench.tasks.new_task import write_task
+
+    write_task(folder.expanduser(), kind)
+    quoted, name = shlex.quote(str(folder)), isicbench.load_task(folder).name
+    steps = f"Replace its tables and images, and check them with: isicbench data prepare {quoted}"
+    click.echo(console.printable(f"Wrote the task {name} to {folder}. {steps}"))
+    click.echo(console.printable(f"Other commands take it as --task {quoted}"))
+
+
+@main.group()
 def data() -> None:
     """Get a task's data, or export its inputs."""
 
@@ -39,10 +90,9 @@ def prepare(
       isicbench data prepare isic-vqa --set table=mine.csv --set min_cell=2
     """
     from isicbench.metrics.selection import select
-    from isicbench.tasks import load_task
     from isicbench.tasks.manifest import write_pins
 
-    task = load_task(task_name).with_settings(settings)
+    task = isicbench.load_task(task_name).with_settings(settings)
     origin = origin and origin.expanduser()
     task.prepare(origin, images=not no_images)
     for name in task.spec.splits:
@@ -76,12 +126,9 @@ def export(task_name: str, split: str, out: Path, force: bool, sealed: bool, use
       isicbench data export muse --split test --out inputs.jsonl
       isicbench data export isic-cub50 --sealed --uses image,issue-name --out inputs.jsonl
     """
-    from isicbench.errors import InputError, MissingResource
     from isicbench.submissions.submission import json_lines
-    from isicbench.support import outputs
-    from isicbench.tasks import load_task
 
-    task, inputs = load_task(task_name), [name for names in uses for name in names.replace(",", " ").split()]
+    task, inputs = isicbench.load_task(task_name), [name for names in uses for name in names.replace(",", " ").split()]
     if sealed != bool(inputs):
         raise InputError(f"--sealed and --uses go together. The inputs of {task.name} are {', '.join(task.inputs)}.")
     frozen = task.split(split)
@@ -97,10 +144,9 @@ def export(task_name: str, split: str, out: Path, force: bool, sealed: bool, use
         console.warn(str(error))
 
 
-def _export_sealed(split: "Split", uses: list[str], out: Path, force: bool) -> None:
+def _export_sealed(split: "isicbench.Split", uses: list[str], out: Path, force: bool) -> None:
     from isicbench.running.runner import available_items
     from isicbench.submissions.submission import FORMAT, json_lines
-    from isicbench.support import outputs
     from isicbench.tasks.item import pictures_of
     from isicbench.tasks.sealing import export_sealed
 
