@@ -52,6 +52,34 @@ def test_the_page_runs_from_an_installed_wheel_and_changes_no_file_of_the_packag
     assert values(isicbench.score("runs/incremental.jsonl", partial=True))["resolution"] > 25
 
 
+OWN_KIND = """
+from dataclasses import dataclass
+from isicbench import FolderTask, Item, Paper, Split
+
+@dataclass(frozen=True)
+class Riddle(Item):
+    riddle: str | None
+
+class Riddles(Split):
+    def references(self, item): return [self.task.table(self.name).read_text()]
+    def answer_key(self, item): return {"answer": self.references(item)[0]}
+    def frozen_content(self): return [self.answer_key(item) for item in self.ids]
+    def items(self, uses): return [Riddle(item, None, "what is it?") for item in self.ids]
+    def export(self): return [{"id": item} for item in self.ids]
+
+class Mine(FolderTask):
+    kind, inputs, paper = "riddles", ("riddle",), Paper("Nobody", 2000, "Riddles", "https://example.invalid")
+    def _build(self, name): return Riddles(self, name, {"one": ["one"]})
+"""
+
+
+def test_a_kind_of_task_of_ones_own_needs_only_the_public_names():
+    files.write_bytes(Path("own/task.py"), OWN_KIND.encode())
+    Path("own/task.toml").write_text('entry = "task:Mine"\nsplits = { test = "answer.txt" }')
+    Path("own/answer.txt").write_text("a red door")
+    assert values(isicbench.score({"one": "a red roof"}, "own", metrics="rouge1")) == {"rouge1": pytest.approx(200 / 3)}
+
+
 @pytest.fixture
 def package(monkeypatch):
     """The page's task and metric, installed as its last block says."""

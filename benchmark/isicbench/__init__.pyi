@@ -16,8 +16,7 @@ from .running.system import Context as Context, System as System
 from .scoring.comparison import Comparison as Comparison
 from .scoring.results import Result as Result
 from .tasks import load_task as load_task
-from .tasks.base import Split as Split, Task as Task
-from .tasks.description import Paper as Paper
+from .tasks.base import Paper as Paper, Split as Split, Task as Task
 from .tasks.folder import FolderTask as FolderTask
 from .tasks.isic.labelled import LabelledData as LabelledData
 from .tasks.isic.language import Language as Language

@@ -22,6 +22,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 import isicbench
+import isicbench_systems
 from isicbench.cli import main
 from isicbench.support import paths
 
@@ -29,6 +30,7 @@ ROOT = Path(__file__).resolve().parents[2]
 # What the user docs import, by the path that they show.
 IMPORTED = {
     "isicbench": " ".join(isicbench.__all__),
+    "isicbench_systems": " ".join(isicbench_systems.__all__),
     "isicbench.hf": "load_dataset MUSE_METRICS",
     "isicbench.workers": "rank count",
     "isicbench.running.chat": "Chat",

@@ -19,7 +19,7 @@ runs:
           ~/.cache/huggingface
           ~/.cache/isicbench/data
           ~/.cache/isicbench/resources
-        key: labels-${{ hashFiles('tasks.toml', 'benchmark/isicbench/data/*.py', 'benchmark/isicbench/metrics/muse/*.py') }}
+        key: labels-${{ hashFiles('tasks.toml', 'benchmark/isicbench/data/*.py', 'benchmark/isicbench/metrics/neural/*.py') }}
     # The default build of torch for Linux brings several gigabytes of CUDA libraries.
     - shell: bash
       run: |

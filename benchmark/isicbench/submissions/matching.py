@@ -114,7 +114,7 @@ def _warnings(submission: Submission) -> Iterator[str]:
     if blank := sum(not text.strip() for text in submission.texts.values()):
         yield f"{blank:,} of {len(submission.texts):,} texts are empty. They stay in the means and score 0."
     if strange := [name for name in submission.header.uses or () if name not in split.task.inputs]:
-        yield f"`uses` names {console.shorten(', '.join(strange))}; the task's inputs are {', '.join(split.task.inputs)}."
+        yield f"`uses` names {console.shorten(', '.join(strange))}; the task has {', '.join(split.task.inputs)}."
     if not split.digest.startswith(submission.header.split_digest):
         yield f"it was made on another copy of {split.task.name} than the prepared one, digest {split.digest[:12]}."
     yield from model_output.leftovers(submission.texts.values())

@@ -1,4 +1,4 @@
-"""A task's data: its frozen splits, their gold, and the inputs that a system may see."""
+"""What a task's class implements: its frozen splits with their gold, and its description."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar, Generic, NamedTuple
 
 from typing_extensions import TypeVar
 
@@ -16,7 +16,6 @@ from isicbench.data.pictures import Picture
 from isicbench.errors import InputError, unknown
 from isicbench.support import console, files, paths
 from isicbench.tasks.corpus import Corpus
-from isicbench.tasks.description import TaskDescription
 from isicbench.tasks.images import ImageFolder
 from isicbench.tasks.item import Item, Setting, unit_of
 from isicbench.tasks.ranking import RankingPolicy
@@ -127,7 +126,27 @@ class TaskFacts:
     image_side: int | None = None  # in pixels, where all images have one size
 
 
+class Paper(NamedTuple):
+    authors: str
+    year: int
+    title: str
+    url: str
+
+
+class TaskDescription:
+    """What the site says of a task."""
+
+    purpose: ClassVar[str] = ""  # what a system must do, in a sentence
+    terms: ClassVar[str] = ""  # a few sentences for its pages, which define the words that they use
+    about_inputs: ClassVar[Mapping[str, str]] = {}  # what each input holds
+    usual_inputs: ClassVar[tuple[str, ...]] = ()  # what a prompted model gets, in the site's steps for submitting
+    paper: ClassVar[Paper | None] = None  # the one that introduced its kind
+    introduction: ClassVar[Path | None] = None  # a template that introduces its kind on the site's front page
+
+
 class Task(TaskDescription, ABC, Generic[SplitT]):
+    """A task's data. Its prose is a `TaskDescription`, and `policy` says which entries are ranked."""
+
     kind: ClassVar[str] = "other"
     inputs: ClassVar[tuple[str, ...]]  # what `uses` may name
     text_inputs: ClassVar[tuple[str, ...]] = ()  # those of them that need no image

@@ -23,7 +23,7 @@ from isicbench_systems.training.trained_system import TrainedSystem
 _ENCODERS = {"dinov2": (DINOV2_GRID, 384), "vgg19": (VGG19_GRID, 512)}  # with their channels
 FEW_POSTS = 200  # a smaller train split gets more epochs, of smaller batches
 _DECODING = ("beams", "max_tokens", "posts_at_once")  # the settings that the weights do not depend on
-RecipeVersion = Annotated[int, Field(ge=1, le=2)]  # 1 is the first release's, and finds the weights trained with it
+RecipeVersion = Annotated[int, Field(ge=1, le=2)]  # stored weights may need recipe 1
 
 
 @dataclass(frozen=True, kw_only=True)

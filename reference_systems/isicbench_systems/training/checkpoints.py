@@ -46,7 +46,7 @@ def load_record(path: Path) -> dict[str, Any]:
 
 
 def _read_metadata(path: Path) -> tuple[dict[str, Any], int | None]:
-    """The record, and the checksum. Files of the first release have none."""
+    """Return the record and the checksum, which older files lack."""
     try:
         with safe_open(path, "pt") as file:
             record: dict[str, Any] = json.loads(file.metadata()["isicbench"])

@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-import isicbench
 from helpers import EXAMPLE, cli
 from isicbench.support import paths
 
@@ -50,7 +49,3 @@ def test_metrics_are_chosen_by_name_family_or_group():
     assert names("rougeL, bleu") == ["bleu1", "bleu2", "bleu3", "bleu4", "rougeL"]
     assert len(names("lexical")) == 24
     assert "Did you mean rougeL?" in cli("score", EXAMPLE, "--metrics", "rougel", status=2).stderr
-
-
-def test_every_public_name_exists():
-    assert all(callable(getattr(isicbench, name)) for name in isicbench.__all__)

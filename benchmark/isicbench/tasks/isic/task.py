@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from isicbench.tasks.description import Paper
+from isicbench.tasks.base import Paper
 from isicbench.tasks.isic.controls import CONTROLS
 from isicbench.tasks.isic.issues import IssueTask
 from isicbench.tasks.isic.split import POOL_SIZE, IsicSplit

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import ClassVar
 
-from isicbench.tasks.base import Task
-from isicbench.tasks.description import Paper
+from isicbench.tasks.base import Paper, Task
 from isicbench.tasks.muse.controls import CONTROLS
 from isicbench.tasks.muse.split import MuseSplit
 

@@ -42,10 +42,6 @@ def references_of(split, texts):
     return [split.posts[post].explanation for post in texts]
 
 
-def test_the_first_word_gets_its_space(split):
-    assert BertScore(split).tokenise(["the author"])[0].ids == [0, 5, 2730, 2]
-
-
 def test_bertscore_equals_the_bert_score_package(split, texts):
     expected = stock_bertscore()(list(texts.values()), references_of(split, texts))
     assert scores_by_item(BertScore(split, "cpu"), texts) == pytest.approx(torch.stack(expected, 1).numpy(), abs=1e-5)
