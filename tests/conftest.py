@@ -14,6 +14,7 @@ from hypothesis import settings
 from helpers import cli, fetch_from
 from isicbench import load_task
 from isicbench.data import download
+from isicbench.running import importing
 from isicbench.support import paths
 from upstream import serving_upstream
 
@@ -52,6 +53,15 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setattr(download, "RETRY_PAUSES", (0, 0))
     monkeypatch.setattr(download, "_fetch", fetch_from("http://127.0.0.1:", download._fetch))
     return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True)
+def forget_systems():
+    """As a new process would. Otherwise one test's helper modules would send later tests' runs to a subprocess."""
+    yield
+    for name in (name for modules in importing._imported.values() for name in modules):
+        sys.modules.pop(name, None)
+    importing._imported.clear()
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
-from .api.run import Run as Run, run as run, train as train
+from .api.run import Run as Run, run as run, sweep as sweep, train as train
 from .api.score import compare as compare, score as score, validate as validate
 from .api.score_texts import TextScores as TextScores, score_texts as score_texts
-from .api.sweep import sweep as sweep
 from .api.table import Table as Table, table as table
 from .data.pictures import Picture as Picture
 from .errors import (

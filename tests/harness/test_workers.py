@@ -34,8 +34,8 @@ TRAINING = """
 import sys, torch
 from pathlib import Path
 from isicbench import workers
-from isicbench_systems import checkpoints
-from isicbench_systems.training import Objective, Schedule, fit
+from isicbench_systems.training import checkpoints
+from isicbench_systems.training.loop import Objective, Schedule, fit
 
 exec(Path("models.py").read_text())
 for name, layers in LAYERS.items():

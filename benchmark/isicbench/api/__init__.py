@@ -1,1 +1,1 @@
-"""The Python API, with a module for each command. The command line is a thin layer over it."""
+"""The Python API. The command line is a thin layer over it."""

@@ -115,9 +115,8 @@ def table(
     given, runs = _runs_in(systems, baseline), []
     loaded = load_submissions([one for _, one in given], task, split, partial, Fields(id_field, text_field, order))
     for (name, predictions), submission in zip(given, loaded, strict=True):
-        runs.append(
-            SystemRun(submission, Path(predictions) if isinstance(predictions, str | os.PathLike) else None, name)
-        )
+        file = Path(predictions) if isinstance(predictions, str | os.PathLike) else None
+        runs.append(SystemRun(submission, file, name))
         check_pair(runs[0].submission, runs[-1].submission)
     grouped = group_runs(runs)
     baseline = baseline and _baseline_name(baseline, grouped)

@@ -107,9 +107,8 @@ def _recompute(board: Board, task: Task, findings: Findings, full: bool, device:
                     source = sources[stored.file]
                     fresh = score_file(source, source.submission([task]), metrics, device, None, [stored])
                 else:
-                    fresh = score_stored_control(
-                        control_submission(task.split("test"), stored.slug), metrics, device, None
-                    )
+                    texts = control_submission(task.split("test"), stored.slug)
+                    fresh = score_stored_control(texts, metrics, device, None)
                 if moved := list(_movements(stored, fresh, lexical.names)):
                     raise Regression("; ".join(moved[:8]) + (f"; and {len(moved) - 8} more" if moved[8:] else ""))
                 findings.passed.append(f"{label}: {len(fresh.result.scores)} scores are as stored")

@@ -19,9 +19,8 @@ _LOOK_ALIKES = str.maketrans("АВЕКМНОРСТХІЈЅаеорсухіјѕһ
 def appearances(name: str) -> set[str]:
     """Return a name's forms without case, invisible characters and look-alike letters. A blank name has none."""
     plain = _BLANK.sub("", unicodedata.normalize("NFKC", name))
-    visible = "".join(
-        letter for letter in plain if letter.isspace() or unicodedata.category(letter) not in ("Cf", "Cc")
-    )
+    drawn = (letter for letter in plain if letter.isspace() or unicodedata.category(letter) not in ("Cf", "Cc"))
+    visible = "".join(drawn)
     if all(letter.isspace() or unicodedata.category(letter).startswith("M") for letter in visible):
         return set()
     latin = visible.translate(_LOOK_ALIKES)

@@ -80,8 +80,7 @@ class StoredResult:
             if "file" not in content:
                 return cls(result)
             items = from_fields(ItemScores, json.loads(zlib.decompress(base64.b64decode(content["per_item"]))))
-            return cls(
-                result, content["file"], content["digest"], items, **{key: content.get(key) for key in _OPTIONAL}
-            )
+            optional = {key: content.get(key) for key in _OPTIONAL}
+            return cls(result, content["file"], content["digest"], items, **optional)
         except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
             raise DamagedResult(f"{path} was edited by hand, or is damaged.") from error

@@ -24,10 +24,10 @@ from isicbench.tasks import Split
 def score_file(
     source: SubmissionFile,
     submission: Submission,
-    metrics: str,
-    device: str,
-    earlier: StoredResult | None,
-    history: Iterable[StoredResult],
+    metrics: str = "all",
+    device: str = "auto",
+    earlier: StoredResult | None = None,
+    history: Iterable[StoredResult] = (),
 ) -> StoredResult:
     """Score a submission for storing. `history` may show which table the texts were made for.
 

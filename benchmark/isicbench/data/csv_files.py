@@ -123,7 +123,7 @@ def read_records(path: Path, required: Sequence[Sequence[str]], text: str = "") 
         top = text.strip().partition("\n")[0][:80]
         raise InputError(
             f"{path} has no header that names the columns {wanted}, once each; it starts with `{top}`. "
-            f"Give it those columns, and a row for each {required[-1][0]}."
+            f"Save it as UTF-8 with those columns, and a row for each {required[-1][0]}."
         )
     columns = keys(layout.columns)
     columns = [f"{name} {place}" if name in columns[:place] else name for place, name in enumerate(columns)]

@@ -163,9 +163,8 @@ def _on_8_bits(image: Image.Image, bits: int | None, label: str) -> Image.Image:
     if not 0 <= low <= high <= white:
         fault = f"has levels from {low:g} to {high:g}, so it is not known which are black and white"
     elif not is_declared and 0 < high / white * 255 < _NEARLY_BLACK:
-        fault = (
-            f"uses only {high / white:.1%} of its range of levels, as 12 bits in a 16-bit file do, and would be black"
-        )
+        share = f"{high / white:.1%} of its range of levels"
+        fault = f"uses only {share}, as 12 bits in a 16-bit file do, and would be black"
     elif is_float:
         return image.point(lambda level: level * 255 + 0.5) if white == 1 else image
     else:

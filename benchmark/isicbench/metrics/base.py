@@ -112,19 +112,34 @@ class Metric(ABC, Generic[SplitT]):
         return ",".join([f"v{self.version}", *self.depends_on(), *signing.signature(type(self))])
 
 
-class ItemMetric(Metric[SplitT]):
-    """The simplest kind: each score is the mean of the items' own."""
+class MeanMetric(Metric[SplitT]):
+    """Its scores are the means of its first columns. The last column counts the items."""
+
+    scale: ClassVar[float] = 100.0
+
+    @abstractmethod
+    def item_rows(self, texts: Mapping[str, str]) -> Floats:
+        """A row for each of `texts`."""
+
+    def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
+        items = items_of(self.split, units, texts)
+        return sum_by_unit(self.split, units, items, self.item_rows({item: texts[item] for item in items}))
+
+    def reduce(self, sums: Floats) -> Mapping[str, Floats]:
+        return {name: self.scale * ratio(sums[..., column], sums[..., -1]) for column, name in enumerate(self.names)}
+
+
+class ItemMetric(MeanMetric[SplitT]):
+    """The simplest kind: it scores one item at a time."""
+
+    scale = 1.0
 
     @abstractmethod
     def score_item(self, item: str, text: str) -> Sequence[float] | Mapping[str, float]:
         """One number for each of `columns`, in order or by name."""
 
-    def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
-        items = items_of(self.split, units, texts)
-        return sum_by_unit(self.split, units, items, np.array([_item_row(self, item, texts[item]) for item in items]))
-
-    def reduce(self, sums: Floats) -> Mapping[str, Floats]:
-        return {name: ratio(sums[..., column], sums[..., -1]) for column, name in enumerate(self.names)}
+    def item_rows(self, texts: Mapping[str, str]) -> Floats:
+        return np.array([_item_row(self, item, text) for item, text in texts.items()])
 
 
 def _item_row(metric: ItemMetric, item: str, text: str) -> Floats:

@@ -11,7 +11,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from isicbench.data.resources import checksum
-from isicbench.metrics.base import Floats, Metric, items_of, ratio, sum_by_unit
+from isicbench.metrics.base import Floats, MeanMetric, Metric
 from isicbench.metrics.columns import Section
 from isicbench.support import files
 from isicbench.support.cache import Array, ArrayCache
@@ -61,24 +61,11 @@ class Pair(NamedTuple):
 Rows = Mapping[Pair, Sequence[float]]
 
 
-class MeanMetric(TextMetric):
-    """Its scores are the means of its first columns. The last column counts the items."""
-
-    scale: ClassVar[float] = 100.0
-
-    @abstractmethod
-    def item_rows(self, texts: Mapping[str, str]) -> Floats:
-        """A row for each of `texts`."""
-
-    def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
-        items = items_of(self.split, units, texts)
-        return sum_by_unit(self.split, units, items, self.item_rows({item: texts[item] for item in items}))
-
-    def reduce(self, sums: Floats) -> Mapping[str, Floats]:
-        return {name: self.scale * ratio(sums[..., column], sums[..., -1]) for column, name in enumerate(self.names)}
+class TextMeanMetric(TextMetric, MeanMetric[Corpus]):
+    """A text metric whose scores are means over the items."""
 
 
-class PairMetric(MeanMetric):
+class PairMetric(TextMeanMetric):
     """A metric whose row depends on the prediction and the reference alone."""
 
     libraries: ClassVar[tuple[str, ...]]  # an upgrade of one of these starts a fresh cache

@@ -27,9 +27,8 @@ def write_items(path: Path, submission: Submission, records: Sequence[Mapping[st
         flat = [{name: _cell(value) for name, value in record.items()} for record in records]
         content = as_csv(flat, delimiter).encode("utf-8-sig")  # with a BOM, so that a spreadsheet reads UTF-8
     else:
-        content = (
-            json.dumps(records, indent=1).encode() if path.suffix.lower() == ".json" else json_lines(path, records)
-        )
+        is_array = path.suffix.lower() == ".json"
+        content = json.dumps(records, indent=1).encode() if is_array else json_lines(path, records)
     outputs.write(path, content, _made_by(submission), force=force)
     console.note(f"Wrote {console.counted(len(records), 'item')} to {path}.")
 

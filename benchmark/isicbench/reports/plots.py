@@ -83,9 +83,8 @@ def plot_trade_off(table: ScoreTable, path: Path, per_line: int, *, force: bool)
             for row, x, y in zip(rows, xs, ys, strict=True):
                 faint = {"color": line.get_color(), "alpha": 0.3, "linewidth": 1}
                 axes.plot([x["low"], x["high"]], [y["value"]] * 2, [x["value"]] * 2, [y["low"], y["high"]], **faint)
-                axes.annotate(
-                    _label(row.system), (x["value"], y["value"]), (4, 4), textcoords="offset points", fontsize=8
-                )
+                point = x["value"], y["value"]
+                axes.annotate(_label(row.system), point, (4, 4), textcoords="offset points", fontsize=8)
         axes.set(xlabel=along.title, ylabel=up.title)
         axes.set_title(f"{table.task} {table.split}, with 95% intervals", fontsize=9)
         axes.margins(0.12)

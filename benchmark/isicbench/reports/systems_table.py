@@ -79,9 +79,8 @@ def _cell(table: ScoreTable, row: Row, subset: str, score: Score) -> str:
     figures = row.figures(subset, score.name)
     sd = "" if figures["sd"] is None else score.format(figures["sd"])
     is_significant = figures["corrected_p"] is not None and figures["corrected_p"] < LEVEL
-    return Cell.of(
-        row.cell(subset, score), sd, is_best=table.is_best(row, subset, score.name), is_significant=is_significant
-    )
+    is_best = table.is_best(row, subset, score.name)
+    return Cell.of(row.cell(subset, score), sd, is_best=is_best, is_significant=is_significant)
 
 
 def _legend(table: ScoreTable, best: str) -> Iterator[str]:

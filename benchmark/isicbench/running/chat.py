@@ -8,9 +8,8 @@ from typing import Any
 
 from isicbench import workers
 from isicbench.running.endpoint.asking import Asker
-from isicbench.running.endpoint.client import ChatSettings, Endpoint
+from isicbench.running.endpoint.client import DEFAULTS, ChatSettings, Endpoint, body_of
 from isicbench.running.endpoint.replies import ReplyStore
-from isicbench.running.endpoint.request_body import DEFAULTS, body_of
 from isicbench.running.prompting.conversation import Messages, request_json
 from isicbench.running.prompting.prompted_system import PromptedSystem
 from isicbench.running.system import Context

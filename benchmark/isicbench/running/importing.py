@@ -1,15 +1,14 @@
-"""Importing a system's class, and tracking the code that it imports from outside its folder and the libraries."""
+"""Importing a system's class, and tracking the user's modules that it imports."""
 
 import pkgutil
 import re
 import site
 import sys
 import sysconfig
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
-from importlib import invalidate_caches, reload
+from importlib import invalidate_caches
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -19,15 +18,17 @@ from isicbench.running.sources import fingerprint, fingerprints
 from isicbench.running.system import System
 from isicbench.running.system_folder import SystemFolder
 from isicbench.user_code import signing
-from isicbench.user_code.loading import system_package
+from isicbench.user_code.loading import package_for
 
+_PREFIX = "_isicbench_system_"
+_INSTALLED = sysconfig.get_path("stdlib"), *site.getsitepackages()
 # Ours, a task's or a metric's file, the caller's script, and what torch generates in a temporary folder.
 _UNTRACKED_MODULES = re.compile(r"(isicbench|isicbench_systems|__main__|torch)\b|_isicbench_file_|_remote_module")
 
 # By a system's folder: each module's file, with its fingerprint when it was imported. Python imports a module once, so
 # this lasts as long as the process.
 _imported: dict[Path, dict[str, tuple[Path, str]]] = defaultdict(dict)
-_reloads: Counter[Path] = Counter()
+_on_path: set[str] = set()  # the systems' folders that we have put on sys.path
 
 
 class Imports:
@@ -36,19 +37,8 @@ class Imports:
         self._seen: set[str] = set()
 
     def fingerprints(self) -> dict[str, str]:
-        """Return the modules' fingerprints, by each file's absolute path."""
-        return {str(file): found for file, found in self._modules.values()}
-
-    def reload_if_edited(self) -> int:
-        """After an edit of any of the modules, reload them all. Return how often that has happened."""
-        if any(fingerprint(file) != found for file, found in self._modules.values()):
-            kept = {name: file for name, (file, _) in self._modules.items() if file.is_file()}
-            for name in [name for name in sys.modules if name in kept]:  # each comes after those that it imports
-                reload(sys.modules[name])
-            self._modules.clear()
-            self._modules |= {name: (file, fingerprint(file)) for name, file in kept.items()}
-            _reloads[self._place] += 1
-        return _reloads[self._place]
+        """Return the fingerprints of the modules from outside the system's folder, by each file's absolute path."""
+        return {str(file): found for file, found in self._modules.values() if not file.is_relative_to(self._place)}
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -67,7 +57,7 @@ class Imports:
             if name in seen or not (file := _own_file(name)):
                 continue
             seen.add(name)
-            if not file.is_relative_to(self._place):
+            if not name.startswith(_PREFIX):
                 self._modules.setdefault(name, (file, fingerprint(file)))
             for value in list(vars(sys.modules[name]).values()):
                 if issubclass(type(value), ModuleType | type | FunctionType):
@@ -79,26 +69,39 @@ def _own_file(name: str) -> Path | None:
     file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
     if not isinstance(file, str) or _UNTRACKED_MODULES.match(name):
         return None
-    is_installed = file.startswith(_installed_folders()) or signing.is_installed(Path(file))
+    is_installed = file.startswith(_INSTALLED) or signing.is_installed(Path(file))
     return None if is_installed or not Path(file).is_file() else Path(file).resolve()
 
 
-@cache
-def _installed_folders() -> tuple[str, ...]:
-    return sysconfig.get_path("stdlib"), *site.getsitepackages()
+def needs_new_process(folder: SystemFolder) -> bool:
+    """Return whether this process has imported a module that is edited since, or that another system's folder holds."""
+    if folder.manifest.command or (folder.manifest.entry or "").startswith(("isicbench.", "isicbench_systems.")):
+        return False
+    return any(
+        fingerprint(file) != found or (place != folder.place and file.is_relative_to(place))
+        for place, modules in _imported.items()
+        for file, found in modules.values()
+    )
+
+
+def path_without_systems() -> list[str]:
+    """Return `sys.path` without the systems' folders, and the subfolders that they have added."""
+    return [entry for entry in sys.path if not any(map(Path(entry).resolve().is_relative_to, _on_path))]
 
 
 def entry_class(folder: SystemFolder, imports: Imports) -> type[System]:
     """Import it from the system's own folder, or else from what is installed."""
     name, before = folder.manifest.entry or "", sys.dont_write_bytecode
     invalidate_caches()
-    is_own = bool(PathFinder.find_spec(re.split("[.:]", name)[0], [str(folder.place)]))
-    sys.dont_write_bytecode = before or is_own  # bytecode is keyed on size and second, and can miss a quick edit
+    if PathFinder.find_spec(re.split("[.:]", name)[0], [place := str(folder.place)]):
+        # The entry's module gets a package for each version, so that two systems may both have a system.py.
+        code = {file: digest for file, digest in fingerprints(folder).items() if file.endswith(".py")}
+        name = f"{package_for(_PREFIX, folder.place, code)}.{name}"
+        # Its neighbours are found on sys.path. The folder comes last, so that it hides no library.
+        _on_path.update({place} - {*sys.path})
+        sys.path[:] = list(dict.fromkeys([*(one for one in sys.path if one not in _on_path), place]))
+        sys.dont_write_bytecode = True  # bytecode is keyed on size and second, and can miss a quick edit
     try:
-        reloads = imports.reload_if_edited()
-        if is_own:
-            code = {file: digest for file, digest in fingerprints(folder).items() if file.endswith(".py")}
-            name = f"{system_package(folder.place, [code, reloads])}.{name}"
         entry = pkgutil.resolve_name(name)
     except (ImportError, AttributeError) as error:
         raise InputError(

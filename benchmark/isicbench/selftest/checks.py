@@ -96,9 +96,8 @@ def measure(timing: Timing, setup: Setup) -> Finding:
             timed = timing.measure(replace(setup, precision="auto"))
     except Exception as error:
         return Finding(timing.name, device.type, "", False, _crash(error))
-    return Finding(
-        timing.name, device.type, timed.precision, True, timed.detail, timed.seconds, _peak_gigabytes(device)
-    )
+    peak = _peak_gigabytes(device)
+    return Finding(timing.name, device.type, timed.precision, True, timed.detail, timed.seconds, peak)
 
 
 def _compare(found: Outcome, expected: Outcome, tolerance: float, source: str) -> tuple[bool, str]:

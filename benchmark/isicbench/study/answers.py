@@ -46,9 +46,8 @@ def read_ratings(key: Key, paths: Sequence[Path], *, partial: bool = False) -> l
     ratings = _latest(found, problems)
     if missing := [trial for trial in key.trials if trial.id not in ratings]:
         by_rater = [f"{count} from {rater}" for rater, count in Counter(trial.rater for trial in missing).items()]
-        report = (
-            f"{len(missing):,} of {len(trials):,} answers are missing: {console.shorten(', '.join(by_rater), 400)}."
-        )
+        raters = console.shorten(", ".join(by_rater), 400)
+        report = f"{len(missing):,} of {len(trials):,} answers are missing: {raters}."
         if partial and ratings:
             console.warn(report)
         else:

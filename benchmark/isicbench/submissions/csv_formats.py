@@ -52,9 +52,8 @@ def _other_layout(text: str, parsed: ParsedFile) -> Layout | None:
             cells = next(csv.reader((line for _, line in top), delimiter=delimiter))
             count = len(cells) - (len(cells) in (3, 5) and not cells[-1])  # a delimiter may end each line
             if count > 1 and _LOOKS_LIKE_ID.fullmatch(cells[0].strip()):
-                found.append(
-                    Layout(delimiter, ["id", "text"] if count == 2 else list(map(str, range(1, count + 1))), 0)
-                )
+                columns = ["id", "text"] if count == 2 else list(map(str, range(1, count + 1)))
+                found.append(Layout(delimiter, columns, 0))
 
     def is_header(cells: list[str]) -> bool:
         return len(cells) > 1 and all(_COLUMN_NAME.fullmatch(cell.strip()) for cell in cells)

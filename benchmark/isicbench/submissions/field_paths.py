@@ -38,9 +38,8 @@ def has_column(parsed: ParsedFile, path: str) -> bool:
 
 def named_column(parsed: ParsedFile, path: str) -> list[Any]:
     if not has_column(parsed, path):
-        raise parsed.refusal(
-            None, f"it has no field `{shorten(path)}`. Its fields are {listed([*columns_of(parsed)])}."
-        )
+        fields = listed([*columns_of(parsed)])
+        raise parsed.refusal(None, f"it has no field `{shorten(path)}`. Its fields are {fields}.")
     return column(parsed.rows, path)
 
 

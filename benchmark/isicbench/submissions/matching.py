@@ -22,9 +22,8 @@ def match(parsed: ParsedFile, name: str, splits: Splits, *, partial: bool = Fals
         raise parsed.error(parsed.problems or [Problem(None, "it holds no predictions.")])
     try:
         named = splits.task or (named_task(header.task, splits.own_tasks) if header.task else None)
-        join = best_join(
-            parsed.records, [named] if named else likely_tasks(parsed.records, splits.own_tasks), splits.split
-        )
+        tasks = [named] if named else likely_tasks(parsed.records, splits.own_tasks)
+        join = best_join(parsed.records, tasks, splits.split)
     except (InputError, MissingResource) as error:
         if parsed.problems:
             raise parsed.error(parsed.problems) from error

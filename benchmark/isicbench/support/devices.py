@@ -22,7 +22,7 @@ def resolve_device(name: str) -> "torch.device":
         raise unknown("device", name, DEVICES)
     import torch
 
-    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    available = _available()
     if name == "auto":
         name = next(device for device, exists in available.items() if exists)
     if not available[name]:
@@ -32,6 +32,12 @@ def resolve_device(name: str) -> "torch.device":
             raise InputError("There are more workers than GPUs. Start torchrun with --nproc-per-node gpu.")
         torch.cuda.set_device(workers.local_rank())
     return torch.device(name)
+
+
+def _available() -> dict[str, bool]:
+    import torch
+
+    return {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Reading stored files: their text's encoding, their format's version, and the fields that releases added."""
 
+import logging
 import tomllib
 from collections.abc import Mapping
 from dataclasses import fields
@@ -19,6 +20,7 @@ def decode(content: bytes, label: str) -> str:
     """Return the text, with `\\n` for every line ending."""
     from bs4 import UnicodeDammit
 
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns even of an empty file
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
     if text and (decoded.contains_replacement_characters or not encoding.startswith(("utf", "windows-1252"))):

@@ -25,7 +25,7 @@ from isicbench.user_code import signing
 T = TypeVar("T")
 
 
-class Split(Corpus):
+class Split(Corpus, ABC):
     """A frozen split with its gold. Metrics, controls and training get one; prediction never does."""
 
     seals_each_item: ClassVar[bool] = False  # whether an image that is no target gets a new sealed name in every item

@@ -1,11 +1,10 @@
 """Items with their references: all that a text metric reads. A task's split is a corpus, and so is any list."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 
-class Corpus(ABC):
+class Corpus:
     references_in_digest: ClassVar[bool] = True  # where they are optional, metrics sign them instead
 
     def __init__(self, units: Mapping[str, Sequence[str]], name: str) -> None:
@@ -17,8 +16,8 @@ class Corpus(ABC):
         """Return all the images or posts, including any that have no item."""
         return list(self.units)
 
-    @abstractmethod
-    def unit_of(self, item: str) -> str: ...
+    def unit_of(self, item: str) -> str:
+        return item
 
     def references(self, item: str) -> Sequence[str]:
         """Return the human texts that a prediction is compared with, for an item or its unit."""
@@ -39,9 +38,6 @@ class TextCorpus(Corpus):
     def __init__(self, references: Sequence[Sequence[str]], sources: Sequence[str] | None = None) -> None:
         super().__init__({item: [item] for item in map(str, range(len(references)))}, "the list")
         self._references, self._sources = references, sources
-
-    def unit_of(self, item: str) -> str:
-        return item
 
     def references(self, item: str) -> Sequence[str]:
         return self._references[int(item)]

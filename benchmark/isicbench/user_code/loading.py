@@ -1,7 +1,7 @@
-"""Importing a user's file, or an installed package's entry point.
+"""Importing a metric's or a task's file, or an installed package's entry point.
 
-Each version of a user's folder is imported under a package name of its own. So two folders may both have a `utils.py`,
-a notebook sees an edit, and no module that Python has imported is ever evicted.
+Each version of a file is imported under a package name of its own. So two folders may both have a `utils.py`, and a
+notebook sees an edit.
 """
 
 import builtins
@@ -21,9 +21,8 @@ from isicbench.errors import InputError, Terminated
 from isicbench.support import files
 from isicbench.user_code import signing
 
-_PREFIX, _SYSTEM_PREFIX = "_isicbench_file_", "_isicbench_system_"
+_PREFIX = "_isicbench_file_"
 _named_files: dict[str, str] = {}  # by module name, which cannot spell every file's
-_systems: dict[str, str] = {}  # the folder of each system that was imported, by its package
 
 
 def import_file(path: Path) -> ModuleType:
@@ -31,7 +30,9 @@ def import_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Check the path.")
     file = path.resolve()
-    package = _package(_PREFIX, file.parent, [file.name, signing.digest(file, file.parent, only_neighbours=True)])
+    if _Finder not in sys.meta_path:
+        sys.meta_path.insert(0, _Finder)
+    package = package_for(_PREFIX, file.parent, [file.name, signing.digest(file, file.parent, only_neighbours=True)])
     _named_files[name := f"{package}." + re.sub(r"\W", "_", file.stem)] = str(file)
     try:
         return import_module(name)
@@ -41,17 +42,8 @@ def import_file(path: Path) -> ModuleType:
         raise _failure(str(path), error) from error
 
 
-def system_package(folder: Path, version: Any) -> str:
-    """Return the package under which this version of a system's modules is imported."""
-    # For what imports by name at run time, as pickle does. The folder comes last, so that it hides no library.
-    sys.path[:] = [*(place for place in sys.path if place not in _systems.values()), str(folder)]
-    _systems[package := _package(_SYSTEM_PREFIX, folder, version)] = str(folder)
-    return package
-
-
-def _package(prefix: str, folder: Path, version: Any) -> str:
-    if _Finder not in sys.meta_path:
-        sys.meta_path.insert(0, _Finder)
+def package_for(prefix: str, folder: Path, version: Any) -> str:
+    """Return the name of a package that holds this version of a folder's modules."""
     invalidate_caches()
     name = prefix + files.digest([str(folder), version])[:12]
     sys.modules.setdefault(name, ModuleType(name)).__path__ = [str(folder)]
@@ -60,7 +52,7 @@ def _package(prefix: str, folder: Path, version: Any) -> str:
 
 class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
-        """Run the source and never its bytecode, which a quick edit can leave stale."""
+        """Run the source, since a quick edit can leave bytecode stale, with neighbours from its own package."""
         package = self.name.partition(".")[0]
         folder = Path(sys.modules[package].__path__[0])
 
@@ -69,9 +61,7 @@ class _Loader(SourceFileLoader):
                 globals, level = {"__package__": package}, 1
             return builtins.__import__(name, globals, locals, fromlist, level)
 
-        # A process's first system finds its neighbours on sys.path. Their plain names work in pickles and subprocesses.
-        if package != next(iter(_systems), None):
-            vars(module)["__builtins__"] = vars(builtins) | {"__import__": importing}
+        vars(module)["__builtins__"] = vars(builtins) | {"__import__": importing}
         exec(compile(Path(self.path).read_bytes(), self.path, "exec"), vars(module))
 
 
@@ -80,7 +70,7 @@ class _Finder:
     def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name in _named_files:
             return spec_from_file_location(name, _named_files[name], loader=_Loader(name, _named_files[name]))
-        spec = PathFinder.find_spec(name, path) if name.startswith((_PREFIX, _SYSTEM_PREFIX)) else None
+        spec = PathFinder.find_spec(name, path) if name.startswith(_PREFIX) else None
         if spec and isinstance(spec.loader, SourceFileLoader):
             spec.loader = _Loader(name, spec.loader.path)
         return spec

@@ -78,6 +78,24 @@ def test_each_system_and_each_edit_has_its_own_neighbours_and_no_module_is_evict
     assert all(sys.modules.get(name) is module for name, module in before.items())
 
 
+@pytest.mark.parametrize("lookup", ["__import__('importlib').import_module('words')", "__import__('words')"])
+def test_a_later_system_gets_its_own_module_also_by_name(lookup):
+    write_speaker("first", "one")
+    write_speaker("second", "two", f"{lookup}.WORD")
+    assert [said("first"), said("second")] == [{"one"}, {"two"}]
+
+
+def test_a_new_process_gives_back_its_result_and_its_errors():
+    write_speaker("first", "one")
+    write_speaker("second", "two")
+    said("first")
+    run = isicbench.run("second", task=isicbench.load_task("muse-mini"), metrics="rouge")
+    assert run.result == isicbench.score(run.out, metrics="rouge")
+    Path("second/words.py").write_text("def (")
+    with pytest.raises(isicbench.SystemFailure, match=r"SyntaxError|NameError"):
+        said("second")
+
+
 def test_on_the_command_line_a_neighbours_class_has_its_plain_name():
     write_speaker("mine", "one", "type(pickle.loads(pickle.dumps(words.Word()))).__module__")
     command = ["run", "--system", "mine", "--task", "muse-mini", "--out", "out.jsonl", "--no-score"]

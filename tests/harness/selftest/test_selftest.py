@@ -24,7 +24,7 @@ HEAVY = "spacy nltk rapidocr onnxruntime scipy sklearn pandas statsmodels rouge_
 
 PLANTED_MIXES = """
 import torch
-from isicbench.selftest import checks, neural_metrics
+from isicbench.selftest import checks
 from isicbench_systems.isic import fast_decoder
 from isicbench_systems.muse.model import ExplanationModel
 

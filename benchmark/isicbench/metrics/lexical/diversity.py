@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from isicbench.metrics.base import Floats, Metric, ratio
+from isicbench.metrics.base import Floats, MeanMetric
 from isicbench.metrics.columns import Score, Section
 from isicbench.tasks.corpus import Corpus
 
@@ -16,7 +16,7 @@ _PHRASE = 4  # words
 _NEAR = 12  # words; a long answer may well come back to a phrase later
 
 
-class Diversity(Metric[Corpus]):
+class Diversity(MeanMetric[Corpus]):
     """A text that n items share counts 1/n for each, so the rows of all items add up to the number of texts."""
 
     family = "diversity"
@@ -25,19 +25,12 @@ class Diversity(Metric[Corpus]):
         Score("distinct", meaning="The number of different texts for every 100 items.", section=_SECTION),
     )
 
-    def rows(self, units: Sequence[str], texts: Mapping[str, str]) -> Floats:
+    def item_rows(self, texts: Mapping[str, str]) -> Floats:
         plain = {text: " ".join(_WORD.findall(text.casefold())) for text in set(texts.values())}
         counts = Counter(plain[text] for text in texts.values())
         loops = {text: _loops(text.split()) for text in counts}
-        rows = []
-        for unit in units:
-            own = [plain[texts[item]] for item in self.split.units[unit] if item in texts]
-            shares = (1 / counts[text] for text in own if text)
-            rows.append((sum(loops[text] for text in own), sum(shares), len(own)))
-        return np.array(rows)
-
-    def reduce(self, sums: Floats) -> Mapping[str, Floats]:
-        return {name: 100 * ratio(sums[..., column], sums[..., -1]) for column, name in enumerate(self.names)}
+        own = (plain[text] for text in texts.values())
+        return np.array([(loops[text], 1 / counts[text] if text else 0, 1) for text in own], dtype=float)
 
 
 def _loops(words: Sequence[str]) -> bool:

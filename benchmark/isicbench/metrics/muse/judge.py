@@ -12,7 +12,7 @@ import numpy as np
 from isicbench.errors import SystemFailure
 from isicbench.metrics.base import Floats
 from isicbench.metrics.columns import Score
-from isicbench.metrics.text_metric import ADDED, MeanMetric
+from isicbench.metrics.text_metric import ADDED, TextMeanMetric
 from isicbench.submissions.model_output import answer_in
 from isicbench.support import files
 from isicbench.support.console import counted, shorten
@@ -58,7 +58,7 @@ class Rater(Protocol):
         """The replies to questions about the split's items, by item. One that failed is empty."""
 
 
-class Judge(MeanMetric):
+class Judge(TextMeanMetric):
     family = "judge"
     kinds = (MuseTask.kind,)
     lexical = False

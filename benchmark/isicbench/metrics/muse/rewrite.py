@@ -12,7 +12,7 @@ import numpy as np
 
 from isicbench.metrics.base import Floats
 from isicbench.metrics.columns import Score
-from isicbench.metrics.text_metric import ADDED, MeanMetric
+from isicbench.metrics.text_metric import ADDED, TextMeanMetric
 from isicbench.tasks.muse.tokens import tokenise
 
 _Bigram = tuple[str, str]
@@ -34,7 +34,7 @@ def _edit(text: str, caption: str) -> _Edit:
     return _Edit(kept, Counter(bigram for bigram in pairwise(tokens) if bigram not in bigrams), len(tokens))
 
 
-class Rewrite(MeanMetric):
+class Rewrite(TextMeanMetric):
     """√(kept F1 × added F1) against a reference, less its mean against all of the split's; the mean over an item's."""
 
     family = "rewrite"
@@ -80,7 +80,7 @@ class Rewrite(MeanMetric):
         return references
 
 
-class CopyRate(MeanMetric):
+class CopyRate(TextMeanMetric):
     family = "copy_rate"
     needs_sources = True
     columns = (

@@ -12,9 +12,8 @@ from typing import Any
 
 from isicbench.data.pictures import Picture
 from isicbench.errors import SystemFailure, Terminated
-from isicbench.running.endpoint.client import Endpoint
+from isicbench.running.endpoint.client import Endpoint, alternatives, body_of, limit_of
 from isicbench.running.endpoint.replies import LIMITS, NoAnswer, Reply, ReplyStore
-from isicbench.running.endpoint.request_body import alternatives, body_of, limit_of
 from isicbench.running.prompting.conversation import Messages
 from isicbench.support import console
 from isicbench.support.redaction import masked, redacted
@@ -109,7 +108,7 @@ class Asker:
             except BaseException as error:
                 self.endpoint.stopped.set()
                 if not isinstance(error, Terminated):
-                    console.note("Waiting for the requests under way, to keep their replies. Ctrl-C ends that.")
+                    console.note("Waiting for any requests under way, to keep their replies. Ctrl-C ends that.")
                     pool.close()
                     pool.join()
                 raise

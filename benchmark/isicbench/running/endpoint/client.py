@@ -1,11 +1,11 @@
-"""Sending one request to an OpenAI-compatible endpoint, with retries and a log."""
+"""Sending one request to an OpenAI-compatible endpoint: its settings and body, with retries and a log."""
 
 import datetime
 import json
 import os
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,7 +15,7 @@ import requests
 from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from isicbench.errors import InputError, SystemFailure
-from isicbench.running.endpoint.replies import NoAnswer, Reply, read_reply
+from isicbench.running.endpoint.replies import LIMITS, NoAnswer, Reply, read_reply
 from isicbench.running.prompting.conversation import ConversationSettings, Messages, request_json
 from isicbench.support import console, retries
 from isicbench.support.redaction import masked, redacted, secrets_in
@@ -24,6 +24,7 @@ _RUN_STATUSES = (401, 402, 404, 405, 407, 408, 429)  # about the key, the addres
 _FIRST_PAUSE, _FIRST_PAUSE_FOR_QUOTA = 0.5, 4.0  # seconds; with the second, five retries outlast a minute's quota
 _LONG_PAUSE = 10.0
 _RETRY_DELAY = re.compile(rb'"retryDelay": ?"(\d+(?:\.\d+)?)s"')  # Google's APIs put it in the body
+DEFAULTS = {"temperature": 0, "max_tokens": 4096}  # a reasoning model's limit counts its reasoning too
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,8 @@ class Endpoint:
             raise InputError("The setting url must be an http(s) address without a user name, such as the API's /v1.")
         path = address.path.rstrip("/").removesuffix("/chat/completions")
         self.url, self._host = address._replace(path=f"{path}/chat/completions").geturl(), address.netloc
-        variables = (
-            {"Authorization": settings.key_variable} if settings.key_variable else {}
-        ) | settings.header_variables
+        bearer = {"Authorization": settings.key_variable} if settings.key_variable else {}
+        variables = bearer | settings.header_variables
         self._keys = {header: os.environ.get(variable, "").strip() for header, variable in variables.items()}
         self.secrets = {*self._keys.values(), *secrets_in(settings.body), *secrets_in(settings.url)}
         self.settings, self._image_side, self.log, self._log_lock = settings, image_side, log, threading.Lock()
@@ -66,9 +66,8 @@ class Endpoint:
     def ask(self, item: str, messages: Messages, body: dict[str, Any], retry_count: int) -> Reply:
         """Return the answer. Raise NoAnswer for a failure that may be this item's alone, and else SystemFailure."""
         request = {"model": self.settings.model, "messages": messages}
-        pauses = zip(
-            *(retries.backoff(retry_count, one) for one in (_FIRST_PAUSE, _FIRST_PAUSE_FOR_QUOTA)), strict=True
-        )
+        usual, for_quota = (retries.backoff(retry_count, one) for one in (_FIRST_PAUSE, _FIRST_PAUSE_FOR_QUOTA))
+        pauses = zip(usual, for_quota, strict=True)
         tries = f", on the last of {retry_count + 1} tries" if retry_count else ""
         while True:
             try:
@@ -140,3 +139,33 @@ class Endpoint:
         self.log.parent.mkdir(parents=True, exist_ok=True)
         with self._log_lock, self.log.open("a", encoding="utf-8") as file:
             file.write(masked(request_json(logged), self.secrets) + "\n")
+
+
+def body_of(given: Mapping[str, Any], defaults: Mapping[str, Any] = DEFAULTS) -> dict[str, Any]:
+    """Return the defaults with the user's fields. A null leaves one out; TOML has none, so "null" does too."""
+    if given.get("stream"):
+        raise InputError("Replies are read whole, so the setting body cannot ask for a stream. Leave that out.")
+    body = {**defaults, **({"max_tokens": None} if "max_completion_tokens" in given else {}), **given}
+    return {name: value for name, value in body.items() if value not in (None, "null")}
+
+
+def limit_of(body: Mapping[str, Any]) -> Any:
+    return next((body[name] for name in LIMITS if name in body), None)
+
+
+def alternatives(body: Mapping[str, Any], given: Mapping[str, Any], refusals: str) -> Iterator[dict[str, Any]]:
+    """Yield bodies without the defaults that the refusals name or quote, the smallest change first.
+
+    What the user set is never left out. A limit may move to its newer name, whose models take no temperature.
+    """
+    named = set(re.findall(r"\w+", refusals.lower()))
+    rest = {name: value for name, value in body.items() if name not in LIMITS}
+    limits = [{name: body[name] for name in LIMITS if name in body}]
+    if "max_tokens" in body and "max_completion_tokens" in named:
+        limits.append({"max_completion_tokens": body["max_tokens"]})
+    if named.intersection([*LIMITS, str(limit_of(body))]) and given.keys().isdisjoint(LIMITS):
+        limits.append({})
+    yield from (rest | limit for limit in limits)
+    if "temperature" not in given:
+        rest.pop("temperature", None)
+        yield from (rest | limit for limit in limits if "temperature" in named or "max_completion_tokens" in limit)

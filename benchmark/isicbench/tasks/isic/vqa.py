@@ -95,9 +95,8 @@ class VqaTask(LabelledTask):
                     self.picture(image).path.unlink(missing_ok=True)
             paths = {"table": table and str(table), "answers": model_answers and str(model_answers)}
             content = {"labels": labels, "cells": None if cells == labels else cells, "pool_size": settings.max_cell}
-            prepared.save(
-                self.folder / self.labels_file, {**content, "shuffle": "shared", "settings": asdict(settings) | paths}
-            )
+            made_with = {"shuffle": "shared", "settings": asdict(settings) | paths}
+            prepared.save(self.folder / self.labels_file, {**content, **made_with})
 
     def _earlier_settings(self) -> dict[str, Any]:
         try:

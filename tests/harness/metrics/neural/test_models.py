@@ -9,7 +9,7 @@ import torch
 import isicbench
 from helpers import EXAMPLE, cli, control_texts, example_texts, needs_cuda, values, write_jsonl
 from isicbench import load_task
-from isicbench.metrics.neural import inference
+from isicbench.metrics.neural import embeddings, inference
 from isicbench.metrics.neural.embeddings import BertScore, SentBert
 from isicbench.metrics.neural.nli import Inference
 from isicbench.reports.papers import stored_controls
@@ -93,12 +93,12 @@ def test_blank_texts_score_0_and_long_ones_are_cut_with_a_warning():
 def test_references_are_embedded_once_and_a_cached_file_loads_no_model(monkeypatch):
     embedded, forward = [], inference.forward
     monkeypatch.setattr(
-        inference, "forward", lambda model, texts, task: embedded.extend(texts) or forward(model, texts, task)
+        embeddings, "forward", lambda model, texts, task: embedded.extend(texts) or forward(model, texts, task)
     )
     first = isicbench.score(EXAMPLE, metrics="sentbert")
     isicbench.score(control_texts("muse-mini", "copy"), metrics="sentbert")
     assert len(embedded) == 3 * 12
-    monkeypatch.setattr(inference.Transformer, "load", lambda *arguments: pytest.fail("a model was loaded"))
+    monkeypatch.setattr(inference.MetricModel, "load", lambda *arguments: pytest.fail("a model was loaded"))
     assert isicbench.score(EXAMPLE, metrics="sentbert") == first
 
 

@@ -71,7 +71,7 @@ class PuzzleTask(IsicTask):
         super().__init__(replace(spec, about_subsets=spec.about_subsets | _ABOUT_DIFFICULTY))
         self.signature = ",".join([self.signature, *signing.signature(type(source))])
         self.source, self.built_in, self.groups_name = source, source.built_in, source.groups_name
-        self.image_files = source.image_files
+        self.folder, self.image_files = source.folder, source.image_files
         self.policy = PuzzleRanking(tracks_with_cells=("all",), side=spec.options["side"])
 
     @classmethod
@@ -167,10 +167,6 @@ class PuzzleTask(IsicTask):
     @property
     def facts(self) -> TaskFacts:
         return self.source.facts
-
-    @cached_property
-    def folder(self) -> Path:
-        return self.source.folder
 
     def question(self, issue: str) -> Question:
         return self.source.question(issue)

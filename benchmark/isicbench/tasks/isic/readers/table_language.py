@@ -50,9 +50,8 @@ class TableLanguage:
                 self._issues_with[word].add(issue)
         self._owners = {issue: topic - _ASPECTS for issue, topic in self._topics.items() if topic & _ASPECTS}
         titles = {spelling(issue.replace("_", " ")).strip("? ") for issue in values}
-        self._titles = re.compile(
-            rf"\b({'|'.join(map(re.escape, sorted(titles, key=lambda one: (-len(one), one))))}){_LINK}"
-        )
+        longest_first = sorted(titles, key=lambda one: (-len(one), one))
+        self._titles = re.compile(rf"\b({'|'.join(map(re.escape, longest_first))}){_LINK}")
         wordings = dict.fromkeys((_with_digits(text), claim) for text, claim in self._wordings(words))
         self._phrases = Phrases(wordings)
         # One that says "female" or "group b" is a value, and no name for the other images.

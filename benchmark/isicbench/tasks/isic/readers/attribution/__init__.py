@@ -1,7 +1,7 @@
 """What a caption asserts of its target. Chat models also describe the other images, hedge, and think aloud.
 
 layout       turns lists, tables and JSON into lines, and finds a marked answer
-referents    finds the names for either side, with the species' names from `kinds`
+referents    finds the names for either side, species' names among them
 pieces       cuts a sentence at commas, conjunctions and comparisons
 sides        says whom each piece is about
 assertion    says whether it is asserted

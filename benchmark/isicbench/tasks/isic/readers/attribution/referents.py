@@ -1,11 +1,9 @@
 """The phrases by which a caption means the target's side, or the other one."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from enum import Enum
 from typing import NamedTuple
-
-from isicbench.tasks.isic.readers.attribution.kinds import kinds_of_others, mentions_of
 
 
 class Side(Enum):
@@ -100,6 +98,25 @@ _HEADING_OF_OTHERS = re.compile(
     r"\W*(?:step \d\W+|what to )?(?:absent|missing|lacks|not (?:present|seen|in)|ruled?[ -]out|eliminated?|rejected)\b"
     r"|[\W\d]*(?:(?:the )?rest of (?:the|its) group|group ?(?:members|mates))\W*$|\W*why not\b|.*\bfor comparison\b"
 )
+_WORD = re.compile(r"[a-z]+")
+_PLURAL = re.compile(r"(?:(?<=ch)e|(?<=s[hs])e)?s$")
+# These are matched against the text before the noun of a kind, such as "crow".
+_CALLED = re.compile(r"(?:\btarget\b[^.;\n]{0,60}|\bthis\b[^.;\n]{0,40}|\b(?:is|'s|like|be) an? [\w*' -]{0,40})\Z")
+_COMPARED_WITH = re.compile(
+    r"\b(?:from|than|unlike|(?:contrast|compared|confuse \w+) (?:to|with)|whereas|where|while|on the) "
+    r"(?:(?!(?:is|has|are|this|target)\b)[\w',-]+ ){0,4}(?:\w+-)?\Z"
+)
+_NAME = r"(?:[\w'-]+ ){0,3}(?:\w+-)?\Z"
+_OPENS_THE_SENTENCE = re.compile(rf"^\W*(?:even )?the {_NAME}")
+_SINGLED_OUT = re.compile(rf"(?:\b(?:the|an?|two|three|both|many|most|some|other) |^[\W\d]*){_NAME}")
+# And this against the text after it.
+_VERB = r"(?:has|have|is|are|shows?|stands?|also|all|lacks?|would)\b"
+_IS_SUBJECT = re.compile(
+    rf"[*_]*(?:'| ?:|(?: ?[,(]| and)[^;]{{0,120}}? (?!all\b){_VERB}"
+    rf"| (?:below |next to it |beside it |in \w+ \d,? )?{_VERB})"
+)
+
+Search = Callable[[str], object]
 
 
 class Referents:
@@ -115,7 +132,7 @@ class Referents:
         def names_a_side(text: str) -> bool:
             return any(one[0] not in ("it", "its") for one in self._pattern.finditer(text))
 
-        self._other_kinds = kinds_of_others(caption, kinds, names_target, names_a_side)
+        self._other_kinds = _kinds_of_others(caption, kinds, names_target, names_a_side)
 
     def all(self, sentence: str) -> list[Referent]:
         found = []
@@ -126,7 +143,7 @@ class Referents:
                 )
                 side, is_one = Side.OTHERS if is_other else Side.TARGET, one["others"] and _ONE_OTHER.search(one[0])
                 found.append(Referent(side, *one.span(), bool(one["pronoun"]), bool(is_one)))
-        for word in mentions_of(self._other_kinds, sentence):
+        for word in _mentions_of(self._other_kinds, sentence):
             found.append(Referent(Side.OTHERS, *word.span(), is_one_other=not word[0].endswith("s")))
         return sorted(found, key=lambda one: one.start)
 
@@ -147,3 +164,31 @@ class Referents:
             return Side.OTHERS if first.side is Side.TARGET else Side.TARGET
         is_only_compared = first.side is Side.OTHERS and re.search(r"\b(?:apart|differ\w*|than|unlike)\b", before)
         return None if is_only_compared else first.side
+
+
+def _kinds_of_others(caption: str, kinds: Collection[str], names_target: Search, names_a_side: Search) -> set[str]:
+    """Return the nouns, such as "crow", by which a caption means other images. A noun's first mention decides."""
+    is_own, last_end = dict[str, bool](), 0
+    for found in _WORD.finditer(caption):
+        word = found[0]
+        if (kind := word if word in kinds else _PLURAL.sub("", word) if word[-1] == "s" else "") not in kinds:
+            continue
+        before, after = caption[max(last_end, found.start() - 200) : found.start()], caption[found.end() :][:9]
+        is_called = (kind == found[0] and _CALLED.search(before)) or before in (" or ", " or a ", " ", "-")
+        opens = not (
+            is_own or names_a_side(before) or (after.startswith((" has ", " have ")) and names_target(caption))
+        )
+        is_compared = _COMPARED_WITH.search(before) or after.startswith(" would ")
+        is_own.setdefault(kind, bool(is_called or opens) and not is_compared)
+        last_end = found.end()
+    return {form for kind, own in is_own.items() if not own for form in (kind, f"{kind}s", f"{kind}es")}
+
+
+def _mentions_of(kinds: Collection[str], sentence: str) -> Iterator[re.Match[str]]:
+    """Yield those of the nouns that the sentence says something about, or compares with."""
+    for word in _WORD.finditer(sentence) if kinds else ():
+        if word[0] in kinds:
+            before = sentence[max(0, word.start() - 80) : word.start()]
+            is_subject = _SINGLED_OUT.search(before) and _IS_SUBJECT.match(sentence, word.end())
+            if is_subject or _OPENS_THE_SENTENCE.search(before) or _COMPARED_WITH.search(before):
+                yield word
