@@ -70,7 +70,7 @@ def timed(function, *arguments, **options):
 
 def ready_task(name, images=False):
     task = load_task(name)
-    if not (task.can_run() if images else task.can_score()):
+    if not task.is_ready(images):
         if not paths.mirror():
             raise MissingResource(f"run `isicbench data prepare {name}`, or set ISICBENCH_MIRROR.")
         task.prepare(images=images)

@@ -152,11 +152,8 @@ def sweep(
     identities = [run.identity(frozen, items) for run in runs]
     if len(set(identities)) < len(runs) and not grid.keys() & set(first.system.operational_settings):
         raise InputError("Two points of the sweep have the same settings. List each value once.")
-    folder = (
-        Path(out).expanduser()
-        if out
-        else _default_stem(first, frozen, files.digest([*map(Identity.known, identities)]))
-    )
+    digest = files.digest([*map(Identity.known, identities)])
+    folder = Path(out).expanduser() if out else _default_stem(first, frozen, digest)
     if folder.is_file():
         raise InputError(f"A sweep writes several files, and {folder} is a file. Name a folder with --out.")
     targets = [start / folder / _file_name(point) for point in points.values()]

@@ -79,7 +79,7 @@ def check(root: Path, only: Collection[TaskArgument] = (), *, full: bool = False
 
 def _verify_splits(task: Task) -> None:
     needs_images = bool(task.spec.check.systems)
-    if paths.mirror() and not (task.can_run() if needs_images else task.can_score()):
+    if paths.mirror() and not task.is_ready(needs_images):
         task.with_settings(task.spec.check.settings).prepare(images=needs_images)
     if not task.can_score():
         raise MissingResource(f"nothing is recomputed without its data. Run `isicbench data prepare {task.name}`.")
@@ -105,10 +105,10 @@ def _recompute(board: Board, task: Task, findings: Findings, full: bool, device:
             with findings.about(label):
                 if stored.file:
                     source = sources[stored.file]
-                    fresh = score_file(source, source.submission([task]), metrics, device, None, [stored])
+                    fresh = score_file(source, source.submission([task]), metrics, device, history=[stored])
                 else:
                     texts = control_submission(task.split("test"), stored.slug)
-                    fresh = score_stored_control(texts, metrics, device, None)
+                    fresh = score_stored_control(texts, metrics, device)
                 if moved := list(_movements(stored, fresh, lexical.names)):
                     raise Regression("; ".join(moved[:8]) + (f"; and {len(moved) - 8} more" if moved[8:] else ""))
                 findings.passed.append(f"{label}: {len(fresh.result.scores)} scores are as stored")

@@ -42,10 +42,8 @@ class Ranking:
         for above, below in combinations(range(len(entries)), 2):
             p[above, below] = p[below, above] = self.p_for_rank(above, below)
         for place, row in enumerate(p):
-            differs = (
-                statistics.holm_adjusted(np.delete(row, place)) < seeds.LEVEL
-            )  # among its tests against all the others
-            self.beaten_by.append(set(np.flatnonzero(differs[:place]).tolist()))
+            against_others = statistics.holm_adjusted(np.delete(row, place))
+            self.beaten_by.append(set(np.flatnonzero(against_others[:place] < seeds.LEVEL).tolist()))
             self.ranks.append(1 + len(self.beaten_by[-1]))
 
     def p(self, first: int, second: int) -> float:

@@ -15,7 +15,7 @@ from isicbench.errors import InputError, IsicbenchError, MissingResource
 from isicbench.metrics.base import Metric
 from isicbench.metrics.selection import Selection, select
 from isicbench.scoring import scorer
-from isicbench.scoring.scorer import OLD_TABLE, control_submission, score_submission
+from isicbench.scoring.scorer import OLD_TABLE, control_selection, control_submission, score_submission
 from isicbench.submissions.submission import Submission
 from isicbench.support import console
 from isicbench.tasks import Split
@@ -41,13 +41,15 @@ def score_file(
         return StoredResult(result, source.file, source.digest, items)
 
     split = submission.split
-    stored = _reusing(earlier, split, select(split, metrics if split.name == "test" else "lexical", device), score)
-    return provenance.with_provenance(stored, source, split, history)
+    selection = select(split, metrics if split.name == "test" else "lexical", device)
+    return provenance.with_provenance(_rescore(earlier, split, selection, score), source, split, history)
 
 
-def score_stored_control(texts: Submission, metrics: str, device: str, earlier: StoredResult | None) -> StoredResult:
-    selection = select(texts.split, metrics, device, without=texts.split.task.control(texts.system).without)
-    return _reusing(earlier, texts.split, selection, lambda rest: StoredResult(score_submission(texts, rest)))
+def score_stored_control(
+    texts: Submission, metrics: str, device: str, earlier: StoredResult | None = None
+) -> StoredResult:
+    selection = control_selection(texts, metrics, device)
+    return _rescore(earlier, texts.split, selection, lambda rest: StoredResult(score_submission(texts, rest)))
 
 
 def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None:
@@ -97,9 +99,8 @@ def update(board: Board, device: str = "auto", *, rescore: bool = False) -> None
             except MissingResource as error:  # `human` is made from captions, which are optional
                 console.warn(f"The control {name} of {task.name} is left out. {error}")
                 continue
-            board.controls[task.name, name] = score_stored_control(
-                texts, "all", device, board.outdated.get((task.name, name))
-            )
+            earlier = board.outdated.get((task.name, name))
+            board.controls[task.name, name] = score_stored_control(texts, "all", device, earlier)
             board.controls[task.name, name].save(board.root)
     _raise_all(failures or [InputError(message) for message in incomparable(board)])
     for path in board.orphans():
@@ -136,7 +137,7 @@ def _raise_all(failures: list[IsicbenchError]) -> None:
         raise kind("\n".join([*map(str, failures), "The site was not built."]))
 
 
-def _reusing(
+def _rescore(
     earlier: StoredResult | None, split: Split, selection: Selection, score: Callable[[Selection], StoredResult]
 ) -> StoredResult:
     """Return `score(selection)`, with the slow scores that still hold taken from an outdated result of the texts."""
@@ -157,10 +158,8 @@ def _reusing(
     }
     result = replace(fresh.result, scores=merged(earlier.result.scores, fresh.result.scores), subsets=subsets)
     result = replace(result, signature=scorer.join_signature(parts), signatures=parts)
-    values, weights = (
-        merged(earlier.items.values, fresh.items.values),
-        merged(earlier.items.weights, fresh.items.weights),
-    )
+    values = merged(earlier.items.values, fresh.items.values)
+    weights = merged(earlier.items.weights, fresh.items.weights)
     return replace(fresh, result=result, items=replace(fresh.items, values=values, weights=weights))
 
 

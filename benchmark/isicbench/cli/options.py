@@ -77,7 +77,11 @@ def echo_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=1))
 
 
-def echo_report(as_json: Any, report: Any, table_format: str) -> None:
+def echo_report(found: Any, lay_out: Callable[[Any], Any], table_format: str) -> None:
+    """Print `found` as JSON, or else as the report that `lay_out` makes of it."""
     from isicbench.reports.render import render
 
-    click.echo(json.dumps(as_json, indent=1) if table_format == "json" else render(report, table_format).rstrip("\n"))
+    if table_format == "json":
+        echo_json(found.to_json())
+    else:
+        click.echo(render(lay_out(found), table_format).rstrip("\n"))

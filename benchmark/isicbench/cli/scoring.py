@@ -76,8 +76,7 @@ def compare(table_format: str, as_json: bool, **arguments: Any) -> None:
     """
     from isicbench.reports.score_report import comparison_report
 
-    comparison = isicbench.compare(**arguments)
-    options.echo_report(comparison.to_json(), comparison_report(comparison), "json" if as_json else table_format)
+    options.echo_report(isicbench.compare(**arguments), comparison_report, "json" if as_json else table_format)
 
 
 @main.command()
@@ -121,5 +120,6 @@ def echo_result(result: "isicbench.Result", table_format: str, task: str | None)
     from isicbench.reports.score_report import score_report
     from isicbench.tasks import load_task, named_task
 
-    report = score_report(result, load_task(task) if task else named_task(result.task))
-    options.echo_report(result.to_json(), report, table_format)
+    options.echo_report(
+        result, lambda one: score_report(one, load_task(task) if task else named_task(one.task)), table_format
+    )

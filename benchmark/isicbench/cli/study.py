@@ -40,7 +40,8 @@ def design(predictions: tuple[Path, ...], out: Path, key_path: Path | None, task
     from isicbench.study.protocol import Sizes
 
     submissions = [isicbench.validate(path, task, given["split"], partial=given["partial"]) for path in predictions]
-    key = design(submissions, given["controls"], Sizes(*map(given.get, Sizes._fields)), given["seed"])
+    sizes = Sizes(given["units"], given["raters"], given["per_rater"])
+    key = design(submissions, given["controls"], sizes, given["seed"])
     key_path = key_path or Path(f"{out.resolve() if out.name in ('', '..') else out}.key.json")
     write_study(key, submissions[0].split, out, key_path)
     raters = len({trial.rater for trial in key.trials})
@@ -78,4 +79,4 @@ def analyse(
 
     key = Key.load(key_path)
     analysis = analyse(key, read_ratings(key, answers, partial=partial), **scoring)
-    options.echo_report(analysis.to_json(), study_report(analysis), "json" if as_json else table_format)
+    options.echo_report(analysis, study_report, "json" if as_json else table_format)

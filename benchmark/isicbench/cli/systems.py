@@ -24,7 +24,7 @@ def systems(as_json: bool) -> None:
     from isicbench.tasks import all_tasks
 
     known = all_tasks()
-    is_ready = cache(lambda task, with_images: task.can_run() if with_images else task.can_score())
+    is_ready = cache(lambda task, with_images: task.is_ready(with_images))
     listed: dict[str, dict[str, Any]] = {}
     for name, path in shipped_systems().items():
         folder = find_system(path)

@@ -232,7 +232,7 @@ def preferred_tasks(folder: SystemFolder) -> list[Task]:
 
 def _first_ready_task(folder: SystemFolder) -> Task:
     tasks, uses = preferred_tasks(folder), folder.manifest.uses
-    ready = [task for task in tasks if (task.can_run() if task.needs_images(uses) else task.can_score())]
+    ready = [task for task in tasks if task.is_ready(task.needs_images(uses))]
     if not ready:
         raise MissingResource(f"No task of {folder.name} is ready. Run `isicbench data prepare {tasks[0].name}`.")
     console.note(f"Using {ready[0].name}, the first task of {folder.name} whose data is ready.")

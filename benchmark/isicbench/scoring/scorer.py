@@ -147,6 +147,10 @@ def control_submission(split: Split, name: str) -> Submission:
     return Submission(split, name, header, control.predict(split))
 
 
+def control_selection(submission: Submission, metrics: str | Sequence[str], device: str) -> Selection:
+    """Select the metrics, less those that mean nothing for this control's texts."""
+    return select(submission.split, metrics, device, without=submission.split.task.control(submission.system).without)
+
+
 def score_control(submission: Submission, metrics: str | Sequence[str] = "all", device: str = "auto") -> Result:
-    meaningless = submission.split.task.control(submission.system).without
-    return score_submission(submission, select(submission.split, metrics, device, without=meaningless))
+    return score_submission(submission, control_selection(submission, metrics, device))

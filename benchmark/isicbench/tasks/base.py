@@ -249,6 +249,9 @@ class Task(TaskDescription, ABC, Generic[SplitT]):
         """Whether the labels and all the images are there."""
         return self.built_in or (self.can_score() and not self.missing_pictures())
 
+    def is_ready(self, with_images: bool) -> bool:
+        return self.can_run() if with_images else self.can_score()
+
     def can_score(self) -> bool:
         """Whether the labels are there, without any download."""
         return self.built_in or (self.folder / self.labels_file).exists()

@@ -61,10 +61,8 @@ class CocoScores(NgramMetric):
         bleu, wordnet, rows = BLEU(tokenize="none", force=True), load_wordnet(wordnet_folder()), {}
         for pair in pairs:
             text, *references = (" ".join(tokenise(one)) for one in (pair.prediction, *pair.references))
-            best, counted = (
-                rouge.score_multi(references, text),
-                bleu.corpus_score([text], [[one] for one in references]),
-            )
+            best = rouge.score_multi(references, text)
+            counted = bleu.corpus_score([text], [[one] for one in references])
             rouge_l = _rouge_l([subsequences.score(one, text)["rougeL"] for one in references])
             meteor = meteor_score(list(map(str.split, references)), text.split(), wordnet=wordnet)
             means = best["rouge1"].fmeasure, best["rouge2"].fmeasure, rouge_l, meteor
