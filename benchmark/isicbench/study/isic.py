@@ -11,7 +11,7 @@ from scipy import stats
 from isicbench.errors import InputError
 from isicbench.metrics.selection import select
 from isicbench.scoring.items import item_scores
-from isicbench.study.key import NOT_ANSWERED, Key
+from isicbench.study.key import Key
 from isicbench.study.protocol import Figures, Form, Judgements, RatingsByItem, Sizes, Study
 from isicbench.support import console
 from isicbench.tasks import Split
@@ -19,6 +19,7 @@ from isicbench.tasks.isic.split import IsicSplit
 from isicbench.tasks.isic.task import IsicTask
 from isicbench.tasks.sampling import shuffled
 
+NOT_ANSWERED = "not answered"
 _IMAGES, _RATERS, _PER_RATER = 110, 105, 13  # the paper's
 _PUNCTUATION = regex.compile(r"(?!(?<=\w)[-']\w|(?<=\d)[.,:/]\d|[%&])[\p{P}`]")  # but not within words and numbers
 

@@ -11,8 +11,6 @@ from isicbench.support.formats import from_fields, read_text, version_fault
 from isicbench.tasks import named_task
 
 FORMAT = 1
-NOT_ANSWERED = "not answered"
-ADEQUACY = {"justify": 1.0, "weakly justify": 0.66, "somewhat related": 0.33, "not related": 0.0}
 
 
 @dataclass(frozen=True)

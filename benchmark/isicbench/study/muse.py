@@ -11,13 +11,14 @@ import numpy as np
 from isicbench.data.pictures import Picture
 from isicbench.errors import InputError
 from isicbench.scoring.statistics import randomisation_p
-from isicbench.study.key import ADEQUACY, Key, Trial
+from isicbench.study.key import Key, Trial
 from isicbench.study.protocol import Figures, Form, Judgements, Rating, RatingsByItem, Sizes, Study
 from isicbench.support import console
 from isicbench.tasks import Split
 from isicbench.tasks.muse.task import MuseTask
 from isicbench.tasks.sampling import shuffled
 
+ADEQUACY = {"justify": 1.0, "weakly justify": 0.66, "somewhat related": 0.33, "not related": 0.0}
 _POSTS, _RATERS = 50, 25  # the paper's
 _FLUENCY_BINS = 5
 
