@@ -10,7 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from isicbench.errors import IsicbenchError, SystemFailure
+import cloudpickle
+
+from isicbench.errors import InputError, IsicbenchError, SystemFailure
 from isicbench.running.importing import needs_new_process, path_without_systems
 from isicbench.running.system_folder import find_system
 from isicbench.support import console
@@ -28,9 +30,13 @@ def isolated(function: FunctionT) -> FunctionT:
             return function(system, *arguments, **options)
         console.note("This process holds modules of another system, or from before an edit, so the run gets a new one.")
         options = {name: _portable(value) for name, value in options.items()}
+        try:  # unlike pickle, cloudpickle takes a notebook's own functions and classes
+            pickled = cloudpickle.dumps((call, [system, *map(_portable, arguments)], options))
+        except (pickle.PicklingError, TypeError) as error:
+            raise InputError(f"An argument cannot go to a new process ({error}). Restart Python instead.") from error
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "call")
-            file.write_bytes(pickle.dumps((call, [system, *map(_portable, arguments)], options)))
+            file.write_bytes(pickled)
             environment = os.environ | {"PYTHONPATH": os.pathsep.join(path_without_systems())}
             command = [sys.executable, "-P", "-m", __name__, str(file)]
             with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, errors="replace") as process:

@@ -37,6 +37,9 @@ class SubmissionError(InputError):
         self.label, self.problems = label, problems
         super().__init__(self.listing(10))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.label, self.problems)
+
     def listing(self, most: int | None = None) -> str:
         lines = [f"{self.label}{f':{line}' if line else ''}: {cause}" for line, cause in self.problems[:most]]
         if more := len(self.problems) - len(lines):

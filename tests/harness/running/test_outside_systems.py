@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -94,6 +95,27 @@ def test_a_new_process_gives_back_its_result_and_its_errors():
     Path("second/words.py").write_text("def (")
     with pytest.raises(isicbench.SystemFailure, match=r"SyntaxError|NameError"):
         said("second")
+
+
+def test_a_new_process_gives_back_the_problems_of_its_submission():
+    write_speaker("first", "one")
+    write_speaker("second", "long" * 5000)
+    said("first")
+    with pytest.raises(isicbench.InputError, match="the text has 20,000 characters") as caught:
+        isicbench.run("second", "muse-mini", limit=2, metrics="rouge")
+    assert [problem.line for problem in caught.value.problems] == [2, 3]
+
+
+def test_a_new_process_gets_a_callers_function_or_says_why_it_cannot():
+    write_speaker("first", "one")
+    write_speaker("second", "two", "self.context.settings['change'](words.WORD)")
+    with Path("second/system.py").open("a") as file:
+        file.write("MySystem.configuration = lambda self: {}\n")
+    said("first")
+    run = isicbench.run("second", "muse-mini", metrics=None, settings={"change": lambda word: word.upper()})
+    assert set(isicbench.validate(run.out).texts.values()) == {"TWO"}
+    with pytest.raises(isicbench.InputError, match=r"cannot go to a new process .*lock.* Restart Python"):
+        isicbench.run("second", "muse-mini", settings={"change": threading.Lock()})
 
 
 def test_on_the_command_line_a_neighbours_class_has_its_plain_name():
