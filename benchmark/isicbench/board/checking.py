@@ -177,11 +177,8 @@ def rerun(entry: Entry) -> str:
     inputs = launched.inputs(split, items)
     with launched.guarded("predicting"):
         launched.system.load(list(inputs.values()))
-        said = {
-            item.id: text
-            for batch in batches(list(inputs.values()))
-            for item, text in zip(batch, launched.system.predict(batch), strict=True)
-        }
+        finished = launched.system.stream(batches(list(inputs.values())))
+        said = {item: text for batch in finished for item, text in batch.items()}
     texts = {item.id: said[inputs[item.id].id] for item in items}
 
     stored = entry.texts

@@ -1,7 +1,7 @@
 """Comparing two submissions unit by unit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -87,7 +87,7 @@ def compare_submissions(
         items=len(part.items),
         partial=len(shared) < len(split.ids),
         signature=join_signature(signatures(split, selection)),
-        differences={name: found[name].rounded() for name in selection.names},
+        differences={name: Difference(*map(rounded, astuple(found[name]))) for name in selection.names},
         largest_gaps=largest,
         columns=selection.columns,
         subset=subset,

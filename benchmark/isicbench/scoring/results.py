@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, astuple, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, SupportsFloat
 
@@ -38,9 +38,6 @@ class Difference:
     p: float
     first: float
     second: float
-
-    def rounded(self) -> "Difference":
-        return Difference(*map(rounded, astuple(self)))
 
 
 @dataclass(frozen=True)

@@ -33,9 +33,8 @@ def build_site(board: Board, out: Path, *, with_data: bool = False, repository: 
     out.mkdir(parents=True, exist_ok=True)
     (out / _MARKER).touch()
     with files.locked(out / _MARKER):
-        for left in out.parent.glob(
-            f".{glob.escape(out.name)}.{'[!.]' * 8}.part"
-        ):  # a killed build's, and not site.v2's
+        # Remove what a killed build left. The pattern does not match those of another site, such as site.v2.
+        for left in out.parent.glob(f".{glob.escape(out.name)}.{'[!.]' * 8}.part"):
             shutil.rmtree(left, ignore_errors=True)
         with tempfile.TemporaryDirectory(".part", f".{out.name}.", out.parent) as name:
             scratch = Path(name)

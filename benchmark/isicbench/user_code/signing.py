@@ -75,11 +75,10 @@ def _is_library(name: str) -> bool:
 def _origin(name: str) -> Path | None:
     if _is_built_in(name):
         return None
-    file = (
-        getattr(sys.modules[name], "__file__", None)
-        if name in sys.modules
-        else getattr(find_spec(name), "origin", None)
-    )
+    if name in sys.modules:
+        file = getattr(sys.modules[name], "__file__", None)
+    else:
+        file = getattr(find_spec(name), "origin", None)
     return Path(file) if file else None
 
 

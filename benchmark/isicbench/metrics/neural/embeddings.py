@@ -20,8 +20,8 @@ _START, _END = 0, 2
 class EmbeddingMetric(NeuralMetric):
     """Embeds each text alone, so that the references are embedded once for all submissions."""
 
-    @abstractmethod
-    def tokenise(self, texts: Sequence[str]) -> list[Encoding]: ...
+    def tokenise(self, texts: Sequence[str]) -> list[Encoding]:
+        return self.transformer.tokenise(texts)
 
     @abstractmethod
     def embedding(self, states: Array, encoding: Encoding) -> Array:
@@ -129,9 +129,6 @@ class SentBert(EmbeddingMetric):
         max_tokens=128,
         options={"add_pooling_layer": False},
     )
-
-    def tokenise(self, texts: Sequence[str]) -> list[Encoding]:
-        return self.transformer.tokenise(texts)
 
     def embedding(self, states: Array, encoding: Encoding) -> Array:
         return unit_length(states.mean(0))

@@ -27,12 +27,6 @@ class MetricModel:
     options: Mapping[str, Any] = field(default_factory=dict)
     dtype: str = "float32"
 
-    def fetch(self, device: str) -> None:
-        """Raise now if the device or the weights cannot be had."""
-        if device not in ("auto", "cpu"):
-            resolve_device(device)
-        self.weights.folder()
-
     def tokenise(self, inputs: Sequence[str] | Sequence[tuple[str, str]]) -> list[Encoding]:
         """Tokenise by the model's own tokenizer.json, so that no version of transformers can change the ids."""
         tokenizer = Tokenizer.from_file(str(self.weights.verified_folder() / "tokenizer.json"))
@@ -90,7 +84,9 @@ class NeuralMetric(PairMetric):
         return [self.transformer.weights.signature]
 
     def fetch(self, origin: Path | None) -> None:
-        self.transformer.fetch(self.device)
+        if self.device not in ("auto", "cpu"):
+            resolve_device(self.device)  # a missing device is reported before any scoring
+        self.transformer.weights.folder()
 
     def load(self) -> Any:
         return self.transformer.load(self.device)

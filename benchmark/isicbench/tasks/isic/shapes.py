@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 from PIL import Image
@@ -59,12 +59,8 @@ class ShapesTask(IsicTask):
         return replace(super().facts, image_side=SIDE)
 
     def captions(self) -> Mapping[str, Sequence[str]]:
-        return self._captions
-
-    @cached_property
-    def _captions(self) -> dict[str, list[str]]:
-        images = [image for name in self.spec.splits for image in self._images(name)]
-        return {image: list(captions_of(image)) for image in images}
+        images = (image for name in self.spec.splits for image in self._images(name))
+        return self._cached("captions", lambda: {image: list(captions_of(image)) for image in images})
 
     def _images(self, split: str) -> list[str]:
         return [f"{split}/{number:04d}.png" for number in range(self.spec.splits[split].size)]
