@@ -52,9 +52,16 @@ class Names:
         holders += [self._holders.setdefault((task, split, spelling), file) for spelling in sorted(seen)]
         if others := [holder for holder in holders if holder not in seeds]:
             other = self._headers[others[0]] if others[0] in namesakes else header
-            differing = differences(system_of(header), system_of(other))
+            taken = f"{file}: the name {shorten(name)} is taken by {others[0]}"
+            ours, theirs = system_of(header), system_of(other)
+            if ("code" in ours) != ("code" in theirs):
+                return (
+                    f"{taken}, and only one of the two records its code and data, as `run` now does. "
+                    "If they are seeds of one system, run both again. If not, set `system` in its header."
+                )
+            differing = differences(ours, theirs)
             return (
-                f"{file}: the name {shorten(name)} is taken by {others[0]}"
+                taken
                 + (f", which differs in its {' and '.join(differing)}" if differing else "")
                 + ". Set `system` in its header. Runs of one system share a folder, and each has its own seed "
                 'in an otherwise equal header, as in "run": {"seed": 1}.'

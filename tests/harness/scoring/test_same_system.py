@@ -1,5 +1,6 @@
 """Which runs are seeds of one system."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -54,6 +55,17 @@ def test_runs_that_differ_only_in_the_seed_are_one_system_wherever_they_are_writ
 def test_other_code_or_settings_are_another_system(two_runs, change, part):
     assert runs_by_row(two_runs(**change)) == [1, 1]
     assert f"differs in its {part}" in cli("leaderboard", "build", status=2).stderr
+
+
+def test_a_seed_of_an_earlier_release_is_told_to_run_again_and_no_difference_is_made_up(two_runs):
+    first, _ = two_runs()
+    header, *records = first.read_text().splitlines()
+    header = json.loads(header)
+    del header["run"]["identity"]
+    first.write_text("\n".join([json.dumps(header), *records]))
+    refusal = " ".join(cli("leaderboard", "build", status=2).stderr.split())
+    assert "run both again" in refusal
+    assert "differs in" not in refusal
 
 
 @pytest.mark.parametrize("trains", [True, False])
