@@ -14,10 +14,11 @@ from isicbench.api.table import Table, columns_for
 from isicbench.errors import InputError
 from isicbench.metrics.selection import select
 from isicbench.reports import plots
+from isicbench.running.choosing import choose_items
 from isicbench.running.dry_run import dry_run
 from isicbench.running.isolation import isolated
 from isicbench.running.launch import Launched, launch
-from isicbench.running.runner import check_output, choose_items, run_system
+from isicbench.running.runner import check_output, run_system
 from isicbench.scoring.results import FORMAT, WHOLE, Result
 from isicbench.scoring.runs import SystemRun
 from isicbench.scoring.scorer import score_submission
@@ -89,7 +90,7 @@ def run(
     start = Path.cwd()  # a system may change it
     launched = launch(Path(system), task, profile, device, seed, settings or {})
     frozen = launched.task.split(split)
-    items = choose_items(launched, frozen, limit, sample, sample_seed)
+    items = choose_items(frozen, launched.uses, limit, sample, sample_seed)
     selection = None if metrics is None or workers.rank() else select(frozen, metrics, device)
 
     def path_of(identity: Identity) -> Path:
@@ -109,7 +110,7 @@ def preview(system: str, task: str | None, split: str, **given: Any) -> str:
     """`run --dry-run`, with the options of `run`. Return the first request."""
     launched = launch(system, task, given["profile"], given["device"], given["seed"], given["settings"])
     frozen = launched.task.split(split)
-    items = choose_items(launched, frozen, given["limit"], given["sample"], given["sample_seed"])
+    items = choose_items(frozen, launched.uses, given["limit"], given["sample"], given["sample_seed"])
     return dry_run(launched, frozen, items, given["out"], force=given["force"])
 
 
@@ -148,7 +149,7 @@ def sweep(
     if split not in first.task.spec.splits and split == "val":
         raise InputError(f"A sweep chooses settings on val, which {first.task.name} lacks. Add it, or name a --split.")
     frozen = first.task.split(split)
-    items = choose_items(first, frozen, limit, sample, sample_seed)
+    items = choose_items(frozen, first.uses, limit, sample, sample_seed)
     identities = [run.identity(frozen, items) for run in runs]
     if len(set(identities)) < len(runs) and not grid.keys() & set(first.system.operational_settings):
         raise InputError("Two points of the sweep have the same settings. List each value once.")

@@ -1,6 +1,5 @@
 """The commands for tasks: `tasks`, `new-task`, `data prepare` and `data export`."""
 
-import json
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,10 +10,8 @@ import click
 import isicbench
 from isicbench.cli import options
 from isicbench.cli.group import main
-from isicbench.errors import InputError, MissingResource
-from isicbench.support import console, outputs
-
-_EXPORT = {"command": "data export"}  # it holds no work, so any later export may replace it
+from isicbench.errors import InputError
+from isicbench.support import console
 
 
 @main.command()
@@ -114,50 +111,50 @@ def prepare(
 
 @data.command()
 @click.argument("task_name", metavar="TASK")
-@options.split
+@click.option("--split", help="train, val or test. Default: test, and for messages train.")
 @click.option("--out", type=Path, required=True, help="The JSON Lines file to write.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["inputs", "messages"]),
+    default="inputs",
+    show_default=True,
+    help="messages are the conversations that `run` sends, with the answers of train and val.",
+)
 @click.option("--sealed", is_flag=True, help="Give opaque ids, and copy the images under opaque names beside the file.")
-@click.option("--uses", multiple=True, help="With --sealed: the inputs to write, separated by commas.")
+@click.option("--uses", multiple=True, help="With --sealed or messages: the inputs to write, separated by commas.")
+@options.settings
 @options.force
-def export(task_name: str, split: str, out: Path, force: bool, sealed: bool, uses: Sequence[str]) -> None:
-    """Write a split's inputs, without gold, for a system that runs elsewhere.
+def export(
+    task_name: str,
+    split: str | None,
+    out: Path,
+    form: str,
+    sealed: bool,
+    uses: Sequence[str],
+    settings: dict[str, str],
+    force: bool,
+) -> None:
+    """Write a split's inputs, without gold, for a system that runs elsewhere; or its conversations, for training.
 
     \b
       isicbench data export muse --split test --out inputs.jsonl
       isicbench data export isic-cub50 --sealed --uses image,issue-name --out inputs.jsonl
+      isicbench data export isic-puzzles --format messages --out runs/train.jsonl
     """
-    from isicbench.submissions.submission import json_lines
+    from isicbench.api.export import export_inputs, export_messages, export_sealed_inputs
 
     task, inputs = isicbench.load_task(task_name), [name for names in uses for name in names.replace(",", " ").split()]
-    if sealed != bool(inputs):
+    out = out.expanduser()
+    if form == "messages":
+        if sealed:
+            raise InputError("A conversation holds no id and no file's name, so it needs no --sealed. Leave that out.")
+        export_messages(task.split(split or "train"), inputs, settings, out, force=force)
+    elif settings:
+        raise InputError("--set changes a conversation. Add --format messages, or leave it out.")
+    elif sealed != bool(inputs):
         raise InputError(f"--sealed and --uses go together. The inputs of {task.name} are {', '.join(task.inputs)}.")
-    frozen = task.split(split)
-    if sealed:
-        _export_sealed(frozen, task.given(inputs), out, force)
-        return
-    outputs.write(out, json_lines(out, frozen.export()), _EXPORT, force=force)
-    console.note(f"Wrote {console.counted(len(frozen.ids), 'item')} to {out}.")
-    try:
-        task.image_files.require(frozen.pictures(), download=False)
-        console.note(f"Its images are named relative to {task.image_files.path}.")
-    except MissingResource as error:
-        console.warn(str(error))
-
-
-def _export_sealed(split: "isicbench.Split", uses: list[str], out: Path, force: bool) -> None:
-    from isicbench.running.runner import available_items
-    from isicbench.submissions.submission import FORMAT, json_lines
-    from isicbench.tasks.item import pictures_of
-    from isicbench.tasks.sealing import export_sealed
-
-    outputs.check(out, _EXPORT, force=force)
-    items, folder = available_items(split, uses), f"{out.name.partition('.')[0]}-images"
-    split.task.image_files.require(pictures := pictures_of(items))
-    sealed = export_sealed(split, items, out.parent, folder)
-    outputs.write(out, json_lines(out, (item.to_json() for item in sealed)), _EXPORT, force=force)
-    console.note(f"Wrote {len(items):,} sealed items to {out}.")
-    if pictures:
-        count = console.counted(len(pictures_of(sealed)), "image")
-        console.note(f"Put {count} in {out.parent / folder}. The file names them by paths relative to itself.")
-    header = {"isicbench": FORMAT, "system": "NAME", "uses": uses}
-    console.note(f"To declare these inputs, start the predictions with the line {json.dumps(header)}")
+    elif sealed:
+        export_sealed_inputs(task.split(split or "test"), task.given(inputs), out, force=force)
+    else:
+        export_inputs(task.split(split or "test"), out, force=force)

@@ -47,12 +47,7 @@ class Launched:
         manifest = self.folder.manifest
         elsewhere = {name for task in all_tasks() if manifest.is_for(task) for name in task.inputs}
         given = self.task.given([name for name in manifest.uses if name in self.task.inputs or name not in elsewhere])
-        if not isinstance(self.system, PromptedSystem):
-            return given
-        for name, other in self.task.prompted_instead.items():
-            if name in given and other not in given:
-                given[given.index(name)] = other
-        return self.system.conversation.shown(given)
+        return self.system.conversation.shown(self.task, given) if isinstance(self.system, PromptedSystem) else given
 
     @property
     def name(self) -> str:

@@ -35,6 +35,9 @@ class Split(Corpus, ABC):
         self.task, self.name = task, name
         self.subsets: Mapping[str, Collection[str]] = {}  # name -> its units, or its items
 
+    def __len__(self) -> int:
+        return len(self.ids)
+
     @cached_property
     def digest(self) -> str:
         return files.digest(self.frozen_content())

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from isicbench.running.choosing import choose_items
 from isicbench.running.launch import launch, preferred_tasks
-from isicbench.running.runner import choose_items
 from isicbench.running.system_folder import find_system
 from isicbench.selftest.case import Case, Outcome, Setup, Timed, Timing, sketch
 from isicbench.selftest.random_models import noise
@@ -85,7 +85,7 @@ def decode_each_way(model: Captioner, features: Tensor) -> Outcome:
 def _shapes(setup: Setup) -> Outcome:
     """The board's own run, from drawing the images on."""
     launched = launch("s1_c_h", built_in_task("s1_c_h"), "cpu", setup.device_name, 1, {})
-    items = choose_items(launched, launched.task.split(), SHAPES_ITEMS)
+    items = choose_items(launched.task.split(), launched.uses, SHAPES_ITEMS)
     launched.system.load(items)
     return {"the board's captions": list(launched.system.predict(items))}
 

@@ -7,8 +7,8 @@ import torch
 import transformers
 
 from isicbench.data.hub import load_pretrained
+from isicbench.running.choosing import choose_items
 from isicbench.running.launch import launch
-from isicbench.running.runner import choose_items
 from isicbench.selftest.case import Case, Outcome, Setup, sketch
 from isicbench.selftest.random_models import END, PAD, START, noise, saved_model, word_tokenizer
 from isicbench_systems.nn import encoders
@@ -66,7 +66,7 @@ def _smolvlm(setup: Setup) -> str:
 def _vlm_speaker(setup: Setup) -> Outcome:
     settings = {"model": _smolvlm(setup), "max_tokens": 6}
     launched = launch("vlm_s1_c_h", built_in_task("vlm_s1_c_h"), "cpu", setup.device_name, 0, settings)
-    items = choose_items(launched, launched.task.split(), 6)[:6]  # it gives whole images
+    items = choose_items(launched.task.split(), launched.uses, 6)[:6]  # it gives whole images
     launched.system.load(items)
     trace: Any = launched.system.trace(items[0])
     chosen = [word for step in trace.steps for word in step if word.chosen]

@@ -16,7 +16,8 @@ from isicbench.data.pictures import Picture
 from isicbench.errors import InputError, unknown
 from isicbench.running.prompting.sheet import Sheet
 from isicbench.support import console
-from isicbench.tasks import Item
+from isicbench.tasks import Item, Task
+from isicbench.tasks.item import unit_of
 
 IMAGE_SIDE, SHEET_SIDE = 768, 1536
 FRAMING = {
@@ -47,8 +48,10 @@ class Conversation:
         self.settings, self.image_side = settings, settings.image_side or IMAGE_SIDE
         self._framing = FRAMING | settings.framing
 
-    def shown(self, uses: Sequence[str]) -> list[str]:
+    def shown(self, task: Task, given: Sequence[str]) -> list[str]:
         """Return the inputs that reach the model. It gets one partition at most."""
+        instead = {name: other for name, other in task.prompted_instead.items() if other not in given}
+        uses = [instead.get(name, name) for name in given]
         partitions = sorted(name for name in uses if name.endswith("-partition"))
         return [name for name in uses if name not in partitions[bool(self.settings.pool_images) :]]
 
@@ -73,11 +76,12 @@ class Conversation:
         return record | {"image_side": side} | layout
 
     def messages(self, item: Item, examples: Sequence[tuple[Item, str]] = ()) -> Messages:
-        """Return an item's conversation. `examples` are items with right answers, which become earlier turns."""
+        """Return an item's conversation. `examples` have right answers, and those of other units become turns."""
         messages: Messages = []
         if self.settings.system_prompt:
             messages.append({"role": "system", "content": self.settings.system_prompt})
-        for example, answer in examples:
+        others = [pair for pair in examples if unit_of(pair[0].id) != unit_of(item.id)]
+        for example, answer in others[: self.settings.shots]:
             messages += [self._question(example), {"role": "assistant", "content": answer}]
         return [*messages, self._question(item)]
 

@@ -9,7 +9,7 @@ from isicbench.running.prompting.conversation import Conversation, ConversationS
 from isicbench.running.system import Context, StreamingSystem
 from isicbench.support import files
 from isicbench.tasks import Item, Task
-from isicbench.tasks.item import pictures_of, unit_of
+from isicbench.tasks.item import pictures_of
 
 
 class PromptedSystem(StreamingSystem[Item]):
@@ -27,9 +27,7 @@ class PromptedSystem(StreamingSystem[Item]):
         return dict(self._described)
 
     def messages(self, item: Item) -> Messages:
-        """Return an item's conversation, without any example about its own image or post."""
-        others = [pair for pair in self.examples if unit_of(pair[0].id) != unit_of(item.id)]
-        return self.conversation.messages(item, others[: self.conversation.settings.shots])
+        return self.conversation.messages(item, self.examples)
 
     def by_request(self, items: Sequence[Item]) -> dict[str, list[Item]]:
         """Return the items by their conversation's digest. Those with the same conversation share its answer."""
