@@ -69,5 +69,5 @@ lock:
 
 $(READY): pyproject.toml requirements.lock
 	test -e $(BIN)/pip || $(PYTHON) -m venv $(ENV)
-	$(INSTALL) --quiet --constraint requirements.lock --editable ".[dev,hf]"
+	$(INSTALL) --quiet --constraint requirements.lock --editable ".[dev,hf,inspect,train]"
 	touch $@

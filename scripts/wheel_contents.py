@@ -12,6 +12,7 @@ _SHIPPED = (
     "leaderboard/results/*/controls/*.json",
     "leaderboard/results/*/entries/*.json",
     "reference_systems/*/system.toml",
+    "submissions/reference/*/*",
 )
 
 

@@ -1,3 +1,4 @@
+from .api.reward import reward as reward
 from .api.run import Run as Run, run as run, sweep as sweep, train as train
 from .api.score import compare as compare, score as score, validate as validate
 from .api.score_texts import TextScores as TextScores, score_texts as score_texts

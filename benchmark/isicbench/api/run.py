@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,13 @@ from isicbench import workers
 from isicbench.api.score import validate
 from isicbench.api.table import Table, columns_for
 from isicbench.errors import InputError
-from isicbench.metrics.selection import select
+from isicbench.metrics.selection import select, words_of
 from isicbench.reports import plots
 from isicbench.running.choosing import choose_items
 from isicbench.running.dry_run import dry_run
 from isicbench.running.isolation import isolated
 from isicbench.running.launch import Launched, launch
-from isicbench.running.runner import check_output, run_system
+from isicbench.running.runner import Job, run_system
 from isicbench.scoring.results import FORMAT, WHOLE, Result
 from isicbench.scoring.runs import SystemRun
 from isicbench.scoring.scorer import score_submission
@@ -26,6 +27,7 @@ from isicbench.scoring.tabulating import tabulate
 from isicbench.submissions.identity import Identity
 from isicbench.support import console, files
 from isicbench.tasks import Split, TaskArgument
+from isicbench.tasks.ablation import ablated_items
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class Run:
     out: Path
     seconds: float  # prediction alone, without loading, training or scoring
     result: Result | None
+
+    def _repr_html_(self) -> str | None:
+        return self.result._repr_html_() if self.result else None
 
     def to_json(self) -> dict[str, Any]:
         unscored = {"format": FORMAT, "task": self.task, "split": self.split, "items": self.items}
@@ -81,24 +86,28 @@ def run(
     resume: bool = False,
     sample: int | None = None,
     sample_seed: int = 0,
+    ablate: str | Sequence[str] = (),
+    trained_against: str | Sequence[str] = (),
 ) -> Run:
     """Predict a split, write the submission, and score that file (unless `metrics` is None).
 
     `force` replaces whatever file `out` names. `resume` keeps the finished work of a system that was edited since.
     `limit` takes the first items, and `sample` a fair sample, which is the same for every system and `seed`.
+    `ablate` names inputs, each of which is swapped for another item's in a further pass.
     """
     start = Path.cwd()  # a system may change it
     launched = launch(Path(system), task, profile, device, seed, settings or {})
     frozen = launched.task.split(split)
     items = choose_items(frozen, launched.uses, limit, sample, sample_seed)
+    ablations = {name: ablated_items(frozen, launched.uses, items, name) for name in sorted(words_of(ablate))}
     selection = None if metrics is None or workers.rank() else select(frozen, metrics, device)
 
     def path_of(identity: Identity) -> Path:
-        return Path(out).expanduser() if out else Path(f"{_default_stem(launched, frozen, identity.digest())}.jsonl")
+        stem = f"{_default_stem(launched, frozen, identity.digest())}{''.join(f'.ablate-{one}' for one in ablations)}"
+        return Path(out).expanduser() if out else Path(f"{stem}.jsonl")
 
-    identity, seconds = run_system(
-        launched, frozen, items, lambda one: start / path_of(one), force=force, resume=resume
-    )
+    job = Job(frozen, items, lambda one: start / path_of(one), force, resume, ablations, words_of(trained_against))
+    identity, seconds = run_system(launched, job)
     path = path_of(identity) if start == Path.cwd() else start / path_of(identity)
     if not workers.rank():
         console.note(f"Wrote {console.counted(len(items), 'prediction')} to {path} ({seconds:.1f} s of prediction).")
@@ -111,6 +120,9 @@ def preview(system: str, task: str | None, split: str, **given: Any) -> str:
     launched = launch(system, task, given["profile"], given["device"], given["seed"], given["settings"])
     frozen = launched.task.split(split)
     items = choose_items(frozen, launched.uses, given["limit"], given["sample"], given["sample_seed"])
+    for name in words_of(given["ablate"])[:1]:
+        items = ablated_items(frozen, launched.uses, items, name)
+        console.note(f"These are the items with their {name} swapped.")
     return dry_run(launched, frozen, items, given["out"], force=given["force"])
 
 
@@ -138,6 +150,7 @@ def sweep(
     metrics: str | Sequence[str] | None = None,
     force: bool = False,
     resume: bool = False,
+    trained_against: str | Sequence[str] = (),
 ) -> Table | None:
     """Run every combination of the values in `grid`, into the folder `out`. Ranks other than 0 return None."""
     start, fixed, points = Path.cwd(), settings or {}, _points(grid)
@@ -161,15 +174,17 @@ def sweep(
     picture = Path(plot).expanduser() if plot else folder / "trade-off.png"
     if not workers.rank():
         plots.check_plot_output(start / picture, force=force)
-    for target, identity in zip(targets, identities, strict=True):
-        check_output(target, identity, force=force)
+    rewards = words_of(trained_against)
+    jobs = [Job(frozen, items, partial(_fixed_path, one), force, resume, trained_against=rewards) for one in targets]
+    for job, identity in zip(jobs, identities, strict=True):
+        job.check_output(identity)
     selection = None if workers.rank() else columns_for(frozen, metrics, device)
 
     current = None
-    for name, target in zip(points, targets, strict=True):
+    for name, job in zip(points, jobs, strict=True):
         console.note(f"Running {name}")
         current = runs.pop(0).reusing_model_of(current) if current else runs.pop(0)
-        run_system(current, frozen, items, lambda _: target, force=force, resume=resume)  # noqa: B023 (called at once)
+        run_system(current, job)
     if not selection:
         return None
     counts = f"{console.counted(len(targets), 'file')} of {console.counted(len(items), 'prediction')}"
@@ -179,6 +194,10 @@ def sweep(
     per_line = len([*grid.values()][-1])
     plots.plot_trade_off(scores, picture if start == Path.cwd() else start / picture, per_line, force=force)
     return Table(scores)
+
+
+def _fixed_path(path: Path, _: Identity) -> Path:
+    return path
 
 
 def _points(grid: Mapping[str, Sequence[Any]]) -> dict[str, dict[str, Any]]:

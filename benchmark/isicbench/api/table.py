@@ -7,28 +7,33 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from glob import glob
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from isicbench.api.score import judges
+from isicbench.api.baselines import baseline_runs, is_name
+from isicbench.api.score import judges, load_runs, slicing_by
 from isicbench.errors import InputError, unknown
 from isicbench.metrics.columns import Columns
 from isicbench.metrics.selection import Selection, select, words_of
 from isicbench.reports import papers, plots
-from isicbench.reports.render import FORMATS, Report, render
+from isicbench.reports.render import FORMATS, Report, as_html, render
 from isicbench.reports.systems_table import table_report
 from isicbench.scoring.comparison import check_pair
 from isicbench.scoring.results import FORMAT, WHOLE
 from isicbench.scoring.runs import SystemRun, group_runs
 from isicbench.scoring.tabulating import ScoreTable, tabulate
 from isicbench.submissions.fields import Fields
-from isicbench.submissions.loading import Predictions, load_submissions
+from isicbench.submissions.loading import Predictions
+from isicbench.support import console, notebooks
 from isicbench.tasks import Split, TaskArgument
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 # Files, each perhaps as NAME=FILE; or for each system's name, a list of its runs.
 Systems = Sequence[str | os.PathLike[str]] | Mapping[str, Sequence[Predictions]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Table:
     scores: ScoreTable | None  # None for a paper's table of the data's statistics
     paper: papers.PaperTable | None = None
@@ -41,24 +46,28 @@ class Table:
         caption: str = "",
         label: str = "",
         transpose: bool = False,
+        latex_caption: str = "",
     ) -> str:
-        """Return the table as text, markdown, latex, csv or json."""
+        """Return the table as text, markdown, latex, csv or json. `latex_caption` is not escaped, as `caption` is."""
+        if latex_caption and (caption or table_format != "latex" or not self.scores):
+            raise InputError("--latex-caption takes the place of --caption, in a table of scores with --format latex.")
         if table_format not in (*FORMATS, "json"):
             raise unknown("format", table_format, (*FORMATS, "json"))
         if table_format == "json":
             return json.dumps(self.to_json(), indent=1) + "\n"
         if not re.fullmatch(r"[\w:.-]*", label, re.ASCII):
             raise InputError("A label has only letters, digits and the signs `: . - _`, as in tab:results.")
-        label = label or "tab:results"
-        if not self.scores:
-            return render(self._statistics(caption, label), table_format)
-        scores = self.scores if digits is None else _with_digits(self.scores, digits)
-        if self.paper:
-            caption, transpose = caption or self.paper.title, transpose != self.paper.transpose
-        return render(table_report(scores, table_format, caption, label, transpose), table_format)
+        shown = self if digits is None or not self.scores else replace(self, scores=_with_digits(self.scores, digits))
+        return render(
+            shown._report(table_format, caption, label or "tab:results", transpose, latex_caption), table_format
+        )
 
     def to_json(self) -> dict[str, Any]:
-        return self.scores.to_json() if self.scores else {"format": FORMAT, "figures": self._statistics().records}
+        return self.scores.to_json() if self.scores else {"format": FORMAT, "figures": self._report().records}
+
+    def to_pandas(self) -> "DataFrame":
+        """A row for each figure, with the columns of the CSV."""
+        return notebooks.data_frame(self._report().records)
 
     def plot(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Draw the intervals, as PDF, PNG or SVG by the file's name."""
@@ -70,9 +79,24 @@ class Table:
     def __str__(self) -> str:
         return self.render()
 
-    def _statistics(self, caption: str = "", label: str = "") -> Report:
-        assert self.paper
-        return papers.statistics_report(self.paper, caption, label)
+    def __repr__(self) -> str:
+        if not (scores := self.scores):
+            return f"<Table {self._report().tables[0].title[:60]!r}>"
+        sizes = f"{console.counted(len(scores.rows), 'row')}, {console.counted(len(scores.columns), 'score')}"
+        return f"<Table on {scores.task} {scores.split}: {sizes}>"
+
+    def _repr_html_(self) -> str:
+        return as_html(self._report())
+
+    def _report(
+        self, table_format: str = "html", caption: str = "", label: str = "", transpose: bool = False, latex: str = ""
+    ) -> Report:
+        if not self.scores:
+            assert self.paper
+            return papers.statistics_report(self.paper, caption, label)
+        if self.paper:
+            caption, transpose = caption or self.paper.title, transpose != self.paper.transpose
+        return table_report(self.scores, table_format, caption, label, transpose, latex)
 
 
 def _with_digits(scores: ScoreTable, digits: int) -> ScoreTable:
@@ -98,11 +122,17 @@ def table(
     text_field: str | None = None,
     order: str | os.PathLike[str] | None = None,
     judge: str | os.PathLike[str] | None = None,
+    by: str | Sequence[str] | None = None,
 ) -> Table:
-    """Runs of one system are grouped. `paper`, such as isic-1, adds its reported rows, and needs no files."""
+    """Runs of one system are grouped. A system, or the `baseline`, may be the name of a stored baseline.
+
+    `paper`, such as isic-1, adds its reported rows, and needs no files.
+    """
     layout = papers.paper_table(paper) if paper else None
-    if layout and (metrics or subsets or judge):
-        raise InputError("A paper's table has its own columns and subsets. Leave out --metrics, --subsets and --judge.")
+    if layout and (metrics or subsets or judge or by):
+        raise InputError(
+            "A paper's table has its own columns and subsets. Leave out --metrics, --subsets, --by and --judge."
+        )
     if layout and layout.statistics:
         if systems:
             raise InputError(f"{paper} describes the data, and has no rows for systems. Leave out the files.")
@@ -113,19 +143,22 @@ def table(
         return Table(papers.with_reported(papers.from_stored(layout), layout), layout)
 
     given, runs = _runs_in(systems, baseline), []
-    loaded = load_submissions([one for _, one in given], task, split, partial, Fields(id_field, text_field, order))
-    for (name, predictions), submission in zip(given, loaded, strict=True):
-        file = Path(predictions) if isinstance(predictions, str | os.PathLike) else None
-        runs.append(SystemRun(submission, file, name))
+    loaded = load_runs([one for _, one in given], task, split, partial, Fields(id_field, text_field, order))
+    for (name, predictions), own in zip(given, loaded, strict=True):
+        file = Path(predictions) if isinstance(predictions, str | os.PathLike) and not is_name(predictions) else None
+        runs += [SystemRun(submission, file, name) for submission in own]
         check_pair(runs[0].submission, runs[-1].submission)
-    grouped = group_runs(runs)
-    baseline = baseline and _baseline_name(baseline, grouped)
-    frozen = runs[0].submission.split
+    grouped, frozen = group_runs(runs), runs[0].submission.split
+    if baseline and not (row := _row_of(baseline, grouped)):
+        grouped = {baseline: list(map(SystemRun, baseline_runs(baseline, frozen, grouped))), **grouped}
+    elif baseline:
+        baseline = row
+    slicing = slicing_by(by, frozen)
     if layout:
         metrics, subsets = layout.scores, layout.subsets
         papers.check_fits(layout, frozen.task.name, frozen.name)
     wanted = [*dict.fromkeys(words_of(subsets or WHOLE))]
-    scores = tabulate(grouped, columns_for(frozen, metrics, device, judge), wanted, baseline)
+    scores = tabulate(grouped, columns_for(frozen, metrics, device, judge), wanted, baseline, slicing)
     return Table(papers.with_reported(scores, layout) if layout else scores, layout)
 
 
@@ -170,10 +203,11 @@ def _name_and_pattern(given: str) -> tuple[str, str]:
     return (found or splits or [(given, "")])[0]
 
 
-def _baseline_name(baseline: str, systems: Mapping[str, Sequence[SystemRun]]) -> str:
+def _row_of(baseline: str, systems: Mapping[str, Sequence[SystemRun]]) -> str | None:
+    """Return the name of the system that has this name, or this file."""
     if baseline in systems:
         return baseline
     for name, runs in systems.items():
         if any(run.file and run.file.resolve() == Path(baseline).resolve() for run in runs):
             return name
-    raise unknown("baseline", baseline, systems)
+    return None

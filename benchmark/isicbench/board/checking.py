@@ -11,7 +11,7 @@ import numpy as np
 from isicbench.board.names import Names
 from isicbench.board.state import Board, Entry
 from isicbench.board.stored import FOLDER as RESULTS, StoredResult
-from isicbench.board.submitted import FOLDER as SUBMISSIONS, submitted_files
+from isicbench.board.submitted import FOLDER as SUBMISSIONS, REFERENCE, submitted_files
 from isicbench.board.updating import incomparable, score_file, score_stored_control
 from isicbench.errors import IsicbenchError, MissingResource, Regression
 from isicbench.metrics.selection import select
@@ -137,15 +137,21 @@ def _movements(stored: StoredResult, fresh: StoredResult, lexical: Collection[st
             elif ends := [end for end in vars(now) if abs(getattr(now, end) - getattr(then, end)) > tolerance]:
                 what = f"{name} ({subset})" if ends[0] == "value" else f"the {ends[0]} end of {name} ({subset})"
                 yield f"{what} moved from {getattr(then, ends[0])} to {getattr(now, ends[0])}"
-    for part in ("values", "weights", "subsets"):
+    for ablation, gains in fresh.result.ablations.items():
+        for name, gain in gains.items():
+            before = stored.result.ablations.get(ablation, {}).get(name)
+            tolerance = _LEXICAL_TOLERANCE if name in lexical else _NEURAL_TOLERANCE
+            if not before or abs(gain.value - before.value) > tolerance:
+                yield f"the gain in {name} from the {ablation} moved from {before and before.value} to {gain.value}"
+    for part in ("values", "weights", "subsets", *(["rows"] if stored.items.rows else [])):
         for name, items in getattr(fresh.items, part).items():
             kept = getattr(stored.items, part).get(name, [])
-            if len(kept) != len(items) or not np.allclose(kept, items, rtol=0, atol=_ITEM_TOLERANCE):
+            if np.shape(kept) != np.shape(items) or not np.allclose(kept, items, rtol=0, atol=_ITEM_TOLERANCE):
                 yield f"the items' {part} of {name} moved"
 
 
 def _rerun_systems(board: Board, task: Task, findings: Findings) -> None:
-    entries = [entry for entry in board.entries_of(task.name) if entry.source.file.startswith("submissions/reference/")]
+    entries = [entry for entry in board.entries_of(task.name) if entry.source.file.startswith(REFERENCE)]
     if (board.root / "submissions" / "reference" / task.name).is_dir():
         named = {*task.spec.check.systems, *filter(None, [task.spec.check.entry])} - {*task.spec.controls}
         for name in sorted(named - {entry.stored.slug for entry in entries}):

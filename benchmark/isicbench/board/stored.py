@@ -36,6 +36,7 @@ class ItemScores:
     weights: dict[str, list[float]] = field(default_factory=dict)  # a ranking score is the mean under these
     subsets: dict[str, list[bool]] = field(default_factory=dict)
     texts: dict[str, str] | None = None  # only where the file's ids need the task's data to be understood
+    rows: dict[str, list[list[float]]] = field(default_factory=dict)  # of a baseline: family -> a row per sorted unit
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from isicbench.support.redaction import redacted
 from isicbench.tasks import Task
 
 FOLDER = "submissions"
+REFERENCE = f"{FOLDER}/reference/"  # the reference systems' predictions, which the package carries
 _CONVERT = "Submit what `isicbench validate FILE --out NEW.jsonl` writes."
 _OTHER_NAMES = f"has its ids or predictions under other names than `id` and `text`. {_CONVERT}"
 _NO_ENTRIES = ("readme", "readme.md", "readme.txt", "thumbs.db", "desktop.ini", "__macosx")
@@ -49,7 +50,9 @@ class SubmissionFile:
                 f"{_CONVERT} If a real key was in it, replace that key."
             )
         declared = {key: value for key, value in asdict(header).items() if key not in DISPLAY_KEYS}
-        return cls(root, file, header, dict(records), files.digest([declared, records]))
+        # These two came after the first stored digests, so they count only where a file has them.
+        added = [declared.pop("trained_against"), [record.ablated for record in parsed.records if record.ablated]]
+        return cls(root, file, header, dict(records), files.digest([declared, records, *filter(None, added)]))
 
     def submission(self, own_tasks: Sequence[Task] = ()) -> Submission:
         """Joined to its split, which needs the task's data."""

@@ -6,16 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 from isicbench.board import provenance
+from isicbench.board.baselines import rows_to_store
 from isicbench.board.item_scores import check_rankable, score_items
 from isicbench.board.names import Names
 from isicbench.board.state import Board, Entry
 from isicbench.board.stored import StoredResult
-from isicbench.board.submitted import SubmissionFile
+from isicbench.board.submitted import REFERENCE, SubmissionFile
 from isicbench.errors import InputError, IsicbenchError, MissingResource
 from isicbench.metrics.base import Metric
 from isicbench.metrics.selection import Selection, select
 from isicbench.scoring import scorer
-from isicbench.scoring.scorer import OLD_TABLE, control_selection, control_submission, score_submission
+from isicbench.scoring.scorer import OLD_TABLE, control_selection, control_submission, score_submission, score_with_rows
 from isicbench.submissions.submission import Submission
 from isicbench.support import console
 from isicbench.tasks import Split
@@ -35,8 +36,10 @@ def score_file(
     """
 
     def score(selection: Selection) -> StoredResult:
-        result = score_submission(submission, selection)
+        result, rows = score_with_rows(submission, selection)
         items = score_items(submission, selection, source.texts)
+        if source.file.startswith(REFERENCE) and split.name == "test":
+            items = replace(items, rows=rows_to_store(submission, selection, rows))
         check_rankable(result, items)
         return StoredResult(result, source.file, source.digest, items)
 
@@ -146,7 +149,7 @@ def _rescore(
     if not earlier or not kept or len(kept) == len(selection.metrics):
         return score(selection)
     rest = [metric for metric in selection.metrics if metric not in kept]
-    fresh = score(replace(selection, metrics=rest, names=[name for metric in rest for name in metric.names]))
+    fresh = score(selection.only(rest))
 
     def merged(then: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
         both = {name: then[name] for metric in kept for name in metric.names if name in then} | now
@@ -157,10 +160,12 @@ def _rescore(
         for name, subset in fresh.result.subsets.items()
     }
     result = replace(fresh.result, scores=merged(earlier.result.scores, fresh.result.scores), subsets=subsets)
-    result = replace(result, signature=scorer.join_signature(parts), signatures=parts)
+    ablations = {name: merged(earlier.result.ablations[name], own) for name, own in fresh.result.ablations.items()}
+    result = replace(result, signature=scorer.join_signature(parts), signatures=parts, ablations=ablations)
     values = merged(earlier.items.values, fresh.items.values)
     weights = merged(earlier.items.weights, fresh.items.weights)
-    return replace(fresh, result=result, items=replace(fresh.items, values=values, weights=weights))
+    rows = {one.family: own for one in kept if (own := earlier.items.rows.get(one.family))} | fresh.items.rows
+    return replace(fresh, result=result, items=replace(fresh.items, values=values, weights=weights, rows=rows))
 
 
 def _still_holds(earlier: StoredResult, metric: Metric, parts: dict[str, str]) -> bool:

@@ -63,6 +63,13 @@ def _parse_grid(context: click.Context, option: click.Parameter, lists: tuple[st
     help="Run each value of a setting, and tabulate them. Repeat it for a grid.",
 )
 @click.option("--plot", type=Path, metavar="FILE", help="Where a sweep's plot goes. Default: into its folder.")
+@click.option(
+    "--ablate",
+    multiple=True,
+    metavar="INPUT",
+    help="Run again with the image, caption or partition of another item, and report what the input adds.",
+)
+@click.option("--trained-against", multiple=True, metavar="SCORE", help="Declare a score that was a training's reward.")
 @click.option("--dry-run", is_flag=True, help="Only print the first request, and write a page of what a model sees.")
 @options.launching
 @options.metrics
@@ -77,6 +84,7 @@ def run(
       isicbench run --system s1_c_h
       isicbench run --system chat --task isic-puzzles --set url=http://localhost:8000/v1 --set model=NAME
       isicbench run --system s1_c --split val --sample 200 --set alpha=5
+      isicbench run --system s1_c_h --task isic-puzzles-mini --ablate partition
       isicbench run --system s1_c_h --sweep alpha=1,3,10
     """
     from isicbench.api.run import preview
@@ -84,11 +92,14 @@ def run(
 
     if (plot and not grid) or (grid and no_score):
         raise click.UsageError("--plot needs --sweep, and --sweep cannot go with --no-score.")
+    ablate, arguments["trained_against"] = ",".join(arguments.pop("ablate")), ",".join(arguments["trained_against"])
+    if grid and ablate:
+        raise click.UsageError("--ablate cannot go with --sweep. Choose the settings first, and then ablate that run.")
     if grid and not _is_given("split"):
         arguments["split"] = "val"
     if arguments.pop("dry_run"):
         arguments["settings"] |= {name: values[0] for name, values in grid.items() if values}
-        click.echo(preview(**arguments))
+        click.echo(preview(ablate=ablate, **arguments))
         return
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, _terminate)  # so that a system's own processes are stopped too
@@ -98,7 +109,7 @@ def run(
         if table := isicbench.sweep(grid=grid, plot=plot, metrics=metrics if is_given else own, **arguments):
             click.echo(table.render("json" if as_json else "text"), nl=False)
         return
-    finished = isicbench.run(metrics=None if no_score else own or metrics, **arguments)
+    finished = isicbench.run(metrics=None if no_score else own or metrics, ablate=ablate, **arguments)
     if as_json and not workers.rank():
         options.echo_json(finished.to_json())
     elif finished.result:

@@ -42,6 +42,7 @@ def validate(out: Path | None, force: bool, **arguments: Any) -> None:
 @click.argument("predictions", metavar="FILE", type=Path)
 @options.reading
 @options.scoring
+@options.by
 @click.option("--items", type=Path, metavar="FILE", help="Write each item's scores, as .jsonl, .csv or .tsv.")
 @options.force
 @options.table_format
@@ -49,12 +50,12 @@ def validate(out: Path | None, force: bool, **arguments: Any) -> None:
 def score(table_format: str, as_json: bool, **arguments: Any) -> None:
     """Score predictions with 95% intervals, beside the controls and the papers' rows.
 
-    FILE is JSON Lines, JSON, CSV or TSV, with an id and a text for each item.
+    FILE is JSON Lines, JSON, CSV or TSV, with an id and a text for each item; or a log of Inspect.
 
     \b
       isicbench score predictions.jsonl
       isicbench score predictions.csv --metrics lexical --format latex
-      isicbench score predictions.jsonl --items items.csv
+      isicbench score predictions.jsonl --items items.csv --by issue
     """
     echo_result(isicbench.score(**arguments), "json" if as_json else table_format, arguments["task"])
 
@@ -65,14 +66,17 @@ def score(table_format: str, as_json: bool, **arguments: Any) -> None:
 @options.reading
 @options.scoring
 @click.option("--subset", default="all", show_default=True, help="Compare on one subset, such as ocr.")
+@options.by
 @click.option("--gaps", type=click.IntRange(0), default=5, show_default=True, help="Posts or images to show.")
 @options.table_format
 @options.as_json
 def compare(table_format: str, as_json: bool, **arguments: Any) -> None:
     """Paired differences (FIRST minus SECOND), p-values, and where the two differ most.
 
+    Either may be the name of a stored baseline.
+
     \b
-      isicbench compare mine.jsonl submissions/reference/isic-cub50/s1_c.jsonl.gz
+      isicbench compare mine.jsonl s1_c --by issue
     """
     from isicbench.reports.score_report import comparison_report
 
@@ -83,7 +87,8 @@ def compare(table_format: str, as_json: bool, **arguments: Any) -> None:
 @click.argument("systems", metavar="[NAME=]FILE...", nargs=-1)
 @click.option("--metrics", help="The columns: scores or families, comma-separated. Default: the task's main ones.")
 @click.option("--subsets", help="Comma-separated, such as all,ocr. Default: all.")
-@click.option("--baseline", metavar="NAME|FILE", help="Mark the scores that differ from this system's.")
+@options.by
+@click.option("--baseline", metavar="NAME|FILE", help="Mark the scores that differ from this one's. It may be stored.")
 @click.option("--paper", metavar="TABLE", help="Beside a paper's table: isic-1 to -3, isic-a2, isic-a3, muse-1 to -4.")
 @options.reading
 @options.judge
@@ -91,6 +96,7 @@ def compare(table_format: str, as_json: bool, **arguments: Any) -> None:
 @options.table_format
 @click.option("--digits", type=click.IntRange(0, 6), help="Decimals of the scores from 0 to 100.")
 @click.option("--caption", default="", help="The table's title.")
+@click.option("--latex-caption", default="", help="The title as LaTeX code, which is not escaped.")
 @click.option("--label", default="", help="LaTeX's label. Default: tab:results.")
 @click.option("--transpose", is_flag=True, help="Give each score a row, and each system a column.")
 @click.option("--plot", type=Path, metavar="FILE", help="Draw the intervals, as .pdf, .png or .svg.")
@@ -98,7 +104,8 @@ def compare(table_format: str, as_json: bool, **arguments: Any) -> None:
 def table(table_format: str, plot: Path | None, force: bool, **arguments: Any) -> None:
     """Many systems in one table. Runs of a system under several seeds give a mean ± SD.
 
-    Runs belong together where their headers differ only in the seed, or under one NAME=.
+    Runs belong together where their headers differ only in the seed, or under one NAME=. A FILE may be
+    the name of a stored baseline.
 
     \b
       isicbench table runs/muse/*.jsonl --baseline exmore --format latex
@@ -107,7 +114,7 @@ def table(table_format: str, plot: Path | None, force: bool, **arguments: Any) -
     """
     from isicbench.reports.plots import check_plot_output
 
-    layout = {name: arguments.pop(name) for name in ("digits", "caption", "label", "transpose")}
+    layout = {name: arguments.pop(name) for name in ("digits", "caption", "latex_caption", "label", "transpose")}
     if plot:
         check_plot_output(plot, force=force)
     made = isicbench.table(**arguments)

@@ -51,6 +51,9 @@ class Picture:
     def data_url(self, longest_side: int) -> str:
         return f"data:image/jpeg;base64,{base64.b64encode(self.jpeg(longest_side)).decode()}"
 
+    def _repr_jpeg_(self) -> bytes:
+        return self.jpeg(512)
+
     @cached_property
     def digest(self) -> str:
         return files.file_digest(self.path)

@@ -19,6 +19,7 @@ from isicbench.tasks.corpus import Corpus
 from isicbench.user_code import signing
 
 Floats = NDArray[np.float64]
+LOST_BECAUSE = "lost_because"  # the key of `details` that says why an item lost its points, or None if it lost none
 SplitT = TypeVar("SplitT", bound=Corpus, default=Any)
 
 
@@ -31,12 +32,14 @@ class Metric(ABC, Generic[SplitT]):
     reads_references: ClassVar[bool] = False
     needs_sources: ClassVar[bool] = False
     by_item: ClassVar[bool] = True  # False where only a unit's items together have a meaningful score
+    of_several_texts: ClassVar[tuple[str, ...]] = ()  # its scores in which an item's depends on others' texts
     figures_of: ClassVar[str] = ""  # another family, whose figures from `make validity` the site shows for this one
     detail_fields: ClassVar[tuple[str, ...]] = ()  # the keys of `details`, which no score may be named after
 
     def __init__(self, split: SplitT, device: str = "auto") -> None:
         self.split = split
         self.device = device
+        self.keeps_model = False  # between calls, for a caller that scores a few texts at a time
 
     @property
     def names(self) -> Sequence[str]:

@@ -1,6 +1,6 @@
 """How a metric describes its scores to the reports and the site."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,12 +41,27 @@ class Score:
     def format(self, value: float) -> str:
         return f"{round(value, self.digits) + 0.0:.{self.digits}f}"
 
+    def interval(self, low: float, high: float) -> str:
+        return f"{self.format(low)} to {self.format(high)}"
+
+    def with_interval(self, value: float, low: float, high: float) -> str:
+        return f"{self.format(value)} ({self.interval(low, high)})"
+
 
 class Columns(dict[str, Score]):
     """By name. A score that no metric describes, such as one in an old result, gets a plain column."""
 
+    main: Sequence[str] = ()  # the task's main scores, with the one that ranks first
+
     def __missing__(self, name: str) -> Score:
         return Score(name)
+
+    def leading(self, most: int = 6, among: Collection[str] | None = None) -> list[str]:
+        """Return the scores for a narrow table: all of them if they fit, and else the task's main ones."""
+        offered = [name for name in self if among is None or name in among]
+        main = [name for name in self.main if name in offered]
+        names = [name for name in offered if not self[name].section.breakdown] or offered
+        return [*dict.fromkeys([*main, *(names if len(names) <= most or not main else ())])][:most]
 
 
 def prf_columns(prefix: str, group: str, precision: str, recall: str, section: Section = MAIN) -> tuple[Score, ...]:

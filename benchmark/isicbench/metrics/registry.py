@@ -4,7 +4,7 @@ import inspect
 import pkgutil
 import re
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -104,6 +104,13 @@ def families_named(task: Task, word: str) -> Families:
         owners = (family for family in map(metric_class, names) if fits(family, task) and family.column(task, word))
         found = {family.family: family for family in islice(owners, 1)}
     return {name: family for name, family in found.items() if fits(family, task)}
+
+
+def family_with(task: Task, score: str) -> type[Metric] | None:
+    """Return the task's family that gives this score, or else any other that does."""
+    own = (family for family in families_of(task).values() if family.column(task, score))
+    others = (one for one in map(metric_class, family_names()) if score in (column.name for column in one.columns))
+    return next(chain(own, others), None)
 
 
 def fits(family: type[Metric], task: Task) -> bool:

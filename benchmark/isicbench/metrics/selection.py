@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,18 @@ class Selection:
     @property
     def columns(self) -> Columns:
         described = {name: one.column(self.task, name) for one in self.metrics for name in one.names}
-        return Columns({name: described[name] or Score(name) for name in self.names})
+        columns = Columns({name: described[name] or Score(name) for name in self.names})
+        columns.main = main_scores(self.task)
+        return columns
+
+    def only(self, metrics: Sequence[Metric]) -> "Selection":
+        kept = {name for metric in metrics for name in metric.names}
+        return replace(self, metrics=metrics, names=[name for name in self.names if name in kept])
+
+
+def main_scores(task: Task) -> list[str]:
+    """Return the scores that rank the task, and then the other default columns of its tables."""
+    return list(dict.fromkeys([*task.spec.ranking.values(), *task.spec.summary]))
 
 
 def select(split: Split, wanted: str | Sequence[str] = "all", device: str = "auto", **options: Any) -> Selection:

@@ -28,7 +28,7 @@ _STYLE: Any = {
     "axes.spines.right": False,
 }
 _BLUE, _GREY = "#1f5fa8", "#777777"
-_PANELS_PER_ROW = 4
+_PANELS_PER_ROW, _MOST_PANELS = 4, 400
 
 
 def check_plot_output(path: Path, *, force: bool) -> None:
@@ -40,6 +40,10 @@ def check_plot_output(path: Path, *, force: bool) -> None:
 def plot_intervals(table: ScoreTable, path: Path, *, force: bool) -> None:
     """A panel for each score and subset. A tick is a run, and a hollow mark a reported figure."""
     panels = [(subset, score) for subset in table.items for score in table.columns.values()]
+    if table.slices:  # they may be many, so they get the first score alone
+        panels = [(subset, next(iter(table.columns.values()))) for subset in table.items]
+    if len(panels) > _MOST_PANELS:
+        raise InputError(f"The plot would have {len(panels):,} panels. Choose fewer --metrics, --subsets or slices.")
     across = min(len(panels), _PANELS_PER_ROW)
     down = -(-len(panels) // across)
     with _drawing(path, force, 1.2 + 1.9 * across, 0.3 + down * (0.7 + 0.26 * len(table.rows))) as picture:
@@ -64,10 +68,11 @@ def _draw_interval(axes: Any, place: int, figure: Mapping[str, Any], colour: str
     if figure["low"] is None:
         axes.plot(figure["value"], place, "o", color=_GREY, fillstyle="none", markersize=5)
         return
-    axes.plot([figure["low"], figure["high"]], [place, place], color=colour, linewidth=1.2)
+    # The caps are taller than the mark, so that a narrow interval still shows.
+    axes.plot([figure["low"], figure["high"]], [place, place], "-|", color=colour, linewidth=1.2, markersize=8)
     if len(figure["runs"]) > 1:
-        axes.plot(figure["runs"], [place] * len(figure["runs"]), "|", color=colour, markersize=9, alpha=0.7)
-    axes.plot(figure["value"], place, "o", color=colour, markersize=5)
+        axes.plot(figure["runs"], [place + 0.35] * len(figure["runs"]), "|", color=colour, markersize=3, alpha=0.7)
+    axes.plot(figure["value"], place, "o", color=colour, markersize=2.5)
 
 
 def plot_trade_off(table: ScoreTable, path: Path, per_line: int, *, force: bool) -> None:

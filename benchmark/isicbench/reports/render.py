@@ -9,8 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, groupby
 
+from markupsafe import Markup
 from tabulate import LATEX_ESCAPE_RULES
 
+from isicbench.support import notebooks
 from isicbench.support.console import printable
 
 FORMATS = ("text", "markdown", "latex", "csv")
@@ -37,6 +39,7 @@ class Grid:
     columns: Sequence[tuple[str, str]]  # (group, heading); the first column holds the rows' labels
     blocks: Sequence[Sequence[Sequence[str]]]  # rows of cells, with a rule between blocks
     label: str = ""  # for LaTeX's \ref
+    raw_latex: str = ""  # it starts the caption in LaTeX, unescaped
 
     def spelt(self, spell: "Callable[[str, Sequence[Cell]], str]") -> list[list[list[str]]]:
         """The filled blocks, with each cell as `spell` gives it from the cell and the figures of its column."""
@@ -134,6 +137,22 @@ def _markdown(report: Report) -> Iterator[str]:
         yield from ("", escaped(note))
 
 
+def as_html(report: Report) -> str:
+    """Return the report for a notebook."""
+
+    def spell(cell: str, _: Sequence[Cell]) -> str:
+        if not isinstance(cell, Cell):
+            return cell
+        value = Markup("<b>{}</b>").format(str(cell)) if cell.is_best else str(cell)
+        return value + (cell.sd and f" ± {cell.sd}") + "†" * cell.is_significant
+
+    def table(grid: Grid) -> Markup:
+        headings = [f"{group} {heading}".strip() for group, heading in grid.columns]
+        return notebooks.table(grid.title, headings, chain.from_iterable(grid.spelt(spell)))
+
+    return notebooks.block(map(table, report.tables), report.notes)
+
+
 _GREEK = {
     unicodedata.lookup(f"GREEK {'CAPITAL' if name.istitle() else 'SMALL'} LETTER {name.replace('mbda', 'mda')}"): name
     for name in re.findall(
@@ -160,7 +179,7 @@ def _latex(report: Report) -> Iterator[str]:
         # Shrunk to the text's width, and never enlarged.
         fitted = r"\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{%"
         yield from (fitted, *tabular, "}") if is_wide else tabular
-        yield rf"\caption{{{table.title.translate(_LATEX)}}}"
+        yield rf"\caption{{{' '.join(filter(None, [table.raw_latex, table.title.translate(_LATEX)]))}}}"
         if table.label:
             yield rf"\label{{{table.label}}}"
         yield r"\end{table*}"

@@ -1,7 +1,7 @@
 """What `score` and `compare` print: a result beside the controls and the papers' rows, or paired differences."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from isicbench.metrics.columns import Columns, Score
 from isicbench.metrics.registry import describe
@@ -9,8 +9,9 @@ from isicbench.reports.papers import reported_rows, stored_controls
 from isicbench.reports.render import Grid, Report
 from isicbench.scoring import statistics
 from isicbench.scoring.comparison import Comparison
-from isicbench.scoring.results import WHOLE, Result
+from isicbench.scoring.results import WHOLE, Difference, Result, Slice
 from isicbench.scoring.rows import Row
+from isicbench.scoring.subsets import few_units_note
 from isicbench.support.console import short_name, shorten
 from isicbench.tasks import Task
 
@@ -42,12 +43,15 @@ def score_report(result: Result, task: Task) -> Report:
     tables += [
         _score_table(title, shown, entry, paper_rows) for title, shown in by_title.items() if shown[0].section.breakdown
     ]
+    tables += [_ablation_table(name, gains, columns) for name, gains in result.ablations.items()]
+    tables += _slice_tables(result, columns) if result.slices else []
     notes = list(_notes(result, spec.ranking, columns))
     if len(comparable) < len(controls):
         notes.append("Some controls are not shown: their stored results have other signatures.")
     notes += dict.fromkeys(f"Reported, not recomputed: {row.provenance}. {row.note}" for row in paper_rows)
     notes.append(f"Signature: {result.signature}")
     records = [record for row in (entry, *control_rows, *paper_rows) for record in row.records(result.scores)]
+    records += _ablation_records(result)
     title = f"{result.system} on {result.task} {result.split}" + (" (partial)" if result.partial else "")
     return Report(title, tables, notes, records)
 
@@ -82,8 +86,8 @@ def _subset_table(scores: Sequence[Score], entry: Row, sizes: Mapping[str, int])
 def _score_table(title: str, scores: Sequence[Score], entry: Row, papers: Sequence[Row]) -> Grid:
     """A row for each score."""
     columns, cells = [("", "")], [[score.heading for score in scores]]
-    for subset in entry.scores:
-        group = subset if len(entry.scores) > 1 else ""
+    for subset in (subsets := [WHOLE, *entry.runs[0].subsets]):
+        group = subset if len(subsets) > 1 else ""
         columns.append((group, short_name(entry.system, 20)))
         cells.append([entry.cell(subset, score) for score in scores])
         if subset == WHOLE:
@@ -94,6 +98,53 @@ def _score_table(title: str, scores: Sequence[Score], entry: Row, papers: Sequen
             cells.append([row.cell(subset, score) for score in scores])
     marked = any(heading.endswith("*") for _, heading in columns[2:])
     return Grid(f"{title} (* reported)" if marked else title, columns, [list(zip(*cells, strict=True))])
+
+
+def _slice_tables(result: Result, columns: Columns) -> Iterator[Grid]:
+    """Yield the slices' main scores, and their failures by kind."""
+    whole, by = Slice(result.items, result.scores, failures=result.failures), str(result.sliced_by)
+    blocks = [list(result.slices.items()), [(WHOLE, whole)]]
+    scores = _leading(columns, next(iter(result.slices.values())).scores)
+
+    def cells(part: Slice) -> list[str]:
+        first = part.scores[scores[0].name]
+        others = (score.format(part.scores[score.name].value) for score in scores[1:])
+        return [f"{part.items:,}", scores[0].format(first.value), scores[0].interval(first.low, first.high), *others]
+
+    headings = [by, "items", scores[0].title, "95% interval", *(score.title for score in scores[1:])]
+    yield _grid(f"By {by}", headings, *([[short_name(name), *cells(part)] for name, part in own] for own in blocks))
+    if result.failures:
+        counts = (
+            [[short_name(name), *(f"{part.failures.get(kind, 0):,}" for kind in result.failures)] for name, part in own]
+            for own in blocks
+        )
+        yield _grid("Items that lost points, by reason", [by, *result.failures], *counts)
+
+
+def _leading(columns: Columns, among: Collection[str]) -> list[Score]:
+    return [columns[name] for name in columns.leading(among=among)]
+
+
+def _grid(title: str, headings: Sequence[str], *blocks: Sequence[Sequence[str]]) -> Grid:
+    return Grid(title, [("", heading) for heading in headings], blocks)
+
+
+def _difference_cells(score: Score, one: Difference) -> list[str]:
+    figures = map(score.format, (one.first, one.second, one.value))
+    return [*figures, score.interval(one.low, one.high), f"{one.p:.4f}"]
+
+
+def _ablation_table(name: str, gains: Mapping[str, Difference], columns: Columns) -> Grid:
+    rows = [[score.name, *_difference_cells(score, gains[score.name])] for score in _leading(columns, gains)]
+    headings = ["score", f"own {name}", f"another {name}", "gain", "95% interval", "p"]
+    return _grid(f"Ablation: what the {name} adds, over one from another item", headings, rows)
+
+
+def _ablation_records(result: Result) -> Iterator[dict[str, str | float | None]]:
+    for name, gains in result.ablations.items():
+        for score, one in gains.items():
+            place = {"system": result.system, "kind": f"gain from the {name}", "subset": WHOLE, "score": score}
+            yield {**place, "value": one.value, "low": one.low, "high": one.high, "provenance": result.signature}
 
 
 def _notes(result: Result, ranking: Mapping[str, str], columns: Columns) -> Iterator[str]:
@@ -107,6 +158,11 @@ def _notes(result: Result, ranking: Mapping[str, str], columns: Columns) -> Iter
         track = f"Track: {result.track}, ranked" if len(ranking) > 1 else "Ranked"
         score = ranking[result.track]
         yield f"{track} by {score}{'' if score in result.scores else ', which --metrics left out'}."
+    if result.trained_against:
+        yield f"It was trained against {' and '.join(result.trained_against)}."
+    if result.ablations:
+        yield "A gain is positive where the input helps. --json has it for every score."
+    yield from few_units_note(part.units for part in result.slices.values())
     if lower := [name for name, score in columns.items() if score.lower_is_better]:
         yield f"Lower is better for {' and '.join(lower)}."
     yield "The inputs were sealed." if result.sealed else "The inputs were not sealed."
@@ -118,36 +174,31 @@ def _notes(result: Result, ranking: Mapping[str, str], columns: Columns) -> Iter
 
 def comparison_report(comparison: Comparison) -> Report:
     columns = comparison.columns
-    rows = [
-        [
-            name,
-            *(columns[name].format(figure) for figure in (difference.first, difference.second, difference.value)),
-            f"{columns[name].format(difference.low)} to {columns[name].format(difference.high)}",
-            f"{difference.p:.4f}",
-        ]
-        for name, difference in comparison.differences.items()
-    ]
-    headings = ("score", "first", "second", "difference", "95% interval", "p")
+    rows = [[name, *_difference_cells(columns[name], one)] for name, one in comparison.differences.items()]
+    headings = ("first", "second", "difference", "95% interval", "p")
     scope = f"{comparison.items:,} items" + (
         "" if comparison.subset == WHOLE else f" of the subset {comparison.subset}"
     )
-    table = Grid(f"First minus second, on {scope}", [("", h) for h in headings], [rows])
+    tables = [_grid(f"First minus second, on {scope}", ["score", *headings], rows)]
+    if slices := comparison.slices:
+        score, by = _leading(columns, next(iter(slices.values())).differences)[0], str(comparison.sliced_by)
+        rows = [
+            [short_name(name), f"{part.items:,}", *_difference_cells(score, part.differences[score.name])]
+            for name, part in slices.items()
+        ]
+        tables.append(_grid(f"{score.name}, by {by}", [by, "items", *headings], rows))
     notes = [
         f"p is two-sided, from {statistics.TRIALS:,} trials of approximate randomisation, "
-        "and is not corrected for the number of scores."
+        f"and is not corrected for the number of scores{' or slices' * bool(slices)}.",
+        *few_units_note(part.units for part in slices.values()),
     ]
     if comparison.partial:
         notes.append("Partial: only the items that both files have are compared.")
     if len(set(comparison.tracks)) > 1:
         notes.append(f"The two saw different inputs: their tracks are {' and '.join(comparison.tracks)}.")
     notes.append(f"Signature: {comparison.signature}")
-    systems = {"first_system": comparison.first, "second_system": comparison.second}
-    records = [
-        {**systems, "score": name, **vars(difference), "signature": comparison.signature, "subset": comparison.subset}
-        for name, difference in comparison.differences.items()
-    ]
     title = f"{comparison.first} (first) against {comparison.second} (second), {comparison.task} {comparison.split}"
-    return Report(title, [table], notes, records, list(_gap_lines(comparison)))
+    return Report(title, tables, notes, list(comparison.records()), list(_gap_lines(comparison)))
 
 
 def _gap_lines(comparison: Comparison) -> Iterator[str]:

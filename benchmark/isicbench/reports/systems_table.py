@@ -14,7 +14,12 @@ _MOST_SIDE_BY_SIDE = 9  # columns
 
 
 def table_report(
-    table: ScoreTable, table_format: str = "text", caption: str = "", label: str = "", transpose: bool = False
+    table: ScoreTable,
+    table_format: str = "text",
+    caption: str = "",
+    label: str = "",
+    transpose: bool = False,
+    raw_latex: str = "",
 ) -> Report:
     """The subsets stand side by side where they fit. With `transpose`, each score has a row."""
     scores, subsets = list(table.columns.values()), list(table.items)
@@ -28,6 +33,14 @@ def table_report(
             [[titles[score], *(_cell(table, row, subset, score) for subset, row in systems)] for score in group]
             for _, group in groupby(scores, lambda score: score.group)
         ]
+    elif table.slices:
+        columns = [
+            ("", "system"),
+            ("", "items"),
+            ("", f"95% interval of {scores[0].title}"),
+            *_headings(scores, WHOLE, 1),
+        ]
+        cells = [[_slice_row(table, row, subset) for rows in blocks for row in rows] for subset in subsets]
     elif len(subsets) == 1 or len(subsets) * len(scores) <= _MOST_SIDE_BY_SIDE:
         columns = [heading for subset in subsets for heading in _headings(scores, subset, len(subsets))]
         places = [(subset, score) for subset in subsets for score in scores]
@@ -41,23 +54,37 @@ def table_report(
             for subset in subsets
             for rows in blocks
         ]
-    sizes = ", ".join(
-        f"{count:,} items" if name == WHOLE else f"{name}: {count:,}" for name, count in table.items.items()
-    )
+    counted = list(table.items.items())[: len(subsets) - len(table.slices)]
+    sizes = ", ".join(f"{count:,} items" if name == WHOLE else f"{name}: {count:,}" for name, count in counted)
     subject = f"{table.task} {table.split} ({sizes})"
     legend = list(_legend(table, "•" if table_format == "text" else "Bold"))
     is_latex = table_format == "latex"  # its notes are comments, so the caption carries the legend
     title = caption or f"Scores on {subject}."
-    if is_latex and legend:
+    if raw_latex:
+        title = " ".join(legend)
+    elif is_latex and legend:
         title = " ".join([title if title.endswith((".", "?", "!", ":")) else f"{title}.", *legend])
-    shown = Grid(title, [("", "score" if transpose else "system"), *columns], cells, label)
+    first = "score" if transpose else "slice" if table.slices else "system"
+    shown = Grid(title, [("", first), *columns], cells, label, raw_latex)
     notes = [*(() if is_latex else legend), f"Signature: {table.signature}"]
-    return Report(subject, [shown], notes, list(_records(table)))
+    return Report(subject, [shown], notes, list(table_records(table)))
 
 
 def row_label(table: ScoreTable, row: Row) -> str:
     has_tracks = len({one.track for one in table.rows if one.kind == "entry"}) > 1
     return f"{row.system}*" if row.kind == "reported" else f"{row.system} ({row.track})" if has_tracks else row.system
+
+
+def _slice_row(table: ScoreTable, row: Row, subset: str) -> list[str]:
+    scores = list(table.columns.values())
+    ends = " to ".join(row.cell(subset, scores[0], end) for end in ("low", "high"))
+    about = [
+        subset,
+        row_label(table, row),
+        f"{table.items[subset]:,}",
+        ends if row.has(subset, scores[0].name) else "-",
+    ]
+    return [*about, *(_cell(table, row, subset, score) for score in scores)]
 
 
 def _titles(scores: Sequence[Score]) -> dict[Score, str]:
@@ -93,11 +120,16 @@ def _legend(table: ScoreTable, best: str) -> Iterator[str]:
         yield f"{best}: the best{among}{', of those measured' if len(measured) < len(table.rows) else ''}."
     if lower := [score.title for score in table.columns.values() if score.lower_is_better]:
         yield f"Lower is better for {', '.join(lower)}."
-    if table.baseline and len(measured) > 1:
+    for row in measured:
+        if rewards := [name for name in dict.fromkeys(row.trained_against) if name in table.columns]:
+            yield f"{row.system} was trained against {' and '.join(rewards)}, and so does not compete there."
+    if table.baseline and len({row.track for row in measured}) > 1:
+        yield f"Systems of another track than {table.baseline} saw other inputs, and are not tested against it."
+    if any(row.tests for row in measured):
         over = "over seeds and items" if counts else "over items"
         yield (
             f"†: differs from {table.baseline} at the {LEVEL:.0%} level, in a paired test {over}, with Holm's "
-            "correction in each column."
+            f"correction in each column{' of a slice, and none across slices' * bool(table.slices)}."
         )
         if counts and (single := [row.system for row in measured if len(row.runs) == 1]):
             yield f"With one run, the test takes as fixed: {', '.join(single)}."
@@ -106,8 +138,8 @@ def _legend(table: ScoreTable, best: str) -> Iterator[str]:
     yield from table.notes
 
 
-def _records(table: ScoreTable) -> Iterator[dict[str, str | float | None]]:
+def table_records(table: ScoreTable) -> Iterator[dict[str, str | float | None]]:
     for row in table.rows:
         for subset, name in (place for place in product(table.items, table.columns) if row.has(*place)):
             place = {"system": row.system, "kind": row.kind, "track": row.track, "subset": subset, "score": name}
-            yield {**place, **row.figures(subset, name), "runs": len(row.runs) or None}
+            yield {**place, **row.figures(subset, name), "runs": len(row.runs) or None, "items": table.items[subset]}

@@ -1,6 +1,7 @@
 """Starting a system on a task, and training it if it needs that."""
 
 import datetime
+import gc
 import json
 import os
 import re
@@ -22,6 +23,7 @@ from isicbench.running.prompting.prompted_system import PromptedSystem, draw_exa
 from isicbench.running.system import PROFILES, Context, System
 from isicbench.running.system_folder import SystemFolder, find_system
 from isicbench.submissions.identity import Identity, short_digest, without_seed
+from isicbench.submissions.submission import system_name
 from isicbench.support import console, files, paths
 from isicbench.support.devices import DEVICES
 from isicbench.support.settings import overridden
@@ -53,8 +55,7 @@ class Launched:
     def name(self) -> str:
         """The name in its submissions and their files' names."""
         value = str(self.system.context.settings.get(self.folder.manifest.named_by or "", ""))
-        last_part = re.split(r"[/\\]", value.rstrip("/\\"))[-1]  # of a path, or of "maker/model"
-        return re.sub(r"[^\w.+-]+", "-", last_part).strip("-.")[:80] or self.folder.name
+        return system_name(value) or self.folder.name
 
     @property
     def _learns_from(self) -> Task:
@@ -140,6 +141,15 @@ class Launched:
             self.train()
         with self.guarded("loading"):
             self.system.load(items)
+
+    def reset(self) -> None:
+        """Start the system afresh, so that it frees its model and forgets whatever it has cached by an item's id."""
+        if not isinstance(self.system, CommandSystem):  # that one starts a new process anyway
+            context = self.system.context
+            vars(self.system).clear()
+            gc.collect()
+            with self.guarded("starting"):
+                type(self.system).__init__(self.system, context)
 
     def reusing_model_of(self, earlier: "Launched") -> "Launched":
         """Return this run with the loaded system of an earlier one, if only decoding settings differ."""

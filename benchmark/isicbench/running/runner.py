@@ -1,5 +1,6 @@
 """Predicting a split in batches, each saved as it ends, and writing the submission."""
 
+import os
 import platform
 import signal
 import threading
@@ -7,16 +8,20 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from isicbench import workers
 from isicbench.errors import InputError, SystemFailure
+from isicbench.metrics.registry import family_with
 from isicbench.running import journal
 from isicbench.running.launch import Launched, image_fingerprint
 from isicbench.running.prompting.prompted_system import PromptedSystem
 from isicbench.running.system import System
+from isicbench.running.trainer_logs import logged_rewards
+from isicbench.scoring.training_rewards import learned_rewards
 from isicbench.submissions import model_output
 from isicbench.submissions.identity import Identity
 from isicbench.submissions.submission import DISPLAY_KEYS, Header, Submission
@@ -25,57 +30,115 @@ from isicbench.support.devices import describe_hardware
 from isicbench.support.redaction import masked, redacted, secrets_in, secrets_in_environment
 from isicbench.tasks import Item, Split
 
-_PathOf = Callable[[Identity], Path]
+_OF_A_PASS = ("seconds", "usage", "items_from_before_an_edit")
 _RECORDED_PACKAGES = ("isicbench", "torch", "transformers", "numpy", "pillow")
 
 
-def check_output(path: Path, identity: Identity, *, force: bool) -> None:
-    if not workers.rank():
-        outputs.check(path, {"command": "run", **identity.known()}, force=force)
+@dataclass(frozen=True)
+class Job:
+    """What to predict, and where to write it."""
+
+    split: Split
+    items: Sequence[Item]
+    path_of: Callable[[Identity], Path]
+    force: bool = False
+    resume: bool = False
+    ablations: Mapping[str, Sequence[Item]] = field(default_factory=dict)  # input -> the items with that one swapped
+    trained_against: Sequence[str] = ()
+
+    def made_by(self, identity: Identity) -> dict[str, Any]:
+        return {"command": "run", **identity.known(), outputs.ADDITIONS: [f"{one} ablation" for one in self.ablations]}
+
+    def check_output(self, identity: Identity) -> None:
+        if not workers.rank():
+            outputs.check(self.path_of(identity), self.made_by(identity), force=self.force)
 
 
-def run_system(
-    launched: Launched, split: Split, items: Sequence[Item], path_of: _PathOf, *, force: bool, resume: bool
-) -> tuple[Identity, float]:
+@dataclass(frozen=True)
+class _Pass:
+    """The texts for one version of the items."""
+
+    identity: Identity
+    record: dict[str, Any]  # the header's `run`
+    texts: dict[str, str]
+    log: journal.Journal
+
+
+def run_system(launched: Launched, job: Job) -> tuple[Identity, float]:
     """Write the submission to the path for its identity. Return that identity, and the seconds of prediction."""
-    identity, name = launched.identity(split, items), launched.folder.name
-    check_output(path_of(identity), identity, force=force)
-    inputs = launched.inputs(split, items)
+    planned, folder = launched.identity(job.split, job.items), Path.cwd()
+    job.check_output(planned)
+    declared = _trained_against(launched, job)
+    with ExitStack() as locks:
+        own, swapped = _predict_all(launched, job, planned, locks), {}
+        for name in job.ablations:
+            console.note(f"Predicting again, with each item's {name} taken from another.")
+            os.chdir(folder)  # loading may have left it, and a setting may be a relative path
+            launched.reset()
+            swapped[name] = _predict_all(launched, job, planned, locks, (name, own.identity))
+        identity = launched.with_imports(own.identity)
+
+        def write() -> None:
+            content = _submission(launched, job.split, identity, own, swapped, declared).encoded(
+                path := job.path_of(identity)
+            )
+            outputs.write(path, content, job.made_by(identity), force=job.force)
+
+        workers.on_rank_zero(write)
+        for one in (own, *swapped.values()):
+            one.log.remove()
+    return identity, own.record["seconds"]
+
+
+def _trained_against(launched: Launched, job: Job) -> list[str]:
+    declared = [*launched.folder.manifest.trained_against, *job.trained_against]
+    learned_rewards(launched.task, declared)  # it refuses a name that is no score
+    for score in logged_rewards(launched.system.context.settings.values()):
+        if score not in declared and family_with(launched.task, score):
+            console.note(f"The model's training logs show {score} as a reward, so the header says so.")
+            declared.append(score)
+    return list(dict.fromkeys(declared))
+
+
+def _predict_all(
+    launched: Launched, job: Job, planned: Identity, locks: ExitStack, ablation: tuple[str, Identity] | None = None
+) -> _Pass:
+    """Load the system and predict every item. An `ablation` has its input, and the identity of the first pass."""
+    name, items = launched.folder.name, job.ablations[ablation[0]] if ablation else job.items
+    inputs = launched.inputs(job.split, items)
     work = batches(list(inputs.values()), launched.system.batch_items)
     share = work[workers.rank() :: workers.count()]
     launched.load([item for batch in share or work[:1] for item in batch])
-    record = _record_of(launched, split, items)
-    identity = launched.with_model(identity, record["configuration"])
-    check_output(path_of(identity), identity, force=force)
+    record = _record_of(launched, job.split, items)
+    identity = launched.with_model(planned, record["configuration"])
+    if ablation and identity != ablation[1]:
+        raise SystemFailure(
+            f"The `configuration()` of {name} changed when it was loaded again, so the ablation would compare two "
+            "systems. If another model is served now, run the command again."
+        )
+    job.check_output(identity)
 
-    key = files.digest([journal.FORMAT, identity.without_code(), record["packages"]])
+    swapped = [ablation[0], record["image_fingerprint"]] if ablation else []
+    key = files.digest([journal.FORMAT, identity.without_code(), record["packages"], *swapped])
     if len(set(workers.gather(key))) > 1:
         raise InputError("The workers differ in their weights, images or packages. Give every machine the same.")
     place = None if launched.folder.is_shipped else str(launched.folder.place)
     log = journal.Journal(paths.home() / "runs" / files.digest([key, place])[:24], launched.fingerprints)
-    with files.locked_for_workers(log.folder):
-        done = _resume(log, name, len(items), resume)
-        _predict(launched, [left for batch in share if (left := [item for item in batch if item.id not in done])], log)
-        done |= {item: one for item, one in _finished(log).items() if not one.edited}
-        if missing := [item.id for item in inputs.values() if item.id not in done]:
-            count = console.counted(len(missing), "item")
-            raise SystemFailure(f"{name} gave no text for {count}, such as {missing[0]}. Run it again.")
-        finished = {item.id: done[inputs[item.id].id] for item in items}
-        identity, seconds = launched.with_imports(identity), sum(one.seconds for one in finished.values())
-        record |= {"identity": identity.known(), "seconds": round(seconds, 3)}
-        record["device"] = describe_hardware(launched.system.context.device)
-        if isinstance(launched.system, PromptedSystem) and (usage := launched.system.usage(list(inputs.values()))):
-            record["usage"] = usage
-        if earlier := sum(bool(one.edited) for one in finished.values()):
-            record["items_from_before_an_edit"] = earlier
-
-        def write() -> None:
-            content = _submission(launched, split, record, finished).encoded(path := path_of(identity))
-            outputs.write(path, content, {"command": "run", **identity.known()}, force=force)
-
-        workers.on_rank_zero(write)
-        log.remove()
-    return identity, seconds
+    locks.enter_context(files.locked_for_workers(log.folder))
+    done = _resume(log, name, len(items), job.resume)
+    _predict(launched, [left for batch in share if (left := [item for item in batch if item.id not in done])], log)
+    done |= {item: one for item, one in _finished(log).items() if not one.edited}
+    if missing := [item.id for item in inputs.values() if item.id not in done]:
+        count = console.counted(len(missing), "item")
+        raise SystemFailure(f"{name} gave no text for {count}, such as {missing[0]}. Run it again.")
+    finished = {item.id: done[inputs[item.id].id] for item in items}
+    record["seconds"] = round(sum(one.seconds for one in finished.values()), 3)
+    record["device"] = describe_hardware(launched.system.context.device)
+    if isinstance(launched.system, PromptedSystem) and (usage := launched.system.usage(list(inputs.values()))):
+        record["usage"] = usage
+    if earlier := sum(bool(one.edited) for one in finished.values()):
+        record["items_from_before_an_edit"] = earlier
+    return _Pass(identity, record, {item: one.text for item, one in finished.items()}, log)
 
 
 def _record_of(launched: Launched, split: Split, items: Sequence[Item]) -> dict[str, Any]:
@@ -94,16 +157,25 @@ def _record_of(launched: Launched, split: Split, items: Sequence[Item]) -> dict[
 
 
 def _submission(
-    launched: Launched, split: Split, record: dict[str, Any], finished: Mapping[str, journal.Finished]
+    launched: Launched, split: Split, identity: Identity, own: _Pass, swapped: Mapping[str, _Pass], rewards: list[str]
 ) -> Submission:
     name, manifest = launched.name, launched.folder.manifest
     secrets = {*secrets_in([manifest.command, launched.system.context.settings]), *secrets_in_environment()}
-    answers = {item: model_output.answer_in(one.text) for item, one in finished.items()}
-    changed = sum(answers[item] != one.text for item, one in finished.items())
-    model_output.note_changes(name, changed, len(answers))
+
+    def answers(texts: Mapping[str, str]) -> dict[str, str]:
+        return {item: masked(model_output.answer_in(text), secrets) for item, text in texts.items()}
+
+    changed = sum(model_output.answer_in(text) != text for text in own.texts.values())
+    model_output.note_changes(name, changed, len(own.texts))
+    record = own.record | {"identity": identity.known()}
+    for ablation, one in swapped.items():
+        record.setdefault("ablations", {})[ablation] = {key: one.record[key] for key in _OF_A_PASS if key in one.record}
+        if one.texts == own.texts:
+            console.warn(f"No text changed with the {ablation}. {name} ignores it, or keeps answers by an item's id.")
     declared = manifest.model_dump(mode="json", include={"description", "url", *DISPLAY_KEYS})
-    header = Header(**redacted({"uses": launched.uses, "run": record, **declared}, secrets))
-    return Submission(split, name, header, {item: masked(text, secrets) for item, text in answers.items()})
+    fields = {"uses": launched.uses, "run": record, "trained_against": rewards or None, **declared}
+    ablated = {ablation: answers(one.texts) for ablation, one in swapped.items()}
+    return Submission(split, name, Header(**redacted(fields, secrets)), answers(own.texts), ablated)
 
 
 def batches(items: Sequence[Item], size: int = System.batch_items) -> list[list[Item]]:

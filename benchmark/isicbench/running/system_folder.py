@@ -36,6 +36,7 @@ class SystemManifest(BaseModel):
     weights: str | None = Field(None, pattern=r"^\w+$")  # a shipped system's files are WEIGHTS-*.safetensors
     metrics: str | None = None  # what `isicbench run` scores with, unless --metrics is given
     settings: dict[str, Any] = {}
+    trained_against: list[str] = []  # the scores that were a reward in its training
     # These go into a submission's header, for the site.
     title: str | None = None
     team: str | None = None

@@ -1,19 +1,23 @@
 """Comparing two submissions unit by unit."""
 
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from isicbench.errors import InputError
-from isicbench.metrics.base import Floats
 from isicbench.metrics.columns import Columns
 from isicbench.metrics.selection import Selection
-from isicbench.scoring import seeds, statistics
-from isicbench.scoring.results import WHOLE, Difference, rounded, stored_form
-from isicbench.scoring.scorer import Subset, join_signature, metric_rows, signatures, units_with
+from isicbench.scoring.paired import differences_of_runs
+from isicbench.scoring.results import WHOLE, Difference, rounded, slice_label, stored_form
+from isicbench.scoring.scorer import join_signature, rows_for, signatures, submission_rows, units_with
+from isicbench.scoring.subsets import Slicing, Subset, scores_within
 from isicbench.submissions.submission import Submission
+from isicbench.support import notebooks
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,13 @@ class Gap:
 
 
 @dataclass(frozen=True)
+class ComparedSlice:
+    items: int
+    units: int
+    differences: dict[str, Difference]
+
+
+@dataclass(frozen=True, repr=False)
 class Comparison:
     task: str
     split: str
@@ -41,9 +52,40 @@ class Comparison:
     largest_gaps: list[Gap]
     columns: Columns = field(default_factory=Columns, repr=False, compare=False)
     subset: str = WHOLE
+    sliced_by: str | None = None
+    slices: dict[str, ComparedSlice] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         return stored_form(self)
+
+    def to_pandas(self) -> "DataFrame":
+        """A row for each score, and again for each slice."""
+        return notebooks.data_frame(self.records())
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        systems = {"first_system": self.first, "second_system": self.second}
+        parts = {slice_label(self.sliced_by, name): part.differences for name, part in self.slices.items()}
+        for subset, differences in {self.subset: self.differences, **parts}.items():
+            for name, difference in differences.items():
+                yield {**systems, "score": name, **vars(difference), "signature": self.signature, "subset": subset}
+
+    def __repr__(self) -> str:
+        shown = (
+            f"{name} {self.columns[name].format(self.differences[name].value)}" for name in self.columns.leading(3)
+        )
+        return f"<Comparison {self._title()}: {', '.join(shown)}>"
+
+    def _repr_html_(self) -> str:
+        rows = [
+            [one["subset"], one["score"], score.with_interval(one["value"], one["low"], one["high"]), f"{one['p']:.4f}"]
+            for one in self.records()
+            if not (score := self.columns[one["score"]]).section.breakdown
+        ]
+        table = notebooks.table(self._title(), ["subset", "score", "difference (95% interval)", "p"], rows)
+        return notebooks.block([table], [f"Signature: {self.signature}"])
+
+    def _title(self) -> str:
+        return f"{self.first!r} minus {self.second!r} on {self.task} {self.split}, {self.items:,} items"
 
 
 def check_pair(first: Submission, second: Submission) -> None:
@@ -58,15 +100,29 @@ def check_pair(first: Submission, second: Submission) -> None:
 
 
 def compare_submissions(
-    first: Submission, second: Submission, selection: Selection, gaps: int, subset: str = WHOLE
+    first: Submission,
+    second: Submission,
+    selection: Selection,
+    gaps: int,
+    subset: str = WHOLE,
+    slicing: Slicing | None = None,
 ) -> Comparison:
     split = first.split
     shared = [item for item in first.texts if item in second.texts]
     texts = [{item: entry.texts[item] for item in shared} for entry in (first, second)]
     units = units_with(split, texts[0])
-    part = Subset(split, subset, units, texts[0]).require_items()
-    first_rows, second_rows = (part.rows(selection, side, metric_rows(selection, units, side)) for side in texts)
-    found = paired_differences(selection, *([rows[None] for rows in side] for side in (first_rows, second_rows)))
+    part = Subset.named(split, subset, units, texts[0]).require_items()
+    whole = [submission_rows(selection, entry, units, own) for entry, own in zip((first, second), texts, strict=True)]
+    first_rows, second_rows = (part.rows(selection, *side) for side in zip(texts, whole, strict=True))
+
+    def compared(piece: Subset, chosen: Selection) -> ComparedSlice:
+        sides = (
+            piece.rows(chosen, own, rows_for(chosen, selection, rows)) for own, rows in zip(texts, whole, strict=True)
+        )
+        return ComparedSlice(len(piece.items), len(piece.units), differences_of_runs(chosen, *sides))
+
+    pieces = slicing.subsets(units, texts[0], set(part.items)) if slicing else []
+    within = scores_within(selection, pieces)
     tracks = split.task.track(first.header.uses), split.task.track(second.header.uses)
     ranking = split.task.spec.ranking.get(tracks[0], "")
     lead = ranking if ranking in selection.names else selection.names[0]
@@ -87,27 +143,10 @@ def compare_submissions(
         items=len(part.items),
         partial=len(shared) < len(split.ids),
         signature=join_signature(signatures(split, selection)),
-        differences={name: Difference(*map(rounded, astuple(found[name]))) for name in selection.names},
+        differences=differences_of_runs(selection, first_rows, second_rows),
         largest_gaps=largest,
         columns=selection.columns,
         subset=subset,
+        sliced_by=slicing.by if slicing else None,
+        slices={piece.name: compared(piece, within) for piece in pieces},
     )
-
-
-def paired_differences(
-    selection: Selection, first: Sequence[Floats], second: Sequence[Floats]
-) -> dict[str, Difference]:
-    """Test each score, given each metric's rows (runs, units, columns) for two systems."""
-    units = first[0].shape[1]
-    weights, found = statistics.resampling_weights(units), {}
-    for metric, ours, theirs in zip(selection.metrics, first, second, strict=True):
-        one, other = (seeds.scored(rows, weights, metric.reduce) for rows in (ours, theirs))
-        if len(ours) == len(theirs) == 1:
-            for name, p in statistics.randomisation_p(ours[0], theirs[0], metric.reduce).items():
-                ends = statistics.interval(one[name].resampled[0] - other[name].resampled[0])
-                values = one[name].values[0], other[name].values[0]
-                found[name] = Difference(values[0] - values[1], *ends, p, *values)
-        else:
-            wanted = (name for name in one if name in selection.names)
-            found |= {name: seeds.difference_over_seeds(one[name], other[name], units) for name in wanted}
-    return found

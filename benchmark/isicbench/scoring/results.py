@@ -1,14 +1,19 @@
 """A run's result, and its JSON form."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, SupportsFloat
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
 from isicbench.errors import InputError
 from isicbench.metrics.columns import Columns
+from isicbench.support import notebooks
 from isicbench.support.formats import from_fields, read_text, version_fault
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 FORMAT = 1
 WHOLE = "all"
@@ -47,6 +52,12 @@ class SubsetResult:
 
 
 @dataclass(frozen=True)
+class Slice(SubsetResult):
+    units: int = 0
+    failures: dict[str, int] = field(default_factory=dict)  # the items that lost points, by reason
+
+
+@dataclass(frozen=True, repr=False)
 class Result:
     task: str
     split: str
@@ -64,6 +75,12 @@ class Result:
     left_out: dict[str, str] = field(default_factory=dict)  # family -> why
     sealed: bool = False  # whether the system had opaque ids and image paths
     unranked_because: str | None = None  # for a whole test split that gets no rank
+    trained_against: list[str] = field(default_factory=list)
+    # input -> score -> `first` as it is, `second` with that input swapped, and a `value` that is positive if it helps
+    ablations: dict[str, dict[str, Difference]] = field(default_factory=dict)
+    sliced_by: str | None = None
+    slices: dict[str, Slice] = field(default_factory=dict)
+    failures: dict[str, int] = field(default_factory=dict)  # as a slice's, and counted only with the slices
     columns: Columns = field(default_factory=Columns, repr=False, compare=False)  # from the metrics; not stored
     _records: Callable[[], list[dict[str, Any]]] | None = field(default=None, repr=False, compare=False)
 
@@ -80,6 +97,43 @@ class Result:
     def to_json(self) -> dict[str, Any]:
         return stored_form(self)
 
+    def to_pandas(self) -> "DataFrame":
+        """A row for each score of the whole split, of each subset and of each slice."""
+        return notebooks.data_frame(self.records())
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        for subset, part in self._parts.items():
+            for name, estimate in part.scores.items():
+                yield {"system": self.system, "subset": subset, "items": part.items, "score": name, **vars(estimate)}
+
+    def __repr__(self) -> str:
+        names = self.columns.leading(3) or list(self.scores)[:3]
+        shown = [f"{name} {self.columns[name].format(self.scores[name].value)}" for name in names]
+        more = [f"{len(self.scores) - len(names)} more"] if len(self.scores) > len(names) else []
+        return f"<Result {self._title()}: {', '.join([*shown, *more])}>"
+
+    def _repr_html_(self) -> str:
+        figures: list[Mapping[str, Estimate | Difference]] = [self.scores, *self.ablations.values()]
+
+        def cell(name: str, figure: Estimate | Difference | None) -> str:
+            return self.columns[name].with_interval(figure.value, figure.low, figure.high) if figure else "-"
+
+        names = [name for name in self.scores if not self.columns[name].section.breakdown]
+        gains = [f"gain from the {name}" for name in self.ablations]
+        rows = [[name, *(cell(name, own[name]) for own in figures)] for name in names]
+        tables = [notebooks.table(self._title(), ["score", "value (95% interval)", *gains], rows)]
+        if self.slices:
+            names = self.columns.leading() or names
+            rows = [
+                [label, f"{part.items:,}", *(cell(name, part.scores.get(name)) for name in names)]
+                for label, part in self.slices.items()
+            ]
+            tables.append(notebooks.table(f"By {self.sliced_by}", [str(self.sliced_by), "items", *names], rows))
+        return notebooks.block(tables, [f"Signature: {self.signature}"])
+
+    def _title(self) -> str:
+        return f"{self.system!r} on {self.task} {self.split}, {self.items:,} items" + " (partial)" * self.partial
+
     @classmethod
     def load(cls, path: str | Path) -> "Result":
         """Read what `isicbench score --json` or `isicbench run --json` printed."""
@@ -94,21 +148,40 @@ class Result:
             raise InputError(f"{label}: {fault}")
         parts = stored.get("subsets", {})
         subsets = {name: SubsetResult(part["items"], _estimates(part)) for name, part in parts.items()}
-        unstored = {"columns": Columns(), "_records": None}
-        return from_fields(cls, {**stored, "scores": _estimates(stored), "subsets": subsets, **unstored})
+        parts = stored.get("slices", {})
+        slices = {name: from_fields(Slice, part | {"scores": _estimates(part)}) for name, part in parts.items()}
+        ablations = {
+            name: {score: from_fields(Difference, one) for score, one in own.items()}
+            for name, own in stored.get("ablations", {}).items()
+        }
+        parsed = {"scores": _estimates(stored), "subsets": subsets, "slices": slices, "ablations": ablations}
+        return from_fields(cls, {**stored, **parsed, "columns": Columns(), "_records": None})
 
     @property
     def split_digest(self) -> str:
         return self.signatures["split"].rpartition(",")[2]
 
     def by_subset(self) -> dict[str, dict[str, Estimate]]:
-        """The scores of the whole split, under WHOLE, and of each subset."""
-        return {WHOLE: self.scores, **{name: subset.scores for name, subset in self.subsets.items()}}
+        """The scores of the whole split, under WHOLE, of each subset, and of each slice, under its label."""
+        return {name: part.scores for name, part in self._parts.items()}
+
+    def scores_of(self, subset: str) -> dict[str, Estimate]:
+        return self._parts[subset].scores
+
+    @cached_property
+    def _parts(self) -> dict[str, SubsetResult]:
+        slices = {slice_label(self.sliced_by, name): part for name, part in self.slices.items()}
+        return {WHOLE: SubsetResult(self.items, self.scores), **self.subsets, **slices}
 
     def comparable_with(self, other: "Result") -> bool:
         """Whether the signatures agree in every part that both have."""
         shared = self.signatures.keys() & other.signatures.keys()
         return all(self.signatures[part] == other.signatures[part] for part in shared)
+
+
+def slice_label(by: str | None, name: str) -> str:
+    """Return a slice's name where it stands among subsets, as in issue=color."""
+    return f"{by}={name}"
 
 
 def stored_form(described: Any) -> dict[str, Any]:

@@ -28,6 +28,7 @@ class Row:
     files: Sequence[str] = ()
     seeds: Sequence[int | None] = ()
     tests: dict[tuple[str, str], dict[str, float]] = field(default_factory=dict)  # TEST_KEYS, by subset and score
+    trained_against: Sequence[str] = ()  # the learned scores that were its reward, in which it cannot be the best
     # On a board:
     slug: str | None = None  # None for a reported row, which has no page
     uses: Sequence[str] = ()
@@ -62,7 +63,7 @@ class Row:
 
     def figures(self, subset: str, name: str) -> dict[str, Any]:
         """Return all that is known of one score, as JSON."""
-        values = [run.by_subset()[subset][name].value for run in self.runs]
+        values = [run.scores_of(subset)[name].value for run in self.runs]
         spread = {"sd": rounded(stdev(values)) if len(values) > 1 else None}
         ends = {end: getattr(self.scores[subset][name], end, None) for end in ("low", "high")}
         test = self.tests.get((subset, name), dict.fromkeys(TEST_KEYS))

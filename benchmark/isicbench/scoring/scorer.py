@@ -1,16 +1,20 @@
 """Scoring one submission or control, on the whole split and on each subset."""
 
-from collections.abc import Collection, Mapping, Sequence
-from itertools import compress
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from isicbench.errors import InputError, unknown
-from isicbench.metrics.base import Floats
+from isicbench.errors import InputError
+from isicbench.metrics.base import LOST_BECAUSE, Floats
 from isicbench.metrics.selection import Selection, select
 from isicbench.scoring import statistics
 from isicbench.scoring.items import item_records
-from isicbench.scoring.results import WHOLE, Estimate, Result, SubsetResult, rounded
+from isicbench.scoring.paired import differences_of_runs
+from isicbench.scoring.results import Difference, Estimate, Result, Slice, SubsetResult, rounded
+from isicbench.scoring.subsets import Slicing, Subset, scores_within
+from isicbench.scoring.training_rewards import learned_rewards
 from isicbench.submissions.submission import Header, Submission
 from isicbench.support import console
 from isicbench.tasks import Split
@@ -18,44 +22,73 @@ from isicbench.tasks import Split
 OLD_TABLE = "it was predicted on another version of the test table"
 
 
-class Subset:
-    def __init__(self, split: Split, name: str, units: Sequence[str], scored: Collection[str]) -> None:
-        """`scored` has the items of `units` that are scored."""
-        if name != WHOLE and name not in split.subsets:
-            raise unknown(f"subset of {split.task.name} {split.name}", name, [WHOLE, *split.subsets])
-        self.name = name
-        self.items = [item for item in scored if name == WHOLE or split.is_in(name, item)]
-        own = set(map(split.unit_of, self.items))
-        self._inside = np.array([unit in own for unit in units])
-        self.units = list(compress(units, self._inside))
-        self._splits_units = len(self.items) < sum(split.unit_of(item) in own for item in scored)
-
-    def require_items(self) -> "Subset":
-        if not self.items:
-            raise InputError(f"None of the items that are scored is in the subset {self.name}. Leave it out.")
-        return self
-
-    def rows(self, selection: Selection, texts: Mapping[str, str], whole: Sequence[Floats]) -> list[Floats]:
-        """Each metric's rows for the subset's units, given those for all."""
-        if not self._splits_units:
-            return [rows[self._inside] for rows in whole]
-        part = {item: texts[item] for item in self.items}
-        return [np.asarray(metric.rows_within(self.units, part, texts), dtype=float) for metric in selection.metrics]
+def score_submission(submission: Submission, selection: Selection, slicing: Slicing | None = None) -> Result:
+    return score_with_rows(submission, selection, slicing)[0]
 
 
-def score_submission(submission: Submission, selection: Selection) -> Result:
-    units = units_with(submission.split, submission.texts)
-    return result_of(submission, selection, units, metric_rows(selection, units, submission.texts))
+def score_with_rows(
+    submission: Submission, selection: Selection, slicing: Slicing | None = None
+) -> tuple[Result, list[Floats]]:
+    """Return the result with its ablations and slices, and each metric's rows."""
+    texts, units = submission.texts, units_with(submission.split, submission.texts)
+    learned_rewards(submission.split.task, submission.header.trained_against)  # a bad name is refused before the work
+    rows = submission_rows(selection, submission, units, texts)
+    ablations = {
+        name: _gains(selection, rows, metric_rows(selection, units, ablated, warns=False))
+        for name, ablated in submission.ablated.items()
+    }
+    result = replace(result_of(submission, selection, units, rows), ablations=ablations)
+    return with_slices(result, slicing, selection, units, texts, rows) if slicing else result, rows
+
+
+def with_slices(
+    result: Result,
+    slicing: Slicing,
+    selection: Selection,
+    units: Sequence[str],
+    texts: Mapping[str, str],
+    rows: Sequence[Floats],
+) -> Result:
+    pieces, reasons = slicing.subsets(units, texts), _reasons(selection, texts)
+    within = scores_within(selection, pieces)
+    slices = {
+        piece.name: Slice(
+            len(piece.items),
+            estimates(within, piece.rows(within, texts, rows_for(within, selection, rows))),
+            len(piece.units),
+            _counted(reasons, piece.items),
+        )
+        for piece in pieces
+    }
+    return replace(result, sliced_by=slicing.by, slices=slices, failures=_counted(reasons, list(texts)))
+
+
+def _gains(selection: Selection, own: Sequence[Floats], swapped: Sequence[Floats]) -> dict[str, Difference]:
+    """Return the paired differences, with the sign turned where lower is better."""
+    found, columns = differences_of_runs(selection, own, swapped), selection.columns
+    for name, one in found.items():
+        if columns[name].lower_is_better:
+            found[name] = replace(one, value=rounded(-one.value), low=rounded(-one.high), high=rounded(-one.low))
+    return found
+
+
+def _reasons(selection: Selection, texts: Mapping[str, str]) -> dict[str, str | None]:
+    metric = next((one for one in selection.metrics if LOST_BECAUSE in one.detail_fields), None)
+    return {item: metric.details(item, text)[LOST_BECAUSE] for item, text in texts.items()} if metric else {}
+
+
+def _counted(reasons: Mapping[str, str | None], items: Sequence[str]) -> dict[str, int]:
+    return dict(Counter(filter(None, map(reasons.get, items))).most_common())
 
 
 def result_of(submission: Submission, selection: Selection, units: Sequence[str], rows: Sequence[Floats]) -> Result:
     """Make the result from each metric's rows for the submission's units."""
     split, texts = submission.split, submission.texts
     subsets = {}
-    for subset in (Subset(split, name, units, texts) for name in split.subsets):
+    for subset in (Subset.named(split, name, units, texts) for name in split.subsets):
         if subset.items:
-            estimates = _estimates(selection, subset.rows(selection, texts, rows))
-            subsets[subset.name] = SubsetResult(len(subset.items), estimates)
+            scores = estimates(selection, subset.rows(selection, texts, rows))
+            subsets[subset.name] = SubsetResult(len(subset.items), scores)
 
     covered = {metric.family: sum(map(metric.covers, units)) for metric in selection.metrics}
     parts = signatures(split, selection)
@@ -72,12 +105,13 @@ def result_of(submission: Submission, selection: Selection, units: Sequence[str]
         rankable=eligible and not unranked_because,
         signature=join_signature(parts),
         signatures=parts,
-        scores=_estimates(selection, rows),
+        scores=estimates(selection, rows),
         subsets=subsets,
         labelled_units={family: count for family, count in covered.items() if count < len(units)},
         left_out=selection.left_out,
         sealed=submission.sealed,
         unranked_because=unranked_because,
+        trained_against=submission.header.trained_against or [],
         columns=selection.columns,
         _records=lambda: item_records(submission, selection),
     )
@@ -89,20 +123,46 @@ def _unranked_because(submission: Submission) -> str | None:
         return "it is a model-written reference point, which shows the headroom"
     if task.spec.folder and not split.digest.startswith(header.split_digest):
         return OLD_TABLE
-    return task.policy.unranked_because(task.track(header.uses), header.uses or (), header.pool_limit)
+    track = task.track(header.uses)
+    if (score := task.spec.ranking.get(track)) in learned_rewards(task, header.trained_against):
+        return f"it was trained against {score}, and a model can learn to please a learned judge without being right"
+    return task.policy.unranked_because(track, header.uses or (), header.pool_limit)
 
 
 def units_with(split: Split, texts: Mapping[str, str]) -> list[str]:
     return [unit for unit, ids in split.units.items() if any(item in texts for item in ids)]
 
 
-def metric_rows(selection: Selection, units: Sequence[str], texts: Mapping[str, str]) -> list[Floats]:
+def submission_rows(
+    selection: Selection, submission: Submission, units: Sequence[str], texts: Mapping[str, str]
+) -> list[Floats]:
+    """Return each metric's rows for `texts`, which are some of the submission's. Those that it has stored are used."""
+    has_whole_units = len(texts) == sum(len(submission.split.units[unit]) for unit in units)
+    known = submission.stored_rows if has_whole_units else {}
+    stored = {one.family: known.get((one.family, one.signature)) for one in selection.metrics} if known else {}
+    fresh = iter(
+        metric_rows(selection.only([one for one in selection.metrics if not stored.get(one.family)]), units, texts)
+    )
+    return [
+        np.array([rows[unit] for unit in units], dtype=float) if (rows := stored.get(one.family)) else next(fresh)
+        for one in selection.metrics
+    ]
+
+
+def rows_for(chosen: Selection, selection: Selection, rows: Sequence[Floats]) -> list[Floats]:
+    """Return the rows of the chosen metrics, given those of a selection that has them all."""
+    return [rows[selection.metrics.index(metric)] for metric in chosen.metrics]
+
+
+def metric_rows(
+    selection: Selection, units: Sequence[str], texts: Mapping[str, str], *, warns: bool = True
+) -> list[Floats]:
     rows, warnings = [], dict[str, None]()
     for metric in selection.metrics:
         rows.append(np.asarray(metric.rows(units, texts), dtype=float))
         if rows[-1].ndim != 2 or len(rows[-1]) != len(units) or not np.isfinite(rows[-1]).all():
             raise InputError(f"The metric {metric.family} must give a row of finite numbers for each image or post.")
-        warnings.update(dict.fromkeys(metric.warnings(texts)))
+        warnings.update(dict.fromkeys(metric.warnings(texts) if warns else ()))
     for warning in warnings:
         console.warn(warning)
     return rows
@@ -121,11 +181,11 @@ def join_signature(parts: Mapping[str, str]) -> str:
     return "|".join(f"{name}:{part}" for name, part in parts.items())
 
 
-def _estimates(selection: Selection, rows: Sequence[Floats]) -> dict[str, Estimate]:
+def estimates(selection: Selection, rows: Sequence[Floats]) -> dict[str, Estimate]:
     if not rows:  # as for a control on which none of the task's metrics means anything
         return {}
     weights = statistics.resampling_weights(len(rows[0]))
-    estimates = {}
+    found = {}
     for metric, family_rows in zip(selection.metrics, rows, strict=True):
         resampled = metric.reduce(weights @ family_rows)
         if not (
@@ -137,8 +197,8 @@ def _estimates(selection: Selection, rows: Sequence[Floats]) -> dict[str, Estima
                 "take a column as sums[..., 0]."
             )
         for name, value in metric.reduce(family_rows.sum(0)).items():
-            estimates[name] = Estimate(rounded(value), *map(rounded, statistics.interval(resampled[name])))
-    return {name: estimates[name] for name in selection.names}
+            found[name] = Estimate(rounded(value), *map(rounded, statistics.interval(resampled[name])))
+    return {name: found[name] for name in selection.names}
 
 
 def control_submission(split: Split, name: str) -> Submission:

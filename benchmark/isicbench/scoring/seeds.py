@@ -82,8 +82,12 @@ def mean_result(runs: Sequence[Result]) -> Result:
         name: replace(subset, scores=means([run.subsets[name].scores for run in runs]))
         for name, subset in runs[0].subsets.items()
     }
-    sealed = all(run.sealed for run in runs)
-    return replace(runs[0], scores=means([run.scores for run in runs]), subsets=subsets, sealed=sealed, _records=None)
+    slices = {
+        name: replace(part, scores=means([run.slices[name].scores for run in runs]))
+        for name, part in runs[0].slices.items()
+    }
+    whole, sealed = means([run.scores for run in runs]), all(run.sealed for run in runs)
+    return replace(runs[0], scores=whole, subsets=subsets, slices=slices, sealed=sealed, _records=None)
 
 
 def _critical(level: float, degrees: float) -> float:

@@ -57,7 +57,9 @@ def add_rows(parsed: ParsedFile, ids: Ids, path: str) -> None:
         if item is ABSENT or text is ABSENT:
             parsed.problem(row.line, f"it has no `{ids.paths[0] if item is ABSENT else path}`.")
         if item is not ABSENT:
-            parsed.add(row.line, item, "" if text is ABSENT else text, prompt=str(row.fields.get("prompt") or ""))
+            prompt = str(row.fields.get("prompt") or "")
+            ablated = row.fields.get("ablated") if parsed.header and path == "text" else None
+            parsed.add(row.line, item, "" if text is ABSENT else text, prompt=prompt, ablated=ablated)
 
 
 def _check_repeats(parsed: ParsedFile, columns: Columns, ids: Ids) -> None:

@@ -10,6 +10,7 @@ from isicbench.errors import InputError
 from isicbench.submissions.field_paths import columns_of, has_column
 from isicbench.submissions.fields import Fields, add_records
 from isicbench.submissions.ids import Splits, find_ids
+from isicbench.submissions.inspect_logs import is_inspect_log, read_log
 from isicbench.submissions.matching import match
 from isicbench.submissions.reading import name_of, read_file
 from isicbench.submissions.records import ParsedFile
@@ -25,7 +26,7 @@ def load_submissions(
 ) -> list[Submission]:
     """Each option in `fields` applies to the files that need it. If none does, all get it, so that a typo fails."""
     named = load_task(task) if task else None
-    files = {place: read_file(Path(one)) for place, one in enumerate(given) if isinstance(one, str | os.PathLike)}
+    files = {place: _read(Path(one)) for place, one in enumerate(given) if isinstance(one, str | os.PathLike)}
     options: dict[int, dict[str, Any]] = {place: {} for place in files}
     for option, value in vars(fields).items():
         needing = [place for place in files if value and len(files) > 1 and _needs(files[place], option, fields, named)]
@@ -38,6 +39,10 @@ def load_submissions(
         add_records(parsed, Fields(**options.get(place, {})), splits := splits_for(parsed, named, own_split))
         submissions.append(match(parsed, name_of(Path(parsed.label)), splits, partial=partial))
     return submissions
+
+
+def _read(path: Path) -> ParsedFile:
+    return read_log(path) if is_inspect_log(path) else read_file(path)
 
 
 def splits_for(parsed: ParsedFile, task: Task | None, split: str | None, own: Sequence[Task] = ()) -> Splits:

@@ -36,6 +36,13 @@ def match(parsed: ParsedFile, name: str, splits: Splits, *, partial: bool = Fals
             "For a task of your own, name its folder with --task.",
         )
     summary, details = _id_problems(join, parsed, partial)
+    ablations = list(dict.fromkeys(name for record in parsed.records for name in record.ablated))
+    details += [
+        Problem(record.line, f"it has no `ablated.{name}`, as other records do. Give it in all records, or in none.")
+        for record in parsed.records
+        for name in ablations
+        if name not in record.ablated
+    ]
     if problems := [*summary, *sorted([*parsed.problems, *details], key=lambda problem: problem.line or 0)]:
         raise parsed.error(problems)
     if rivals := [other.split for other in join.rivals if partial or not other.missing]:
@@ -45,7 +52,8 @@ def match(parsed: ParsedFile, name: str, splits: Splits, *, partial: bool = Fals
     texts = {item: join.found[item].text for item in join.ids if item in join.found}
     if join.sealed:
         header = replace(header, run={**(header.run or {}), "sealed": True})
-    submission = Submission(join.task.split(join.split), header.system or name, header, texts)
+    ablated = {one: {item: join.found[item].ablated[one] for item in texts} for one in ablations}
+    submission = Submission(join.task.split(join.split), header.system or name, header, texts, ablated)
     if join.outside:
         place = f"{join.task.name} {join.split}"
         outside = console.counted(len(join.outside), "image")

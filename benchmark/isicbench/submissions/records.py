@@ -11,6 +11,7 @@ from isicbench.submissions.model_output import answer_in
 from isicbench.submissions.submission import DISPLAY_KEYS, FORMAT, Header
 from isicbench.support.console import shorten
 from isicbench.support.formats import version_fault
+from isicbench.tasks.ablation import ABLATIONS
 
 MAX_TEXT_CHARACTERS = 10_000
 MAX_RECORD_CHARACTERS = 1 << 20
@@ -52,6 +53,7 @@ class Record(NamedTuple):
     id: str
     text: str
     by_image: bool = False  # from a format that is keyed by image, and may hold other tasks' images
+    ablated: Mapping[str, str] = {}  # input -> the text with that one swapped
 
 
 class RawRecord(NamedTuple):
@@ -85,7 +87,9 @@ class ParsedFile:
             problems = [Problem(None, f"record {number}: {cause}" if number else cause) for number, cause in problems]
         return SubmissionError(self.label, problems)
 
-    def add(self, line: int, item: Any, text: Any, *, by_image: bool = False, prompt: str = "") -> None:
+    def add(
+        self, line: int, item: Any, text: Any, *, by_image: bool = False, prompt: str = "", ablated: Any = None
+    ) -> None:
         self._check_count(line, self.records)
         if isinstance(text, str) and len(text) <= MAX_RECORD_CHARACTERS and (answer := answer_in(text, prompt)) != text:
             text, self.unwrapped = answer, self.unwrapped + 1
@@ -99,7 +103,15 @@ class ParsedFile:
         elif not str(item).strip():
             self.problem(line, "the id is empty.")
         else:
-            self.records.append(Record(line, str(item).strip(), text, by_image))
+            self.records.append(Record(line, str(item).strip(), text, by_image, self._ablated(line, ablated)))
+
+    def _ablated(self, line: int, given: Any) -> dict[str, str]:
+        """Return the texts of `run --ablate`. A field of that name in another shape is the user's own."""
+        texts = {name: given[name] for name in ABLATIONS if name in given} if isinstance(given, dict) else {}
+        for name, text in texts.items():
+            if fault := _text_fault(text):
+                self.problem(line, f"`ablated.{name}`: {fault}")
+        return {name: "" if _text_fault(text) else answer_in(text) for name, text in texts.items()}
 
     def add_row(self, line: int, fields: Any) -> None:
         if not isinstance(fields, dict):
@@ -120,7 +132,8 @@ class ParsedFile:
         if self.header:
             self.problem(line, "a second header. If you joined several files, keep only the first header.")
             return
-        expected = {"uses": (list, "a list of strings"), "run": (dict, "an object")}
+        expected: dict[str, tuple[type, str]] = {"run": (dict, "an object")}
+        expected |= dict.fromkeys(("uses", "trained_against"), (list, "a list of strings"))
         accepted: dict[str, Any] = {}
         for key in Header.__dataclass_fields__:
             kind, wording = expected.get(key, (str, "a string"))
@@ -130,7 +143,7 @@ class ParsedFile:
                 if isinstance(value, str | int | float) and not _text_fault(str(value)):
                     accepted[key] = str(value)
                 continue
-            strings = value if key == "uses" and isinstance(value, list) else [value] if kind is str else []
+            strings = value if kind is list and isinstance(value, list) else [value] if kind is str else []
             if not isinstance(value, kind) or not all(isinstance(string, str) for string in strings):
                 self.problem(line, f"`{key}` in the header must be {wording}.")
             elif fault := next(filter(None, map(_text_fault, strings)), None):

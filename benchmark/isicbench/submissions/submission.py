@@ -2,8 +2,9 @@
 
 import gzip
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ class Header:
     team: str | None = None
     date: str | None = None
     size: str | None = None
+    trained_against: list[str] | None = None  # the scores that were a reward in its training
 
     @property
     def seed(self) -> int | None:
@@ -53,12 +55,18 @@ class Header:
         return str((self.run or {}).get("split_digest") or "")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Submission:
     split: Split
     system: str
     header: Header
     texts: Mapping[str, str]  # by id, in the split's order
+    ablated: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # input -> the texts with that one swapped
+    # For a stored baseline: metric's family and signature -> unit -> its row.
+    stored_rows: Mapping[tuple[str, str], Mapping[str, Sequence[float]]] = field(default_factory=dict, compare=False)
+
+    def __repr__(self) -> str:
+        return f"<Submission {self.system!r} on {self.split.task.name} {self.split.name}: {len(self.texts):,} texts>"
 
     @property
     def partial(self) -> bool:
@@ -77,7 +85,17 @@ class Submission:
         header = asdict(self.header) | {"task": self.split.task.name, "split": self.split.name}
         header = redacted(header | {"system": self.system}, secrets_in_environment())
         first = {"isicbench": FORMAT, **{key: value for key, value in header.items() if value is not None}}
-        return json_lines(path, [first, *({"id": item, "text": text} for item, text in self.texts.items())])
+        return json_lines(path, [first, *map(self._record, self.texts)])
+
+    def _record(self, item: str) -> dict[str, Any]:
+        ablated = {name: texts[item] for name, texts in self.ablated.items()}
+        return {"id": item, "text": self.texts[item], **({"ablated": ablated} if ablated else {})}
+
+
+def system_name(model: str) -> str:
+    """Return the last part of a path, or of "maker/model", in signs that a file's name may have."""
+    last_part = re.split(r"[/\\]", model.rstrip("/\\"))[-1]
+    return re.sub(r"[^\w.+-]+", "-", last_part).strip("-.")[:80]
 
 
 def json_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> bytes:

@@ -13,6 +13,8 @@ from typing import Any
 from isicbench.errors import InputError
 from isicbench.support import console, files, paths
 
+ADDITIONS = "additions"  # in `made_by`, what a file holds beyond its work's usual output. A later one may hold more
+
 
 def check(path: Path, made_by: Mapping[str, Any], *, force: bool) -> None:
     """Refuse a path that this work may not write. `made_by` has the `command`, and as much else as is known yet."""
@@ -25,8 +27,10 @@ def check(path: Path, made_by: Mapping[str, Any], *, force: bool) -> None:
         cause = "it has changed since isicbench wrote it"
     elif receipt["made_by"]["command"] != made_by["command"]:
         cause = f"`isicbench {receipt['made_by']['command']}` wrote it"
-    elif differing := [part for part, value in made_by.items() if receipt["made_by"].get(part) != value]:
+    elif differing := [part for part in made_by if part != ADDITIONS and receipt["made_by"].get(part) != made_by[part]]:
         cause = f"it is from another run, which differs in its {' and '.join(differing)}"
+    elif lost := [one for one in receipt["made_by"].get(ADDITIONS, ()) if one not in made_by.get(ADDITIONS, ())]:
+        cause = f"its {lost[0]} would be lost"
     else:
         return
     raise InputError(f"{path} exists, and {cause}. Name another file, or add --force to replace it.")

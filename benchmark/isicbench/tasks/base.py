@@ -4,8 +4,10 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple
 
@@ -13,9 +15,10 @@ from typing_extensions import TypeVar
 
 from isicbench.data.catalogue import TaskSpec
 from isicbench.data.pictures import Picture
-from isicbench.errors import InputError, unknown
-from isicbench.support import console, files, paths
+from isicbench.errors import InputError, MissingResource, unknown
+from isicbench.support import console, files, notebooks, paths
 from isicbench.tasks.corpus import Corpus
+from isicbench.tasks.display import SHOWN, facts_html, pictures_html
 from isicbench.tasks.images import ImageFolder
 from isicbench.tasks.item import Item, Setting, unit_of
 from isicbench.tasks.ranking import RankingPolicy
@@ -37,6 +40,25 @@ class Split(Corpus, ABC):
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<Split {self.task.name} {self.name}: {console.counted(len(self), 'item')}>"
+
+    def _repr_html_(self) -> str:
+        items = [self.units[unit][0] for unit in islice(self.sample_order(0), SHOWN)]
+        pictures = [self.picture_of(self.unit_of(item)) for item in items]
+        with suppress(MissingResource):  # scoring needs no images
+            self.task.image_files.require(pictures, download=False)
+        rows = [
+            {"id": item, "image": pictures_html([picture], item)}
+            | ({"question": setting.question} if (setting := self.setting(item, "")) else {})
+            | self.gold(item)
+            for item, picture in zip(items, pictures, strict=True)
+        ]
+        title = f"{self.task.name} {self.name}: {len(rows)} of {console.counted(len(self), 'item')}, with their gold"
+        return notebooks.block(
+            [notebooks.table(title, list(rows[0]) if rows else (), [[*row.values()] for row in rows])]
+        )
 
     @cached_property
     def digest(self) -> str:
@@ -166,6 +188,24 @@ class Task(TaskDescription, ABC, Generic[SplitT]):
         self.signature = ",".join([spec.name, f"v{spec.version}", *signing.signature(type(self))])
         self.source: Task = self  # the task that has the images and labels; for puzzles, another one
         self._cache: dict[str, Any] = {}  # all that was read from the prepared data
+
+    def __repr__(self) -> str:
+        return f"<Task {self.name}: {console.shorten(self.spec.title, 60)!r}; {', '.join(self.spec.splits)}>"
+
+    def _repr_html_(self) -> str:
+        """It downloads nothing, and has pictures only where they are at hand."""
+        spec, pictures = self.spec, self.split("test").pictures()[:SHOWN] if self.can_score() else []
+        with suppress(MissingResource):
+            self.image_files.require(pictures, download=False)
+        rows = {
+            "purpose": self.purpose,
+            "splits": ", ".join(spec.splits),
+            "inputs": ", ".join(self.inputs),
+            "ranked by": ", ".join(dict.fromkeys(spec.ranking.values())),
+            "metrics": ", ".join(spec.metrics),
+            "images": pictures_html([one for one in pictures if one.path.exists()], "An image of the task"),
+        }
+        return facts_html(f"{self.name}: {spec.title}", rows.items())
 
     @classmethod
     def defaults(cls, spec: TaskSpec) -> dict[str, Any]:

@@ -1,20 +1,43 @@
 """An item: the inputs that a system gets for one prediction."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from isicbench.data.pictures import Picture
+from isicbench.support.console import counted, shorten
+from isicbench.tasks.display import facts_html, pictures_html
 
 DESCRIBE = "Describe the image in one short sentence."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Item:
     """The inputs for one prediction. An input that the system did not declare is None."""
 
     id: str
     image: Picture | None
+
+    def __init_subclass__(cls) -> None:
+        if "__repr__" not in vars(cls):  # or `dataclass` would write one that lists every picture of a pool
+            cls.__repr__ = cls.__repr__  # type: ignore[method-assign]
+
+    def __repr__(self) -> str:
+        texts = [f"{name}={shorten(text, 60)!r}" for name, text in self._texts().items()]
+        count = len({*self.pictures()})
+        return (
+            f"<{type(self).__name__} {', '.join([repr(self.id), *texts, *[counted(count, 'picture')] * bool(count)])}>"
+        )
+
+    def _repr_html_(self) -> str:
+        groups = zip(("cell", "distractors"), self.groups() or (), strict=False)
+        shown = {"image": list(filter(None, [self.image])), **dict(groups)}
+        pictures = [(name, pictures_html(own, name)) for name, own in shown.items()]
+        return facts_html(self.id, [*pictures, *self._texts().items()])
+
+    def _texts(self) -> dict[str, str]:
+        inputs = {one.name: getattr(self, one.name) for one in fields(self) if one.repr and one.name != "id"}
+        return {name: str(value) for name, value in inputs.items() if isinstance(value, str | int | float)}
 
     @property
     def batch_key(self) -> str:

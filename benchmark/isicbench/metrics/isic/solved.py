@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from isicbench.metrics.base import Floats, Metric, items_of, ratio, sum_by_unit
+from isicbench.metrics.base import LOST_BECAUSE, Floats, Metric, items_of, ratio, sum_by_unit
 from isicbench.metrics.columns import Score
+from isicbench.metrics.isic.losses import lost_because
 from isicbench.metrics.isic.truth import ClaimTruth
 from isicbench.tasks import Task
 from isicbench.tasks.isic.puzzles.birds import BirdPuzzles
@@ -18,7 +19,8 @@ class Solved(Metric[PuzzleSplit]):
     family = "puzzles"
     kinds = ("isic",)
     figures_of = ClaimTruth.family
-    detail_fields = ("claims",)
+    of_several_texts = ("pairs_solved",)
+    detail_fields = ("claims", LOST_BECAUSE)
     columns = (
         Score("solved", meaning="Whether a caption states the puzzle's answer, divided by its number of claims."),
         Score("pairs_solved", meaning="Whether both puzzles of a target are solved: the product of their credits."),
@@ -63,7 +65,11 @@ class Solved(Metric[PuzzleSplit]):
         return found
 
     def details(self, item: str, text: str) -> dict[str, Any]:
-        return {"claims": {issue: sorted(values) for issue, values in self.split.task.language.claims(text).items()}}
+        claims, puzzle = self.split.task.language.claims(text), self.split.puzzles[item]
+        credit = self._credit(item, text)
+        on_issue = credit > 0 or bool(claims.get(puzzle.issue))
+        reason = lost_because(claims=any(claims.values()), on_issue=on_issue, right=credit > 0, too_many=credit < 1)
+        return {"claims": {issue: sorted(values) for issue, values in claims.items()}, LOST_BECAUSE: reason}
 
     def reading(self, item: str, text: str) -> str:
         answer, title = self._key(*self.split.puzzles[item].answer), self.split.task.claim_title

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from isicbench.metrics.base import Floats, Metric, ratio
+from isicbench.metrics.base import LOST_BECAUSE, Floats, Metric, ratio
 from isicbench.metrics.columns import Score
+from isicbench.metrics.isic.losses import lost_because
 from isicbench.tasks import Task
 from isicbench.tasks.isic.cub import CubTask
 from isicbench.tasks.isic.language import Claims
@@ -25,7 +26,7 @@ class ClaimTruth(Metric[IsicSplit]):
     family = "claims"
     version = 3
     kinds = ("isic",)
-    detail_fields = ("claims",)
+    detail_fields = ("claims", LOST_BECAUSE)
     columns = (
         Score(
             "resolution", meaning="Whether what a caption says about the issue is true, beyond guessing: 0 is chance."
@@ -72,8 +73,18 @@ class ClaimTruth(Metric[IsicSplit]):
         ]
 
     def details(self, item: str, text: str) -> dict[str, Any]:
-        claims = self._claims(self.split.issue_of(item), text)
-        return {"claims": {issue: sorted(values) for issue, values in claims.items() if values}}
+        image, asked = self.split.unit_of(item), self.split.issue_of(item)
+        claims = {issue: values for issue, values in self._claims(asked, text).items() if values}
+        has_false = any(values - self._true(image, issue) for issue, values in claims.items())
+        reason = lost_because(
+            claims=bool(claims),
+            on_issue=asked in claims,
+            right=not self._true(image, asked).isdisjoint(claims.get(asked, ())),
+            too_many=has_false or self._other_parts(asked, list(claims)) > 0,
+        )
+        is_scored = self.covers(image) and self.scores(item)
+        listed = {issue: sorted(values) for issue, values in claims.items()}
+        return {"claims": listed, LOST_BECAUSE: reason if is_scored else None}
 
     def reading(self, item: str, text: str) -> str:
         task, image = self.split.task, self.split.unit_of(item)

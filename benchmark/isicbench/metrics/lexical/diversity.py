@@ -20,6 +20,7 @@ class Diversity(MeanMetric[Corpus]):
     """A text that n items share counts 1/n for each, so the rows of all items add up to the number of texts."""
 
     family = "diversity"
+    of_several_texts = ("distinct",)
     columns = (
         Score("repetition", meaning="The share of texts that loop.", lower_is_better=True, section=_SECTION),
         Score("distinct", meaning="The number of different texts for every 100 items.", section=_SECTION),

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -29,9 +30,7 @@ class MetricModel:
 
     def tokenise(self, inputs: Sequence[str] | Sequence[tuple[str, str]]) -> list[Encoding]:
         """Tokenise by the model's own tokenizer.json, so that no version of transformers can change the ids."""
-        tokenizer = Tokenizer.from_file(str(self.weights.verified_folder() / "tokenizer.json"))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(self.max_tokens)
+        tokenizer = _tokenizer(self.weights.verified_folder(), self.max_tokens)
         return [tokenizer.encode(one) if isinstance(one, str) else tokenizer.encode(*one) for one in inputs]
 
     def load(self, device: str) -> Any:
@@ -40,6 +39,14 @@ class MetricModel:
         loader = getattr(transformers, self.loader)
         model = load_pretrained(loader, self.weights.verified_folder(), dtype=self.dtype, **self.options)
         return model.to(resolve_device(device)).eval()
+
+
+@cache
+def _tokenizer(folder: Path, max_tokens: int) -> Tokenizer:
+    tokenizer: Tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_tokens)
+    return tokenizer
 
 
 def forward(model: Any, encodings: Sequence[Encoding], task: str) -> Iterator[dict[int, Array]]:
@@ -76,6 +83,7 @@ class NeuralMetric(PairMetric):
     libraries = ()  # the pinned revision fixes the scores
     transformer: ClassVar[MetricModel]
     _cut = 0
+    _model: Any = None
 
     @abstractmethod
     def score_with(self, model: Any, pairs: Sequence[Pair]) -> Iterable[Rows]: ...
@@ -94,7 +102,9 @@ class NeuralMetric(PairMetric):
     def score_pairs(self, pairs: Sequence[Pair]) -> Iterator[Rows]:
         yield {pair: [0.0] * (len(self.names) + 1) for pair in pairs if not pair.prediction.strip()}
         if written := [pair for pair in pairs if pair.prediction.strip()]:
-            yield from self.score_with(self.load(), written)
+            model = self.load() if self._model is None else self._model
+            self._model = model if self.keeps_model else None
+            yield from self.score_with(model, written)
 
     def item_rows(self, texts: Mapping[str, str]) -> Floats:
         rows = super().item_rows(texts)

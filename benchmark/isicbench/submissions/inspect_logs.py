@@ -1,0 +1,58 @@
+"""Reading the logs of Inspect, with its own library."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from isicbench.errors import MissingResource
+from isicbench.submissions.model_output import answer_in
+from isicbench.submissions.records import MAX_TEXT_CHARACTERS, ParsedFile
+from isicbench.submissions.submission import system_name
+from isicbench.support.console import shorten
+
+if TYPE_CHECKING:
+    from inspect_ai.model import ModelOutput
+
+HEADER_KEY = "isicbench"  # in the metadata of our tasks, and so of their logs
+_OUR_JSON_LOG = re.compile(rb'\s*\{\s*"version": ?\d+,\s*"status":.*"' + HEADER_KEY.encode() + rb'": ?\{', re.DOTALL)
+_UNFINISHED = ("max_tokens", "model_length", "content_filter")
+
+
+def is_inspect_log(path: Path) -> bool:
+    """Return whether it is in Inspect's own format, or a JSON log of one of our tasks."""
+    if not path.is_file() or path.suffix not in (".eval", ".json"):
+        return False
+    with path.open("rb") as file:
+        return path.suffix == ".eval" or bool(_OUR_JSON_LOG.match(file.read(1 << 20)))
+
+
+def answer_of(output: "ModelOutput") -> str:
+    """Return the text that `run` would keep. A reply that was cut off or filtered is no answer."""
+    if output.empty or output.stop_reason in _UNFINISHED:
+        return ""
+    answer = answer_in(output.completion.strip()).encode(errors="replace").decode()
+    return answer if len(answer) <= MAX_TEXT_CHARACTERS else ""
+
+
+def read_log(path: Path) -> ParsedFile:
+    try:
+        from inspect_ai.log import read_eval_log
+    except ImportError as error:
+        raise MissingResource(f'{path} is a log of Inspect. In a clone, run `pip install ".[inspect]"`.') from error
+
+    parsed = ParsedFile(str(path), counts_lines=False)
+    try:
+        log = read_eval_log(path.absolute(), exclude_fields={"messages", "events", "attachments", "store"})
+    except Exception as error:  # a zip's, a codec's or a schema's
+        cause = shorten(f"{type(error).__name__}: {error}")
+        raise parsed.refusal(None, f"Inspect cannot read this log ({cause}). Copy it again.") from error
+    samples = [sample for sample in log.samples or () if not sample.error]
+    if not samples:
+        raise parsed.refusal(None, f"this log has no finished sample; its status is {log.status}. Run the eval again.")
+    if len({sample.epoch for sample in samples}) > 1:
+        raise parsed.refusal(None, "this log has several epochs, and a file has one text per item. Use --epochs 1.")
+    header = (log.eval.metadata or {}).get(HEADER_KEY)
+    parsed.add_header(0, {"system": system_name(log.eval.model), **(header if isinstance(header, dict) else {})})
+    for number, sample in enumerate(samples, 1):
+        parsed.add(number, sample.id, answer_of(sample.output))
+    return parsed
