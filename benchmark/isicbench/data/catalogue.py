@@ -65,6 +65,10 @@ class TaskSpec:
     paper_scores: list[str] = field(default_factory=list)  # its paper's; the site plots the first against ours
     about_subsets: dict[str, str] = field(default_factory=dict)
     added_subsets: list[str] = field(default_factory=list)  # by our own labels, which no split's digest covers
+    # A task.toml's own wording. No digest and no signature covers it.
+    prompt: str = ""  # the default template of a prompted model
+    questions: dict[str, str] = field(default_factory=dict)  # issue -> how it is asked
+    instructions: str = ""  # for a study's raters
 
     @property
     def pinned(self) -> bool:

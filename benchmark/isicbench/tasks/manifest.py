@@ -5,9 +5,9 @@ import re
 from dataclasses import asdict, replace
 from importlib.metadata import EntryPoint
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, StringConstraints
 
 from isicbench.data.catalogue import SplitPins, TaskSpec, task_specs
 from isicbench.errors import InputError, unknown
@@ -26,6 +26,10 @@ TABLE_TASKS = {
 _PINS = "pins.toml"
 _SPLITS = ("train", "val", "test")
 _EXAMPLE = "`isicbench new-task DIR` writes an example."
+_PLACEHOLDER_TITLE = "Say here what the task is"  # the starters'
+_PROMPT_FIELD = re.compile(r"\{\{\w+\}\}|\{(\w+)\}")  # doubled braces are sent as braces
+
+_Text = Annotated[str, StringConstraints(strip_whitespace=True)]
 
 
 class _Puzzles(BaseModel):
@@ -50,6 +54,9 @@ class TaskManifest(BaseModel):
     images: str = "."
     captions: str | list[str] = []
     words: dict[str, list[str]] = {}
+    prompt: _Text = ""
+    questions: dict[str, Annotated[_Text, Field(min_length=1)]] = {}
+    instructions: _Text = ""
     metrics: list[str] | None = Field(None, min_length=1)
     controls: list[str] | None = None
     ranking: str | None = None
@@ -72,24 +79,42 @@ def load_folder(folder: Path, name: str | None = None) -> Task:
     if "test" not in manifest.splits:
         raise InputError(f"{path}: [splits] needs a test split. {_EXAMPLE}")
     task_class, pins = _task_class(manifest, path), _pins(folder, manifest.version)
+    _check_wording(manifest, task_class, path)
     captions = [manifest.captions] if isinstance(manifest.captions, str) else manifest.captions
     tables = {"tables": manifest.splits, "images": manifest.images, "captions": captions, "words": manifest.words}
     spec = TaskSpec(
         name=name,
         kind=task_class.kind,
         version=manifest.version,
-        title=manifest.title or name,
+        title=name if manifest.title in ("", _PLACEHOLDER_TITLE) else manifest.title,
         splits={split: pins.get(split, SplitPins()) for split in _SPLITS if split in manifest.splits},
         options=tables | manifest.options,
         folder=folder.resolve(),
+        prompt=manifest.prompt,
+        questions=manifest.questions,
+        instructions=manifest.instructions,
     )
     if manifest.puzzles is None:
         return task_class(_with_choices(spec, task_class, manifest, path))
     if not issubclass(task_class, IsicTask):
         raise InputError(f"{path}: only a task of the kind {IsicTask.kind} has puzzles. Remove [puzzles].")
-    source = task_class(replace(spec, splits=dict.fromkeys(spec.splits, SplitPins())))
+    # A prompt either passes on the issue's question, as the source's does, or poses the puzzle.
+    asking, posing = (spec.prompt, "") if "{question}" in spec.prompt else ("", spec.prompt)
+    source = task_class(replace(spec, splits=dict.fromkeys(spec.splits, SplitPins()), prompt=asking))
     options = {"side": manifest.puzzles.side, "puzzles": manifest.puzzles.model_dump()}
-    return PuzzleTask(_with_choices(replace(spec, options=options), PuzzleTask, manifest, path), source)
+    return PuzzleTask(_with_choices(replace(spec, options=options, prompt=posing), PuzzleTask, manifest, path), source)
+
+
+def _check_wording(manifest: TaskManifest, task_class: type[Task], path: Path) -> None:
+    has_issues = issubclass(task_class, IsicTask)
+    if manifest.questions and not has_issues:
+        raise InputError(f"{path}: only a task of the kind {IsicTask.kind} has issues. Remove [questions].")
+    if manifest.entry:  # its items may have any fields
+        return
+    fields = ["caption"] if not has_issues else ["question", "issues"] if manifest.puzzles else ["question"]
+    if strange := [name for name in _PROMPT_FIELD.findall(manifest.prompt) if name and name not in fields]:
+        fault = unknown("field of `prompt`", strange[0], fields)
+        raise InputError(f"{path}: {fault} To send the braces themselves, double them.")
 
 
 def _with_choices(spec: TaskSpec, task_class: type[Task], manifest: TaskManifest, path: Path) -> TaskSpec:

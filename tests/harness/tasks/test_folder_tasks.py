@@ -221,7 +221,7 @@ def test_sealed_inputs_prompts_and_a_study(shapes):
     path = write_jsonl("a.jsonl", dict.fromkeys(ids, "red"))
     assert isicbench.score(path, shapes).sealed
     questions = {item.prompt_fields()["question"] for item in load_task(shapes).split().items(["issue-name"])}
-    assert {"What is the color?", "Is it true that it is striped?"} < questions
+    assert {'What is the value of "color"?', 'Is this true: "striped"?'} < questions
 
     design = ["study", "design", path, "--task", shapes, "--raters", 1, "--units", 4, "--per-rater", 4, "--out", "s"]
     assert "ANSWERS --task 'My Shapes'" in cli(*design).stdout

@@ -51,6 +51,11 @@ def issue_name(question: str) -> str:
     return question.replace("#", "%23")  # an id's last # starts its issue
 
 
+def issue_text(issue: str) -> str:
+    """An issue as its table has it."""
+    return issue.replace("%23", "#")
+
+
 @dataclass(frozen=True)
 class LabelledData:
     splits: Mapping[str, Labels]  # split -> image -> issue -> its true values

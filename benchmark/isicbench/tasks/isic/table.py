@@ -10,10 +10,10 @@ from typing import Any
 
 from isicbench.data.catalogue import TaskSpec
 from isicbench.data.csv_files import MAYBE_MISSING, MISSING, members, read_columns, texts_in
-from isicbench.errors import InputError
+from isicbench.errors import InputError, unknown
 from isicbench.support import console
 from isicbench.tasks.folder import FolderTask, image_name
-from isicbench.tasks.isic.labelled import Label, LabelledData, LabelledTask, Spellings, read_labels
+from isicbench.tasks.isic.labelled import Label, LabelledData, LabelledTask, Spellings, issue_text, read_labels
 from isicbench.tasks.isic.language import Language, Question
 from isicbench.tasks.isic.readers.phrases import spelling
 from isicbench.tasks.isic.readers.table_language import TableLanguage
@@ -25,6 +25,8 @@ _NO_ANSWER = MAYBE_MISSING | {"none", "unknown", "missing", "not applicable"}  #
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_]{2})[-_](?=[^\W\d_])|(?<=\b[^\W\d_])[-_](?=[^\W\d_]{2})")
 _IDLE_ENDING = re.compile(r"(?<=[^\W\d_])\.$")
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_QUESTION_MARKS = ("?", "？", "؟")
+_ASKS = re.compile(r"(?:how|what|which|who|whose|where|when|why) ", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"^(-?\d+)\.0$")
 
 
@@ -44,11 +46,35 @@ class TableTask(FolderTask[IsicSplit], LabelledTask):
         return self._cached("language", lambda: TableLanguage(self.values, self.spec.options["words"]))
 
     def question(self, issue: str) -> Question:
-        if issue.endswith("?"):
-            return Question(issue)
-        if attribute := Attribute.of(issue, self.values[issue]):
-            return Question(f"Is it true that {attribute.sentence(attribute.yes)}?")
-        return Question(f"What is the {self.issue_title(issue)}?")
+        text, prompt = self._own_questions.get(issue) or self._neutral_question(issue), self.spec.prompt
+        if not prompt:
+            return Question(text)
+        return Question(text, prompt if "{question}" in prompt else f"{{question}} {prompt}")
+
+    def _neutral_question(self, issue: str) -> str:
+        """An issue's name may be any part of speech, so it is quoted unless it is a question already."""
+        if issue.endswith(_QUESTION_MARKS):
+            return issue_text(issue)
+        name = issue_text(self.issue_title(issue))
+        if Attribute.of(issue, self.values[issue]):
+            return f'Is this true: "{name}"?'
+        return f"{name[0].upper()}{name[1:]}?" if _ASKS.match(name) else f'What is the value of "{name}"?'
+
+    @property
+    def _own_questions(self) -> Mapping[str, str]:
+        return self._cached("questions", self._read_questions)
+
+    def _read_questions(self) -> dict[str, str]:
+        """Those of task.toml, where an issue may be spelt as in any table."""
+        issues, path = {_key(issue_text(issue)): issue for issue in self.values}, self.folder / "task.toml"
+        found: dict[str, str] = {}
+        for name, text in self.spec.questions.items():
+            if not (issue := issues.get(_key(issue_text(name)))):
+                raise InputError(f"{path}: [questions]: {unknown('issue', name, map(issue_text, self.values))}")
+            if issue in found:
+                raise InputError(f"{path}: [questions] has {issue_text(issue)} in two spellings. Keep one.")
+            found[issue] = text
+        return found
 
     def value_title(self, issue: str, value: str) -> str:
         attribute = Attribute.of(issue, self.values[issue])
@@ -70,6 +96,7 @@ class TableTask(FolderTask[IsicSplit], LabelledTask):
 
     def _prepare(self, origin: Path | None, images: bool) -> None:
         super()._prepare(origin, images)
+        self._read_questions()
         if isinstance(self.language, TableLanguage):  # a subclass may have its own
             if self.language.attributes:
                 console.note(f"Read as yes/no issues: {', '.join(self.language.attributes)}.")

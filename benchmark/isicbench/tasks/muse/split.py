@@ -1,14 +1,16 @@
-"""A MuSE split: sarcastic posts, each with its reference explanations."""
+"""An explanation task's split: posts, each with its reference explanations."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
+from isicbench.data.catalogue import TaskSpec
 from isicbench.data.pictures import Picture
 from isicbench.tasks.base import Split, Task
 from isicbench.tasks.item import Item
 
 _ASK = "a sarcastic caption: {caption}\nIn one short sentence, explain what the author really means."
+_ASK_NEUTRALLY = "In one short sentence, explain what {} means."
 
 
 @dataclass(frozen=True)
@@ -27,23 +29,35 @@ class Post:
 @dataclass(frozen=True)
 class MuseItem(Item):
     caption: str | None = None
+    prompt: str = field(default="", repr=False, compare=False)  # its task's, in place of the one on sarcasm
 
     @classmethod
-    def of(cls, post: str, picture: Picture, caption: str, uses: Collection[str]) -> "MuseItem":
-        """Make an item that has only the inputs in `uses`."""
-        sees_image = not {"image", "ocr"}.isdisjoint(uses)
-        return cls(post, picture if sees_image else None, caption if "caption" in uses else None)
+    def of(
+        cls, post: str, picture: Picture, caption: str, uses: Collection[str], spec: TaskSpec | None = None
+    ) -> "MuseItem":
+        """Make an item that has only the inputs in `uses`, in the wording of the task that `spec` describes."""
+        sees_image, sees_caption = not {"image", "ocr"}.isdisjoint(uses), "caption" in uses
+        prompt = _own_prompt(spec.prompt, sees_image, sees_caption) if spec and spec.folder else ""
+        return cls(post, picture if sees_image else None, caption if sees_caption else None, prompt)
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | ({} if self.caption is None else {"caption": self.caption})
 
     def default_prompt(self) -> str:
-        if self.caption is None:
-            return super().default_prompt()
+        if self.prompt or self.caption is None:
+            return self.prompt or super().default_prompt()
         return f"This image was posted with {_ASK}" if self.image else f"Someone posted {_ASK}"
 
     def prompt_fields(self) -> dict[str, str | None]:
         return super().prompt_fields() | {"caption": self.caption}
+
+
+def _own_prompt(prompt: str, sees_image: bool, sees_caption: bool) -> str:
+    """A task.toml's prompt, or a neutral one. It holds the caption just where the system may see that."""
+    if not sees_caption:
+        return "" if "{caption}" in prompt else prompt
+    prompt = prompt or _ASK_NEUTRALLY.format("the image with this caption" if sees_image else "this caption")
+    return prompt if "{caption}" in prompt else f"Caption: {{caption}}\n{prompt}"
 
 
 class MuseSplit(Split):
@@ -69,7 +83,9 @@ class MuseSplit(Split):
         return {"explanation": self.posts[item].explanation, "references": list(self.references(item))}
 
     def gold(self, item: str) -> dict[str, str]:
-        return {"caption": self.posts[item].caption, "reference": self.posts[item].explanation}
+        first, *others = self.references(item)
+        further = {f"reference {number}": text for number, text in enumerate(others, 2)}
+        return {"caption": self.posts[item].caption, "reference": first, **further}
 
     def frozen_content(self) -> Any:
         added = self.task.spec.added_subsets
@@ -77,7 +93,8 @@ class MuseSplit(Split):
         return {"posts": sorted(map(astuple, self._as_read)), "subsets": subsets}
 
     def items(self, uses: Collection[str]) -> list[MuseItem]:
-        return [MuseItem.of(post.id, self.picture_of(post.id), post.caption, uses) for post in self.posts.values()]
+        posts, spec = self.posts.values(), self.task.spec
+        return [MuseItem.of(post.id, self.picture_of(post.id), post.caption, uses, spec) for post in posts]
 
     def export(self) -> Iterable[dict[str, Any]]:
         return ({"id": post.id, "caption": post.caption, "image": post.image_name()} for post in self.posts.values())

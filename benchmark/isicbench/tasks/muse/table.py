@@ -3,12 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from isicbench.data.catalogue import TaskSpec, task_specs
 from isicbench.data.csv_files import read_records, texts_in
 from isicbench.errors import InputError
 from isicbench.tasks.folder import FolderTask, image_name
+from isicbench.tasks.muse.controls import CONTROLS
 from isicbench.tasks.muse.split import MuseSplit, Post
 from isicbench.tasks.muse.task import MuseTask
 
@@ -31,6 +32,21 @@ class TablePost(Post):
 
 
 class ExplanationTable(FolderTask[MuseSplit], MuseTask):
+    """What its explanations are of is unknown, so it is described without MuSE's words."""
+
+    paper = None
+    purpose = "Say in plain words what an image with a caption means."
+    terms = (
+        "An item is an image with a caption. A system explains it, and is scored against the item's reference "
+        "explanations."
+    )
+    about_inputs: ClassVar = {**MuseTask.about_inputs, "caption": "the item's text"}
+    controls: ClassVar = {
+        **CONTROLS,
+        "copy": replace(CONTROLS["copy"], description="The caption, unchanged."),
+        "constant": replace(CONTROLS["constant"], description="One fixed sentence for every item."),
+    }
+
     @classmethod
     def defaults(cls, spec: TaskSpec) -> dict[str, Any]:
         controls = [name for name in cls.controls if name != "nearest_neighbour" or "train" in spec.splits]

@@ -18,7 +18,7 @@ class MuseTask(Task[MuseSplit]):
     text_inputs = ("caption",)
     controls = CONTROLS
     introduction = Path(__file__).with_name("introduction.html")
-    paper = Paper(
+    paper: ClassVar[Paper | None] = Paper(
         "Desai, Chakraborty and Akhtar",
         2022,
         "Nice perfume. How long did you marinate in it? Multimodal Sarcasm Explanation",

@@ -19,11 +19,12 @@ _ASK = "In one short sentence, name that property and say what it is for {}. Say
 @dataclass(frozen=True)
 class PuzzleItem(IsicItem):
     issues: str = field(default="", repr=False, compare=False)  # all that the task's puzzles may be about, in words
+    prompt: str = field(default="", repr=False, compare=False)  # the task's own way to pose a puzzle
 
     def comparison_prompt(self) -> str:
         if self.issue:
             return super().comparison_prompt()
-        return _RULE + _ASK.format("the target" if self.image else "Group A")
+        return self.prompt or _RULE + _ASK.format("the target" if self.image else "Group A")
 
     def prompt_fields(self) -> dict[str, str | None]:
         return super().prompt_fields() | {"issues": self.issues}
@@ -97,6 +98,7 @@ class PuzzleSplit(IsicSplit):
                 value=self._pool(item) if "value-partition" in uses else None,
                 question=self.task.question(puzzle.issue) if is_named else None,
                 issues=issues,
+                prompt=self.task.spec.prompt,
             )
             for item in self.ids
             for puzzle in [self.puzzles[item]]
