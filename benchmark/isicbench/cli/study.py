@@ -32,6 +32,8 @@ def study() -> None:
 def design(predictions: tuple[Path, ...], out: Path, key_path: Path | None, task: str | None, **given: Any) -> None:
     """Write a form for each rater and a table for crowd platforms, with each FILE as one condition.
 
+    A size that is left out is the paper's, or less where the items are too few.
+
     \b
       isicbench study design s0.jsonl s1_c.jsonl --control human --out birds
     """

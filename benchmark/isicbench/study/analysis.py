@@ -75,8 +75,8 @@ def analyse(
                 )
                 for kind in next(iter(human.values()))
             }
-    missing = len(key.trials) - len(ratings)
-    return Analysis(key.study, key.task, len(ratings), missing, conditions, pairs, agreement, key.kind)
+    whole = sum(map(study.is_whole, ratings))
+    return Analysis(key.study, key.task, whole, len(key.trials) - whole, conditions, pairs, agreement, key.kind)
 
 
 def _spearman(pairs: Sequence[tuple[float, float]]) -> float | None:

@@ -1,13 +1,16 @@
 """Reading what the forms saved, or a crowd platform's table. Nothing is skipped in silence."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from isicbench.data.csv_files import read_records
 from isicbench.errors import InputError
+from isicbench.study.choices import labels, meant
+from isicbench.study.crowd_tables import crowd_records
 from isicbench.study.key import Key, Trial
 from isicbench.study.protocol import Rating
 from isicbench.study.studies import study_for
@@ -16,6 +19,8 @@ from isicbench.support.formats import read_text, version_fault
 
 FORMAT = 1
 _LISTED_PROBLEMS = 50
+# What Windows, macOS, office programs and editors leave in a folder.
+_LITTER = re.compile(r"\..*|~\$.*|.*~|(?:eh)?thumbs\.db|desktop\.ini|__macosx|icon\r|.*zone\.identifier", re.IGNORECASE)
 
 
 class _Place(NamedTuple):
@@ -26,7 +31,8 @@ class _Place(NamedTuple):
 def read_ratings(key: Key, paths: Sequence[Path], *, partial: bool = False) -> list[Rating]:
     """Return the ratings in the key's order. An unknown, repeated or (unless `partial`) missing answer is an error.
 
-    A rater may save a form several times, and then the latest answer counts.
+    A rater may save a form several times, and then the latest answer counts. One with a field left open is missing, but
+    is among the ratings.
     """
     trials = {trial.id: trial for trial in key.trials}
     found: dict[str, list[tuple[_Place, Rating]]] = defaultdict(list)
@@ -44,10 +50,13 @@ def read_ratings(key: Key, paths: Sequence[Path], *, partial: bool = False) -> l
         except InputError as error:
             problems.append(str(error))
     ratings = _latest(found, problems)
-    if missing := [trial for trial in key.trials if trial.id not in ratings]:
+    whole = {trial for trial, rating in ratings.items() if study_for(key.kind).is_whole(rating)}
+    if missing := [trial for trial in key.trials if trial.id not in whole]:
         by_rater = [f"{count} from {rater}" for rater, count in Counter(trial.rater for trial in missing).items()]
         raters = console.shorten(", ".join(by_rater), 400)
         report = f"{len(missing):,} of {len(trials):,} answers are missing: {raters}."
+        if begun := len(ratings) - len(whole):
+            report += f" That includes {begun:,} given in part, whose parts count with --partial."
         if partial and ratings:
             console.warn(report)
         else:
@@ -63,7 +72,8 @@ def _latest(found: Mapping[str, Sequence[tuple[_Place, Rating]]], problems: list
     for trial, answers in found.items():
         (last, ratings[trial]), *earlier = sorted(answers, key=lambda answer: -(answer[0].saved_at or 0))
         for place, rating in earlier:
-            differs = rating != ratings[trial]
+            parts = rating.parts | ratings[trial].parts
+            differs, ratings[trial] = not rating.parts.items() <= parts.items(), replace(rating, **parts)
             if None in (place.saved_at, last.saved_at) or (differs and place.saved_at == last.saved_at):
                 problems.append(f"{place.name}: {trial} is also answered in {last.name}. Keep one.")
             elif differs:
@@ -75,18 +85,18 @@ def _latest(found: Mapping[str, Sequence[tuple[_Place, Rating]]], problems: list
 
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
-        inside = sorted(path.rglob("*")) if path.is_dir() else None
-        yield from [path] if inside is None else (one for one in inside if one.is_file() and one.name[0] != ".")
+        if path.is_dir():
+            inside = (one for one in sorted(path.rglob("*")) if one.is_file())
+            yield from (one for one in inside if not any(map(_LITTER.fullmatch, one.relative_to(path).parts)))
+        elif not (paths[1:] and _LITTER.fullmatch(path.name)):  # as the shell gives it for answers/*
+            yield path
 
 
 def _records(path: Path, key: Key) -> Iterator[tuple[_Place, dict[str, Any]]]:
     text = read_text(path)
     if not text.lstrip().startswith("{"):
-        fields = ("study", "trial", *study_for(key.kind).fields)
-        # Mechanical Turk puts a prefix before each column's name.
-        columns = [(name, f"input.{name}" if name in ("study", "trial") else f"answer.{name}") for name in fields]
         rejected = 0
-        for line, record in read_records(path, columns, text):
+        for line, record in crowd_records(path, text, study_for(key.kind).fields):
             _check_study(record["study"], key, f"{path}:{line}")
             if record.get("assignmentstatus", "").lower() == "rejected" or record.get("reject"):
                 rejected += 1
@@ -116,18 +126,14 @@ def _check_study(study: str, key: Key, place: str) -> None:
 
 
 def _rating(key: Key, trial: Trial, record: dict[str, Any]) -> Rating | None:
-    """Return a record's rating, or None if a field is blank."""
+    """Return a record's rating, or None if all its fields are blank."""
     study = study_for(key.kind)
-    choice, *others = ["" if record.get(name) is None else str(record[name]).strip() for name in study.fields]
-    if not (choice and all(others)):
-        return None
-    choices = {_plain(one): one for one in study.choices_of(key, trial.item)}
-    if _plain(choice) not in choices:
-        raise ValueError(
-            f"the {study.fields[0]} {console.shorten(choice)} of {trial.id} is none of: {', '.join(choices)}."
-        )
-    return study.rating(trial, choices[_plain(choice)], others)
-
-
-def _plain(choice: str) -> str:
-    return " ".join(choice.replace("_", " ").lower().split())
+    answer, *others = ["" if record.get(name) is None else str(record[name]).strip() for name in study.fields]
+    if not answer:
+        return study.rating(trial, None, others) if any(others) else None
+    choices = study.choices_of(key, trial.item)
+    if len(found := meant(answer, choices)) != 1:
+        fault = "may be any of" if found else "is none of"
+        listed = ", ".join(labels(found or choices))
+        raise ValueError(f"the {study.fields[0]} {console.shorten(answer)} of {trial.id} {fault}: {listed}.")
+    return study.rating(trial, found[0], others)

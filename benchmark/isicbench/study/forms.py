@@ -12,6 +12,7 @@ from isicbench.errors import InputError
 from isicbench.reports.render import csv_text, is_formula
 from isicbench.site.rendering import STATIC, templates
 from isicbench.study import answers
+from isicbench.study.choices import WORD_JOINER, in_one_cell
 from isicbench.study.key import Key, Trial
 from isicbench.study.studies import study_for
 from isicbench.support import files
@@ -20,7 +21,6 @@ from isicbench.tasks import Split
 
 _IMAGE_SIDE = 480
 _TEMPLATES = Path(__file__).with_name("templates")
-_WORD_JOINER = "\u2060"  # invisible, unlike the usual apostrophe, and no spreadsheet trims it
 
 
 def write_study(key: Key, split: Split, out: Path, key_path: Path) -> None:
@@ -48,25 +48,26 @@ def write_study(key: Key, split: Split, out: Path, key_path: Path) -> None:
         _write_forms(key, split, shown, inline, folder / "forms")
         rows = [
             {"study": key.study, "rater": trial.rater, "trial": trial.id, **shown[trial.item]}
-            | {"choices": "|".join(shown[trial.item]["choices"]), "text": _text(key, trial)}
+            | {"choices": in_one_cell(shown[trial.item]["choices"]), "text": _text(key, split, trial)}
             for trial in key.trials
         ]
         write_tables(rows, study.fields, folder)
         key.save(key_path)
 
 
-def _text(key: Key, trial: Trial) -> str:
-    return study_for(key.kind).blinded(key.texts[trial.condition][trial.item])
+def _text(key: Key, split: Split, trial: Trial) -> str:
+    return study_for(key.kind).blinded(key, split, trial.item, key.texts[trial.condition][trial.item])
 
 
 def _write_forms(
     key: Key, split: Split, shown: dict[str, dict[str, Any]], inline: dict[str, str], folder: Path
 ) -> None:
-    template = templates(FileSystemLoader(_TEMPLATES)).get_template(study_for(key.kind).template)
+    template = templates(FileSystemLoader(_TEMPLATES)).get_template(study_for(key.kind).template(split.task))
     common = {"style": (STATIC / "site.css").read_text("utf-8"), "script": (_TEMPLATES / "form.js").read_text("utf-8")}
     for rater, trials in groupby(key.trials, lambda trial: trial.rater):
         cards = [
-            {**shown[item], "image": inline.get(item)} | {"trials": [(trial.id, _text(key, trial)) for trial in own]}
+            {**shown[item], "image": inline.get(item)}
+            | {"trials": [(trial.id, _text(key, split, trial)) for trial in own]}
             for item, own in groupby(trials, lambda trial: trial.item)
         ]
         page = template.render(
@@ -84,7 +85,7 @@ def write_tables(rows: Sequence[Mapping[str, str]], answer_fields: Sequence[str]
 
 def _plain(text: str) -> str:
     text = printable("\n".join(text.replace("\t", " ").splitlines()))
-    return _WORD_JOINER + text if is_formula(text) else text
+    return WORD_JOINER + text if is_formula(text) else text
 
 
 def _escaped(text: str) -> str:

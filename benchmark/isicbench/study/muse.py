@@ -14,7 +14,7 @@ from isicbench.scoring.statistics import randomisation_p
 from isicbench.study.key import Key, Trial
 from isicbench.study.protocol import Figures, Form, Judgements, Rating, RatingsByItem, Sizes, Study
 from isicbench.support import console
-from isicbench.tasks import Split
+from isicbench.tasks import Split, Task
 from isicbench.tasks.muse.task import MuseTask
 from isicbench.tasks.sampling import shuffled
 
@@ -25,7 +25,6 @@ _FLUENCY_BINS = 5
 
 class MuseStudy(Study):
     kind = MuseTask.kind
-    template = "muse.html"
     fields = ("adequacy", "fluency")
     tables: ClassVar = {
         "Mean ratings (Table 5a)": {"adequacy": ".2f", "fluency": ".2f", "size": "d"},
@@ -34,12 +33,15 @@ class MuseStudy(Study):
     }
     test_title = "Paired test on adequacy, over posts"
 
+    def template(self, task: Task) -> str:
+        return "own_explanations.html" if task.spec.folder else "muse.html"
+
     def forms(
         self, items_of: Mapping[str, Sequence[str]], conditions: list[str], sizes: Sizes, seed: int
     ) -> list[Form]:
         posts = [post for post, items in items_of.items() if items]
         if sizes.per_rater:
-            raise InputError("For MuSE every rater sees every post, so leave out --per-rater and set --units.")
+            raise InputError("Here every rater sees every post, so leave out --per-rater and set --units.")
         if sizes.units and sizes.units > len(posts):
             raise InputError(f"The files share {len(posts)} posts, so --units can be at most that.")
         if not sizes.units and len(posts) < _POSTS:
@@ -57,12 +59,17 @@ class MuseStudy(Study):
         return list(ADEQUACY)
 
     def shown(self, key: Key, split: Split, item: str) -> dict[str, Any]:
-        return {**split.gold(item), "choices": list(ADEQUACY)}
+        references = split.references(item)
+        if split.task.spec.folder:  # a line each, so that a crowd table's columns are the same for every item
+            references = [" ".join(reference.split()) for reference in references]
+        return {"caption": split.source(item), "reference": "\n".join(references), "choices": list(ADEQUACY)}
 
     def picture(self, split: Split, item: str) -> Picture:
         return split.picture_of(item)
 
-    def rating(self, trial: Trial, choice: str, others: Sequence[str]) -> Rating:
+    def rating(self, trial: Trial, choice: str | None, others: Sequence[str]) -> Rating:
+        if not others[0]:
+            return Rating(trial, choice)
         with suppress(ValueError):
             if 0 <= (fluency := float(others[0].replace(",", "."))) <= 1:
                 return Rating(trial, choice, fluency)
@@ -70,15 +77,15 @@ class MuseStudy(Study):
 
     def judgements(self, by_item: RatingsByItem, split: Split) -> Judgements:
         return {
-            "adequacy": {item: fmean(ADEQUACY[rating.choice] for rating in own) for item, own in by_item.items()},
-            "fluency": {item: fmean(rating.fluency for rating in own) for item, own in by_item.items()},
+            "adequacy": {
+                item: fmean(map(ADEQUACY.__getitem__, own)) for item, own in _given(by_item, "choice").items()
+            },
+            "fluency": {item: fmean(own) for item, own in _given(by_item, "fluency").items()},
         }
 
     def figures(self, human: Judgements, by_item: RatingsByItem, texts: Mapping[str, str], split: Split) -> Figures:
-        choices = [[rating.choice for rating in own] for own in by_item.values()]
-        bins = [
-            [min(_FLUENCY_BINS - 1, int(one.fluency * _FLUENCY_BINS + 1e-9)) for one in own] for own in by_item.values()
-        ]
+        choices, fluencies = (list(_given(by_item, part).values()) for part in ("choice", "fluency"))
+        bins = [[min(_FLUENCY_BINS - 1, int(one * _FLUENCY_BINS + 1e-9)) for one in own] for own in fluencies]
         majority = dict.fromkeys(ADEQUACY, 0.0)
         for counts in map(Counter, choices):
             winners = [choice for choice, count in counts.items() if count == max(counts.values())]
@@ -86,8 +93,10 @@ class MuseStudy(Study):
                 majority[choice] += 100 / len(winners) / len(choices)
         return {
             "size": len(by_item),
-            **{kind: fmean(values.values()) for kind, values in human.items()},
-            **{f"majority_{choice.replace(' ', '_')}": share for choice, share in majority.items()},
+            **{kind: fmean(values.values()) if values else None for kind, values in human.items()},
+            **{
+                f"majority_{choice.replace(' ', '_')}": share if choices else None for choice, share in majority.items()
+            },
             "kappa_adequacy": fleiss_kappa(choices),
             "kappa_fluency": fleiss_kappa(bins),
             "kappa_size": sum(len(own) == max(map(len, choices)) for own in choices),
@@ -98,6 +107,12 @@ class MuseStudy(Study):
             return None
         one, other = (np.array([[side["adequacy"][post]] for post in posts]) for side in (first, second))
         return randomisation_p(one, other, lambda sums: {"sum": sums[..., 0]})["sum"]
+
+
+def _given(by_item: RatingsByItem, part: str) -> dict[str, list[Any]]:
+    """One part of each item's ratings, for the items that got it from anyone."""
+    found = {item: [rating.parts[part] for rating in own if part in rating.parts] for item, own in by_item.items()}
+    return {item: own for item, own in found.items() if own}
 
 
 def fleiss_kappa(votes: Sequence[Sequence[object]]) -> float | None:

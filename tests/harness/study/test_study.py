@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import re
+import shutil
 import signal
 import threading
 import time
@@ -15,9 +16,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from helpers import EXAMPLE, MARKUP, PHONE, ROOT, cli, control_texts, example_texts, write_jsonl
+from helpers import CASES, EXAMPLE, MARKUP, PHONE, ROOT, cli, control_texts, example_texts, write_jsonl
 from isicbench import load_task
-from isicbench.study.isic import IsicStudy, fisher_p
+from isicbench.study.isic import fisher_p
 from isicbench.study.key import Key
 from isicbench.study.muse import fleiss_kappa
 
@@ -174,9 +175,9 @@ def test_an_unfinished_form_says_so_and_its_last_save_counts(open_page):
     figures = analysis["conditions"][rated]
     assert analysis["missing"] == 1
     assert (figures["adequacy"], figures["fluency"], figures["kappa_adequacy"]) == (0.66, 0.8, None)
-    assert (analysis["conditions"][unrated]["size"], analysis["conditions"][unrated]["adequacy"]) == (0, None)
+    assert (analysis["conditions"][unrated]["adequacy"], analysis["conditions"][unrated]["fluency"]) == (0.66, None)
     partial = cli("study", "analyse", KEY, "answers", "--partial", "--metrics", "rewrite")
-    assert f"No text of {unrated} was rated" in partial.stderr
+    assert "That includes 1 given in part" in partial.stderr
     assert unrated in partial.stdout
 
     page.get_by_role("button", name="Go to the next open one").click()
@@ -294,18 +295,38 @@ def test_every_value_can_be_given_by_tap_and_by_keyboard(open_page, barriers, ki
 def test_capitals_and_punctuation_give_no_condition_away(real_data):
     key = design(speakers("isic-cub50")[0], "--control", "human")
     assert any(text.endswith(".") for text in key.texts["human"].values())
-    assert all(re.fullmatch(r"[a-z\d]+([ '/&-]+[a-z\d]+)*", row["text"]) for row in crowd_rows())
-    assert IsicStudy().blinded("It’s Red-brown,\n2.5 cm (or 10%)... Ёж!") == "it's red-brown 2.5 cm or 10% ёж"
+    marked = [row["text"] for row in crowd_rows() if not re.fullmatch(r"[a-z\d]+([ '/&-]+[a-z\d]+)*", row["text"])]
+    assert len(marked) < len(key.trials) / 100  # those whose claims hang on a comma
+    assert not [text for text in marked if text != text.lower() or text.endswith(".")]
 
 
 @pytest.mark.parametrize(
-    "sizes", ["--units 20", "--units 5", "--raters 7", "--units 500 --raters 400", "--units 2 --per-rater 1"]
+    "sizes", ["--units 20 --raters 200", "--units 5 --per-rater 6", "--raters 7", "--units 500 --raters 400"]
 )
 def test_sizes_that_are_refused_come_with_sizes_that_work(sizes):
     conditions = [write_jsonl("oracle.jsonl", control_texts("isic-shapes", "oracle")), "--control", "human"]
     working = design(*conditions, *sizes.split(), status=2).partition("These sizes work:")[2].split()
     assert "warning" not in cli("study", "design", *conditions, *working, "--out", "study").stderr
     assert len({trial.item.partition("#")[0] for trial in Key.load(KEY).trials}) == int(working[1])
+
+
+@pytest.mark.parametrize(
+    ("given", "fitted"),
+    [
+        ("", "--units 24 --raters 14 --per-rater 13"),
+        ("--units 5", "--units 5 --raters 8 --per-rater 5"),
+        ("--raters 40", "--units 24 --raters 40 --per-rater 4"),
+        ("--per-rater 20", "--units 24 --raters 8 --per-rater 20"),
+    ],
+)
+def test_sizes_that_are_left_out_shrink_to_fit_the_starter_task(given, fitted):
+    cli("new-task", "own")
+    conditions = [write_jsonl("a.jsonl", control_texts("own", "oracle")), "--task", "own", "--control", "human"]
+    assert fitted in cli("study", "design", *conditions, *given.split(), "--out", "study").stderr
+    trials, (units, raters, per_rater) = Key.load(KEY).trials, map(int, fitted.split()[1::2])
+    assert len({trial.item.partition("#")[0] for trial in trials}) == units
+    assert list(Counter(trial.rater for trial in trials).values()) == [per_rater] * raters
+    assert len({(trial.rater, trial.item.partition("#")[0]) for trial in trials}) == len(trials)
 
 
 def test_sizes_that_are_cut_are_said():
@@ -389,3 +410,163 @@ def test_raters_may_each_return_the_whole_table_and_a_reference_gets_no_cider():
     write_table([row for row in rows if row["trial"] in speaker])
     assert both["answers"] == 12
     assert both["agreement"]["cider"] == analysed("answers.csv", "--partial")["agreement"]["cider"]
+
+
+def test_each_part_of_a_rating_counts_and_a_system_without_any_gets_dashes():
+    key = design(EXAMPLE, "--control", "copy", "--control", "constant", "--units", 2, "--raters", 2)
+    ours = key.trials[0].condition
+    cells = {ours: {"r001": ("justify", ""), "r002": ("not related", "0.4")}}
+    cells[other := next(name for name in key.texts if name != ours)] = {"r001": ("", "0.9")}
+    answers = (cells.get(trial.condition, {}).get(trial.rater, ("", "")) for trial in key.trials)
+    write_table(
+        [row | {"adequacy": one, "fluency": two} for row, (one, two) in zip(crowd_rows(), answers, strict=True)]
+    )
+    analysis = analysed("answers.csv", "--partial")
+    figures = {name: (own["adequacy"], own["fluency"], own["size"]) for name, own in analysis["conditions"].items()}
+    (unrated,) = key.texts.keys() - cells.keys()
+    assert figures == {ours: (0.5, 0.4, 2), other: (None, 0.9, 2), unrated: (None, None, 0)}
+    assert (analysis["answers"], analysis["missing"]) == (2, 10)
+    printed = cli("study", "analyse", KEY, "answers.csv", "--partial", "--metrics", "rewrite")
+    assert f"No text of {unrated} was rated" in printed.stderr
+
+
+def test_a_reload_keeps_the_place_and_a_new_visit_starts_at_the_first_open_trial(open_page):
+    page = muse_form(open_page, posts=6)
+    trials = page.locator("[data-trial]").all()
+    for trial in trials[:5]:
+        trial.get_by_label("not related").check()
+        trial.get_by_label("0.5").check()
+    trials[9].scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
+    reload(page)
+    assert page.evaluate("scrollY") == place > 2000
+    (again := page.context.new_page()).goto(page.url)
+    expect(again.locator("[data-trial]").nth(5)).to_be_in_viewport(ratio=1)
+
+
+def test_what_an_operating_system_leaves_among_the_answers_is_passed_over():
+    shapes_study("--raters", 2, "--per-rater", 2)
+    write_table([row | {"answer": "not answered"} for row in crowd_rows()])
+    litter = ["Thumbs.db", "sent/desktop.ini", "~$answers.csv", "__MACOSX/a.csv", ".git/HEAD", "a.csv:Zone.Identifier"]
+    for path in (Path("answers", name) for name in litter):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(b"\xd0\xcf\x11\xe0\0\0")
+    shutil.move("answers.csv", "answers")
+    assert analysed("answers")["answers"] == analysed("answers/Thumbs.db", "answers/answers.csv")["answers"] == 4
+    Path("answers/notes.txt").write_text("two raters")
+    assert "notes.txt" in cli("study", "analyse", KEY, "answers", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"Answer.taskAnswers": '[{"adequacy": "weakly justify", "fluency": 0.5, "comment": "none"}]'},
+        {"Answer.taskAnswers": '[{"adequacy": {"justify": false, "weakly justify": true}, "fluency": {"0.5": true}}]'},
+        {"Answer.taskAnswers": '[{"Adequacy": {"label": "weakly justify"}, "Fluency": "0.5"}]'},
+        {"Answer.adequacy.justify": "false", "Answer.adequacy.weakly justify": "TRUE", "Answer.fluency": "0.5"},
+    ],
+)
+def test_mechanical_turks_ways_to_save_a_crowd_form(cells):
+    design(EXAMPLE, "--units", 2, "--raters", 1)
+    write_table([{"Input.study": row["study"], "Input.trial": row["trial"], **cells} for row in crowd_rows()])
+    (figures,) = analysed("answers.csv")["conditions"].values()
+    assert (figures["adequacy"], figures["fluency"], figures["size"]) == (0.66, 0.5, 2)
+
+
+@pytest.mark.parametrize(
+    ("packed", "cause"),
+    [
+        ('[{"adequacy": "justify", "flu', "answers.csv:2: Answer.taskAnswers is cut off"),
+        ('[{"rating": "justify", "fluency": 1}]', "answers.csv has no adequacy"),
+        ('[{"adequacy": {"justify": true, "not related": true}, "fluency": 1}]', "justify and not related of r001-001"),
+    ],
+)
+def test_packed_answers_without_one_reading_are_refused(packed, cause):
+    design(EXAMPLE, "--units", 1, "--raters", 1)
+    write_table([{"study": row["study"], "trial": row["trial"], "Answer.taskAnswers": packed} for row in crowd_rows()])
+    assert cause in cli("study", "analyse", KEY, "answers.csv", status=2).stderr
+
+
+def own_design(task, texts, *options):
+    return design(write_jsonl("perfect.jsonl", texts, system="perfect"), "--task", task, *options)
+
+
+def read_off(caption, question, choices):
+    """What a careful rater chooses, from nothing but the card."""
+    words = caption.split()
+    if set(choices) != {"yes", "no", "not answered"}:
+        return next((one for one in choices if f" {one.lower()} " in f" {caption} "), "not answered")
+    if re.findall(r"\w+", question)[-1] not in words:
+        return "not answered"
+    return "yes" if bool({"no", "not"} & set(words)) == ('"no ' in question) else "no"
+
+
+def test_a_perfect_system_is_always_correct_on_houses(open_page):
+    houses = CASES / "tasks/houses"
+    # The oracle's sentences, as a person would type them.
+    texts = {item: f"{text[0].upper()}{text[1:]}." for item, text in control_texts(houses, "oracle").items()}
+    key = own_design(houses, texts, "--raters", 14, "--per-rater", 24)
+    assert {trial.item for trial in key.trials} == texts.keys()
+    cards = """cards => cards.map(card => ["blockquote", "legend", "label"].map(
+        part => [...card.querySelectorAll(part)].map(one => one.innerText.trim())))"""
+    page = open_page("about:blank")
+    for form in sorted(Path("study/forms").iterdir()):
+        page.goto(form.absolute().as_uri())
+        practise(page)
+        trials = page.locator("[data-trial]")
+        places = [own.index(read_off(text, asked, own)) for (text,), (asked,), own in trials.evaluate_all(cards)]
+        trials.evaluate_all(
+            "(all, places) => all.map((one, n) => one.querySelectorAll('label')[places[n]].click())", places
+        )
+        saved_by(page)
+    figures = analysed("answers", "--task", houses)["conditions"]["perfect"]
+    assert (figures["size"], figures["answered"], figures["correct"]) == (336, 100, 100)
+
+
+def test_every_choice_can_be_copied_from_the_crowd_table():
+    values = ["-5", "5", "=", "A-", "A+", "C#", "a|b", "x_1", "x 1", "Not answered", "(5, 10]", "1/2", "50%"]
+    rows = "".join(f'{number}.png,mark,"{value}"\n' for number, value in enumerate(values))
+    Path("test.csv").write_text(f"image,issue,value\n{rows}")
+    Path("task.toml").write_text('kind = "isic"\nname = "marks"\n[splits]\ntest = "test.csv"')
+    truth = {f"{number}.png#mark": value for number, value in enumerate(values)}
+    key = own_design(".", {item: f"It is {value}." for item, value in truth.items()})
+    answers = []
+    for trial, row in zip(key.trials, crowd_rows(), strict=True):
+        choices = row["choices"].split("|")
+        assert len(set(choices)) == len(values) + 1
+        assert row["text"] == f"it is {truth[trial.item].lower()}"
+        answers.append(row | {"answer": choices[sorted(values).index(truth[trial.item])]})
+    answers = [row | {"answer": "\u2060-5"} if row["answer"] == "-5" else row for row in answers]
+    write_table(answers)
+    figures = analysed("answers.csv", "--task", ".")["conditions"]["perfect"]
+    assert (figures["size"], figures["answered"], figures["correct"]) == (len(values), 100, 100)
+
+
+def test_the_form_for_metaphors_has_every_reference_and_nothing_of_sarcasm(open_page, barriers):
+    metaphors = CASES / "tasks/metaphors"
+    split = load_task(metaphors).split()
+    own_design(metaphors, dict.fromkeys(split.ids, "it is like something else"), "--raters", 1)
+    page = open_page(Path("study/forms/r001.html").absolute())
+    practise(page)
+    shown, table = page.inner_text("main"), Path("study/crowd.csv").read_text("utf-8-sig")
+    references = [text for item in split.ids for text in split.references(item)]
+    assert [text for text in references if text in shown and text in table] == references
+    assert len(references) == 5
+    assert not re.search(r"sarcas|iron[yi]|\bposts?\b|social media", shown + table + page.inner_html("main"), re.I)
+    assert not barriers(page)
+    for trial in page.locator("[data-trial]").all():
+        trial.get_by_label("somewhat related").check()
+        trial.get_by_label("0.9").check()
+    saved_by(page)
+    assert analysed("answers", "--task", metaphors)["conditions"]["perfect"]["adequacy"] == pytest.approx(0.33)
+
+
+@pytest.mark.parametrize(("kind", "more"), [("isic", ""), ("isic", "[puzzles]\nside = 2"), ("explanation", "")])
+def test_raters_read_a_tasks_own_instructions_as_text(open_page, kind, more):
+    cli("new-task", "own", "--kind", kind)
+    manifest, instructions = Path("own/task.toml"), f"{MARKUP}\nA second line."
+    manifest.write_text(f"instructions = {json.dumps(instructions)}\n{manifest.read_text()}{more}")
+    own_design("own", dict.fromkeys(load_task("own").split().ids, "red"), "--raters", 1)
+    page = open_page(Path("study/forms/r001.html").absolute())
+    expect(page.locator("#instructions")).to_be_visible()
+    assert page.locator("#instructions").text_content() == instructions

@@ -72,10 +72,28 @@ function save() {
   keep();
 }
 
+// A tab's own, so that scrolling in one writes over no answer of another.
+function keepPlace() {
+  withStorage(() => sessionStorage.setItem(storageKey, scrollY));
+}
+
+// The browser cannot do this, since the study is still hidden when it tries.
+function returnToPlace() {
+  let place = null;
+  withStorage(() => (place = sessionStorage.getItem(storageKey)));
+  const open = openTrials();
+  if (place !== null) scrollTo(0, Number(place));
+  else if (open.length < trials.length) (open[0] ?? trials.at(-1)).scrollIntoView({ block: "center" });
+  window.addEventListener("pagehide", keepPlace);
+  document.addEventListener("visibilitychange", keepPlace); // a phone may drop a tab without a `pagehide`
+}
+
 // If a page opens localStorage before Chromium's main process has registered the page, it reads nothing, and its
 // writes are lost without an error. A reply from IndexedDB comes only after that point.
 async function start() {
   document.body.inert = true; // an answer given now would overwrite the stored ones
+  history.scrollRestoration = "manual";
+  const loaded = new Promise((resolve) => window.addEventListener("load", resolve)); // images then have their heights
   try {
     await indexedDB.databases();
   } catch {
@@ -83,6 +101,8 @@ async function start() {
   }
   restore();
   window.addEventListener("storage", restore); // the same form in another tab
+  await loaded;
+  returnToPlace();
   document.body.inert = false;
 }
 
