@@ -10,6 +10,7 @@ from isicbench.reports.render import as_csv
 from isicbench.scoring.results import FORMAT, WHOLE
 from isicbench.scoring.rows import Row
 from isicbench.site.views import View
+from isicbench.submissions.submission import Header
 
 
 def write_downloads(board: Board, views: Sequence[View], folder: Path) -> None:
@@ -19,11 +20,13 @@ def write_downloads(board: Board, views: Sequence[View], folder: Path) -> None:
     rows += [("", row) for row in (*whole[0].controls, *whole[0].reported)]
     records = [
         {"track": track, "rank": ranks.get((row.slug, str(record["subset"]))), **record, "task": task}
+        | _declared(row.header)
         for track, row in rows
         for record in row.records(row.scores[WHOLE])
     ]
     entries = [
         {"rank": ranks.get((entry.stored.slug, WHOLE)), "uses": entry.source.header.uses, "file": entry.source.file}
+        | _declared(entry.source.header)
         | entry.result.to_json()
         | {"seeds": [run.source.header.seed for run in entry.runs]}
         | {"subset_ranks": {subset: ranks.get((entry.stored.slug, subset)) for subset in entry.result.subsets}}
@@ -40,6 +43,10 @@ def write_downloads(board: Board, views: Sequence[View], folder: Path) -> None:
     # With a BOM, so that a spreadsheet reads names as UTF-8.
     (folder / "results.csv").write_text(as_csv(records), encoding="utf-8-sig")
     (folder / "results.json").write_text(json.dumps(document), encoding="utf-8")
+
+
+def _declared(header: Header) -> dict[str, str | None]:
+    return {"title": header.title, "team": header.team}
 
 
 def _reported(row: Row) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from isicbench.board.state import Entry
+from isicbench.scoring.results import WHOLE
 from isicbench.scoring.rows import Row
 from isicbench.site.views import View
 
@@ -39,6 +40,11 @@ def standing(view: View, slug: str) -> Standing | None:
         elif other != place:
             (found.beats if place in winners[other] else found.level_with).append(row)
     return found
+
+
+def subset_ranks(views: Sequence[View], slug: str) -> list[tuple[View, Row]]:
+    """Its row on each subset's board that ranks it."""
+    return [(view, row) for view in views if view.subset != WHOLE for row in view.entries if row.slug == slug]
 
 
 def best_and_worst(view: View, entry: Entry) -> tuple[list[ScoredItem], list[ScoredItem]]:

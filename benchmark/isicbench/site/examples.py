@@ -13,7 +13,7 @@ from isicbench.data.pictures import Picture
 from isicbench.errors import MissingResource
 from isicbench.metrics.base import Metric
 from isicbench.metrics.registry import describe, families_of
-from isicbench.site.views import View
+from isicbench.site.views import View, shown_seed
 from isicbench.support import console, files
 from isicbench.tasks import Task
 
@@ -68,11 +68,13 @@ def shown_data(task: Task, task_folder: Path, with_data: bool) -> ShownData | No
 
 
 def write_examples(task: Task, entries: Sequence[Entry], folder: Path, with_data: bool) -> dict[str, Any]:
-    """Gives what the page needs: the data that is shown, if any, and the scores that mark words."""
+    """Gives what the page needs: the data that is shown, if any, the scores that mark words, and the subsets."""
     ids, data = list(entries[0].texts), shown_data(task, folder.parent, with_data)
     prefix = data.prefix if data else ""
     known = _known(data, ids, {entry.result.track for entry in entries}) if data else {}
-    _write_script(folder, f"{prefix}items", {"ids": ids, **known})
+    members = entries[0].stored.items.subsets
+    subsets = {name: list(map(int, members[name])) for name in task.spec.about_subsets if name in members}
+    _write_script(folder, f"{prefix}items", {"ids": ids, "subsets": subsets, **known})
     marking = _marking(task, data) if data and with_data else {}
     with console.progress(f"Writing the examples of {task.name}", len(entries)) as advance:
         for entry in entries:
@@ -88,7 +90,7 @@ def write_examples(task: Task, entries: Sequence[Entry], folder: Path, with_data
                 content["readings"] = _packed(data.reading(task.spec.ranking[track], item, texts[item]) for item in ids)
             _write_script(folder, f"{prefix}entry-{entry.stored.slug}", content)
             advance(1)
-    return {"data": data, "marked": list(marking), "items_script": f"{prefix}items", "with_items": bool(data)}
+    return {"data": data, "marked": list(marking), "subsets": list(subsets)}
 
 
 def _known(data: ShownData, ids: Sequence[str], tracks: Iterable[str]) -> dict[str, Any]:
@@ -149,7 +151,7 @@ def _leaders(view: View) -> list[Entry]:
 
 def _scene(data: ShownData, view: View, item: str, entries: Sequence[Entry]) -> dict[str, Any]:
     captions = [
-        {"row": view.row(entry), "is_plain": _is_plain(entry), "text": entry.texts[item]}
+        {"row": view.row(entry), "seed": shown_seed(entry), "is_plain": _is_plain(entry), "text": entry.texts[item]}
         | {"reading": data.reading(view.score.name, item, entry.texts[item])}
         for entry in entries
     ]

@@ -22,7 +22,7 @@ from isicbench.site.examples import ShownData, gallery, write_examples
 from isicbench.site.rendering import STATIC, templates
 from isicbench.site.repository import Repository
 from isicbench.site.scatter import Scatter
-from isicbench.site.views import View, is_listed, views_of
+from isicbench.site.views import View, is_listed, shown_header, shown_seed, views_of
 from isicbench.tasks import Task
 
 
@@ -50,6 +50,7 @@ class Pages:
             "version": __version__,
             "level": LEVEL,
             "Scatter": Scatter,
+            "shown_seed": shown_seed,
             "argument": self._argument,
             "evidence": self._evidence,
         }
@@ -107,7 +108,7 @@ class Pages:
 
     def _write_entry(self, run: Entry, system: Entry) -> None:
         entry, slug = self._board.entries[run.source.file], run.stored.slug
-        result, header, task = entry.result, entry.source.header, self._board.tasks[entry.result.task]
+        result, header, task = entry.result, shown_header(entry), self._board.tasks[entry.result.task]
         view = next((view for view in self._boards if view.task is task and slug in view.slugs), None)
         standing = entry_page.standing(view, system.stored.slug) if view else None
         self._entry_page(
@@ -115,6 +116,7 @@ class Pages:
             view.row(entry) if view else Row.of([result], slug=slug, header=header),
             view=view,
             standing=standing,
+            subset_ranks=entry_page.subset_ranks(self._views.get(task.name, ()), system.stored.slug),
             extremes=entry_page.best_and_worst(view, entry) if view and standing else None,
             browsable=entry.source.file in self._browsable,
             runs=system.runs,

@@ -1,5 +1,6 @@
 """The layout of the plot that sets a paper's metric against the score that ranks."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,8 @@ from isicbench.site.views import View, round_ticks
 from isicbench.support.console import short_name
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 46, 14, 14, 42  # margins, in pixels
-_LETTER, _LINE, _RADIUS = 6.6, 13, 5  # about the room that a label's letter, its line and a mark take
+_LINE, _RADIUS = 13, 5  # about the room that a label's line and a mark take
+_CLEARANCE = 5  # how much nearer a label is to its own mark than to any other
 _MOST_LABELS = 24
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
@@ -44,17 +46,18 @@ class Scatter:
 
     def _labelled(self, points: Sequence[Point]) -> list[Point]:
         """A label goes to the first side of its mark that is free. Without one, it is left out."""
-        taken = [(one.x - _RADIUS, one.y - _RADIUS, one.x + _RADIUS, one.y + _RADIUS) for one in points]
+        taken: list[Box] = []
         labelled = list(points)
         for number, point in enumerate(points[:_MOST_LABELS]):
             text = short_name(point.row.title, 28)
-            length, gap = _LETTER * len(text), _RADIUS + 2
+            length, gap = sum(map(_letter_width, text)), _RADIUS + 2
             lefts = point.x + gap, point.x - gap - length
             places = [(left, point.y - _LINE / 2) for left in lefts]
             places += [(left, top) for top in (point.y - _LINE - 3, point.y + 3) for left in lefts]
             boxes = [(left, top, left + length, top + _LINE) for left, top in places]
             inside = [box for box in boxes if box[0] >= _LEFT and box[2] <= self.width and box[3] <= self.frame[3]]
-            if box := next((box for box in inside if not any(_overlap(box, other) for other in taken)), None):
+            free = (box for box in inside if not any(_overlap(box, other) for other in taken))
+            if box := next((box for box in free if _belongs_to(box, point, points)), None):
                 taken.append(box)
                 nearest = box[0] if box[0] > point.x else box[2]
                 labelled[number] = replace(point, label=(text, round(nearest, 1), round(box[3] - 2.5, 1)))
@@ -63,6 +66,26 @@ class Scatter:
 
 def _scaled(value: float, ticks: Sequence[float], start: float, end: float) -> float:
     return round(start + (end - start) * (value - ticks[0]) / (ticks[-1] - ticks[0]), 1)
+
+
+def _letter_width(letter: str) -> float:
+    """In pixels, in the widest of the usual fonts."""
+    if letter in "mwMW@%" or not letter.isascii():
+        return 11.5
+    return 4.6 if letter in " .,:()-fijlrtI" else 9 if letter.isupper() or letter in "+#&=<>~" else 7.3
+
+
+def _belongs_to(label: Box, own: Point, points: Sequence[Point]) -> bool:
+    """Whether a reader takes it for that mark's. Of marks that overlap, it need only be at the nearest."""
+
+    def distance(point: Point) -> float:
+        across, down = max(label[0] - point.x, point.x - label[2]), max(label[1] - point.y, point.y - label[3])
+        return math.hypot(max(across, 0), max(down, 0))
+
+    return all(
+        distance(other) >= distance(own) + _CLEARANCE * (math.dist((own.x, own.y), (other.x, other.y)) > _RADIUS)
+        for other in points
+    )
 
 
 def _overlap(one: Box, other: Box) -> bool:

@@ -17,7 +17,7 @@ FIGURES = "leaderboard/validity.json"
 class ScoreEvidence:
     view: View  # the board whose controls are shown
     account: str  # a template; empty where the metric has none
-    figures: Any  # None where there are none for this version of the metric
+    figures: Any  # None where there are none for this task and this version of the metric
 
 
 def evidence(views: Sequence[View]) -> dict[str, ScoreEvidence]:
@@ -29,7 +29,8 @@ def evidence(views: Sequence[View]) -> dict[str, ScoreEvidence]:
         family = next((family for family in families_of(task).values() if family.column(task, score)), Metric)
         measured = metric_class(family.figures_of) if family.figures_of else family
         path, own = family.validation(task, score), stored.get(getattr(measured, "family", ""), {})
-        figures = own["rows"] if own.get("version") == measured.version else None
+        # They are measured on the built-in tasks' data, and say nothing of a user's.
+        figures = own["rows"] if own.get("version") == measured.version and not task.spec.folder else None
         one = ScoreEvidence(view, path.read_text("utf-8") if path else "", figures)
         found[task.name] = shared.setdefault((type(task), task.spec.folder, score), one)
     return found

@@ -20,6 +20,7 @@ PAIRED_ENTRIES = 20
 UNDECLARED = "undeclared"
 _MOST_TICKS = 6
 _DEFAULT_COLUMNS = 5  # for a task that names none
+_PLACEHOLDERS = ("Say here what the system is.", "What it is.")  # of `new-system`, and of the front page's script
 
 
 class View:
@@ -50,7 +51,7 @@ class View:
         self.results = [*controls, *(entry.result for entry in listed)]
 
     def row(self, entry: Entry, rank: int | None = None) -> Row:
-        header, result = entry.source.header, entry.result
+        header, result = shown_header(entry), entry.result
         if entry.stored.slug in self._look_alike:
             header = replace(header, title=f"{header.title or ''} ({result.system})")
         uses = list(dict.fromkeys(name if name in self.task.inputs else UNDECLARED for name in header.uses or [""]))
@@ -72,6 +73,11 @@ class View:
     @property
     def has_tracks(self) -> bool:
         return len(self.task.spec.ranking) > 1
+
+    @property
+    def title(self) -> str:
+        track = [f"the {self.track} track"] if self.has_tracks else []
+        return ", ".join([self.task.spec.title, *track, *([] if self.subset == WHOLE else [f"subset {self.subset}"])])
 
     @property
     def items(self) -> int:
@@ -156,6 +162,14 @@ class View:
         sign = -1 if (score or self.score).lower_is_better else 1
         return sum(sign * self.value(row, score) < sign * self.value(control, score) for row in self.entries)
 
+    def strong_controls(self) -> dict[str, list[Row]]:
+        """The controls that do better than every entry, and those that do better than most."""
+        found = defaultdict(list)
+        for row in sorted(filter(self.figure, self.controls), key=self.below, reverse=True):
+            if 2 * self.below(row) > len(self.entries):
+                found["every entry" if self.below(row) == len(self.entries) else "most entries"].append(row)
+        return found
+
     def pairs(self) -> list[tuple[Row, list[float]]]:
         """Each of the top entries, with its p-values against those above it."""
         top = self.entries[:PAIRED_ENTRIES]
@@ -191,6 +205,17 @@ def round_ticks(values: Sequence[float]) -> list[float]:
     step = next(factor * decade for factor in (1, 2, 5, 10) if factor * decade >= least)
     first, last = math.floor(low / step), math.ceil(high / step)
     return [step * tick for tick in range(first, max(first + 1, last) + 1)]
+
+
+def shown_header(entry: Entry) -> Header:
+    """Its header, without a description that nobody has filled in."""
+    header = entry.source.header
+    return replace(header, description=None) if (header.description or "").strip() in _PLACEHOLDERS else header
+
+
+def shown_seed(entry: Entry) -> str:
+    """Whose texts stand for a system that the board has as a mean. Empty for a single run."""
+    return f"seed {entry.source.header.seed}, one of {len(entry.runs)}" if entry.other_runs else ""
 
 
 def is_listed(entry: Entry) -> bool:

@@ -134,3 +134,29 @@ def test_with_data_shows_real_birds_and_a_plain_build_removes_them(open_page, ba
     expect(page.get_by_alt_text("its cell").first).not_to_have_js_property("naturalWidth", 0)
     cli("leaderboard", "build", "--out", "site")
     assert not [*Path("site").rglob("*.jpg"), *Path("site").rglob("private")]
+
+
+def test_a_subsets_board_keeps_its_subset_in_the_title_and_in_the_browser(site, open_page):
+    page = open_page(site / "muse/ocr.html")
+    assert page.title().startswith(page.inner_text("h1"))
+    assert page.inner_text("h1") == "MuSE on MORE, subset ocr"
+    follow(page.get_by_role("link", name="Browse examples"))
+    expect(page.get_by_role("status")).to_have_text("204 of 352 items")
+    page.locator("select[name=subset]").select_option("non_ocr")
+    page.reload()
+    expect(page.get_by_role("status")).to_have_text("164 of 352 items")
+
+
+def test_a_search_finds_the_issues_question(site, open_page):
+    question = load_task("isic-shapes").question("size").text
+    page = open_page((site / "isic-shapes/examples.html").as_uri())
+    page.get_by_role("searchbox").fill(question)
+    expect(page.get_by_role("status")).to_have_text("400 of 1,600 items")
+
+
+def test_one_seed_that_stands_for_a_mean_is_labelled(site, open_page):
+    page = open_page(site / "isic-cub50/entries/s0_transformer.seed1.html")
+    expect(page.locator("h2", has_text="(seed 1 only)")).to_contain_text(["best items", "worst", "All scores"])
+    page.goto((site / "isic-cub50/examples.html").as_uri())
+    expect(page.locator("select[name=first] [value=s0_transformer]")).to_contain_text(re.compile(r"seed 0, one of \d"))
+    expect(page.locator("select[name=first] [value=s0]")).not_to_contain_text("seed")

@@ -2,13 +2,14 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 from urllib.parse import urljoin, urlparse
 
 import pytest
 from playwright.sync_api import expect
 
-from helpers import MARKUP, PHONE, REPOSITORY, ROOT, cli, follow
+from helpers import CASES, MARKUP, PHONE, REPOSITORY, ROOT, cli, control_texts, file_entry, follow
 from isicbench import load_task
 from validity import figures
 
@@ -87,7 +88,8 @@ def test_the_front_page_says_who_leads_by_how_much_and_whether_that_is_real(site
         assert ("The lead is real" if second["rank"] > 1 else "The lead could be chance") in said
         expect(card.locator(".plot .entry")).to_have_count(5)
     assert "gets 97.50 on the paper's alignment F1, which beats every entry" in page.inner_text("main")
-    assert "species_prior (31.68)" in page.inner_text("main")
+    assert "beat every entry on resolution too: species_prior (31.68), oracle" in page.inner_text("main")
+    assert "beat most entries on meaning too: complaint" in page.inner_text("main")
     assert not re.search(r"\bval\b|digest|isic-vqa|No entry yet", page.inner_text("main"))
     follow(page.get_by_role("link", name="All boards"))
     assert re.search(r"no entry yet.*digest.*muse val", page.inner_text("main"), re.DOTALL)
@@ -156,3 +158,55 @@ def test_a_task_of_ones_own_leads_and_gets_no_other_readers_evidence(open_page):
     account = page.locator("section:has(:target)").inner_text()
     assert "has not been checked" in account
     assert "bird" not in account
+
+
+def test_an_entrys_page_gives_its_rank_on_each_subset(site, open_page):
+    entries = [entry for entry in entries_of(site, "muse", "all") if entry["rank"]]
+    ranks = next(entry["subset_ranks"] for entry in entries if entry["system"] == "exmore")
+    page = open_page(site / "muse/entries/exmore.html")
+    shown = re.findall(rf"(\w+): rank (\d+) of {len(entries)}", page.inner_text("#subset-ranks"))
+    assert {subset: int(rank) for subset, rank in shown} == ranks != {}
+    follow(page.locator("#subset-ranks").get_by_role("link", name="non_ocr"))
+    expect(page.locator("h1")).to_contain_text("non_ocr")
+
+
+@pytest.mark.parametrize("options", [{}, PHONE], ids=["desktop", "phone"])
+def test_a_plots_label_is_nearest_to_its_own_mark(site, open_page, options):
+    page = open_page(site / "index.html", **options)
+    distances = """svg => [...svg.querySelectorAll("g text")].map((label) => {
+        const box = label.getBBox();
+        const to = (group) => {
+            const mark = group.querySelector("circle, path").getBBox();
+            const [x, y] = [mark.x + mark.width / 2, mark.y + mark.height / 2];
+            const across = Math.max(box.x - x, x - box.x - box.width, 0);
+            return Math.hypot(across, Math.max(box.y - y, y - box.y - box.height, 0));
+        };
+        return [label.textContent, to(label.parentElement), Math.min(...[...svg.querySelectorAll("g")].map(to))];
+    })"""
+    labels = [label for plot in page.locator(".scatter svg:visible").all() for label in plot.evaluate(distances)]
+    assert len(labels) > 10
+    assert not [text for text, own, nearest in labels if nearest < own - 0.5]
+
+
+def test_no_starters_placeholder_is_published():
+    cli("new-task", "own")
+    cli("new-system", "mine")
+    cli("run", "--system", "mine", "--task", "own", "--no-score", "--out", "submissions/mine.jsonl")
+    file_entry(Path(), "script", control_texts("own", "oracle"), description="What it is.")
+    cli("leaderboard", "build", "--task", "own")
+    pages = {path.name: path.read_text() for path in Path("leaderboard/site").rglob("*.html")}
+    assert not [name for name, page in pages.items() if "Say here" in page]
+    assert all("No description was given." in pages[name] for name in ("mine.html", "script.html"))
+
+
+def test_the_pages_of_an_own_explanation_task_say_nothing_of_sarcasm(open_page):
+    manifest = shutil.copytree(CASES / "tasks/metaphors", Path("metaphors")) / "task.toml"
+    manifest.write_text(f'metrics = ["rewrite", "bleu", "rouge"]\nranking = "rewrite"\n{manifest.read_text()}')
+    file_entry(Path(), "mine", control_texts("metaphors", "copy"), uses=["caption", "image"])
+    cli("leaderboard", "build", "--task", "metaphors", "--with-data")
+    site = Path("leaderboard/site").absolute()
+    pages = [site / "index.html", *(site / "metaphors").rglob("*.html")]
+    assert len(pages) > 10
+    assert not [path.name for path in pages if re.search(r"sarcas|iron[yi]|\bposts?\b", path.read_text(), re.I)]
+    page = open_page(site / "metaphors/examples.html")
+    expect(page.locator("#examples")).to_contain_text("reference 2: Good grip.")

@@ -163,6 +163,14 @@ def test_downloads_have_the_tasks_name_and_each_subsets_ranks(site, open_page):
     assert {entry["system"]: str(entry["subset_ranks"]["non_ocr"]) for entry in entries} == ranks | points
 
 
+def test_downloads_have_titles_and_teams(site):
+    with (site / "isic-shapes/results.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    for records in (rows, json.loads((site / "isic-shapes/results.json").read_text())["entries"]):
+        assert {one["team"] for one in records if one["system"].startswith("very-")} == {"Team 1", "Team 2"}
+        assert {one["title"] for one in records if one["system"] == "s1_c_listener"} == {"Listener speaker"}
+
+
 def test_a_board_opens_on_a_track_with_entries_and_a_new_title_needs_no_scoring(open_page, shapes_drawn):
     file_entry(Path(), "mine", partly_right(0.5), uses=["image", "issue-name"], size={"layers": 2})
     cli("leaderboard", "build")

@@ -109,9 +109,11 @@ async function show() {
 
   const words = folded(choice.search).split(/\s+/).filter(Boolean);
   const matching = [...items.ids.keys()].filter((position) => {
+    if (choice.subset && !items.subsets[choice.subset][position]) return false;
     if (!words.length) return true;
     const gold = Object.values(at(items.gold, position) ?? {});
-    const text = folded([items.ids[position], ...sides.map((side) => at(side.texts, position)), ...gold].join(" "));
+    const shown = sides.flatMap((side) => [at(items.settings?.[side.track], position)?.question, at(side.texts, position)]);
+    const text = folded([items.ids[position], ...shown, ...gold].join(" "));
     return words.every((word) => text.includes(word));
   });
   const gap = (position) => sides[0].scores[choice.score][position] - sides[1].scores[choice.score][position];
