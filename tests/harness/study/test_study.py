@@ -505,7 +505,7 @@ def test_a_perfect_system_is_always_correct_on_houses(open_page):
     houses = CASES / "tasks/houses"
     # The oracle's sentences, as a person would type them.
     texts = {item: f"{text[0].upper()}{text[1:]}." for item, text in control_texts(houses, "oracle").items()}
-    key = own_design(houses, texts, "--raters", 14, "--per-rater", 24)
+    key = own_design(houses, texts, "--units", 24, "--raters", 14, "--per-rater", 24)
     assert {trial.item for trial in key.trials} == texts.keys()
     cards = """cards => cards.map(card => ["blockquote", "legend", "label"].map(
         part => [...card.querySelectorAll(part)].map(one => one.innerText.trim())))"""
