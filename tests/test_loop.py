@@ -18,7 +18,9 @@ from isicbench_systems.vlm.model import DEFAULT_MODEL
 SIZES = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
 # A random model earns no reward, and GRPO learns nothing from equal ones. So this one knows the answers' words alone.
 FEW_WORDS = """
-words = processor.tokenizer(" this is a red square striped large shape")["input_ids"]
+import isicbench
+values = isicbench.load_task("isic-puzzles-mini").values.values()
+words = processor.tokenizer("".join(f" {value}" for own in values for value in own))["input_ids"]
 only_words = {"suppress_tokens": sorted({*range(len(processor.tokenizer))} - {*words})}
 """
 

@@ -12,7 +12,7 @@ from isicbench.metrics.registry import FAMILIES, metric_class
 from isicbench.tasks import all_tasks
 
 PACKAGES = {"harness": ROOT / "benchmark/isicbench", "systems": ROOT / "reference_systems/isicbench_systems"}
-MAY_NAME_THEM = re.compile(r"/isicbench/(tasks/|metrics/|study/(isic|muse)\.py)")
+MAY_NAME_THEM = re.compile(r"/isicbench/(tasks/|metrics/|study/(isic|muse)\.py|inspect/__init__)")
 # Ordinary words too: a field of a post, a key of a study's files, and the pointer-generator's coverage vector.
 ORDINARY = {"explanation", "answers", "coverage"}
 

@@ -65,7 +65,7 @@ def launch_on_post(
     picture = Picture(image)
     picture.open()
     # Bytes that are not UTF-8 reach us as lone surrogates, which crash the tokenisers.
-    item = MuseItem.of("post", picture, caption.encode(errors="replace").decode(), launched.uses)
+    item = MuseItem.of("post", picture, caption.encode(errors="replace").decode(), launched.uses, launched.task.spec)
     if not launched.is_trained():
         command = shlex.join(["isicbench", "train", "--system", str(system), "--task", task or launched.task.name])
         raise MissingResource(

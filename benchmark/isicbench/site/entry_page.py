@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from isicbench.board.state import Entry
+from isicbench.board.submitted import REFERENCE
 from isicbench.scoring.results import WHOLE
 from isicbench.scoring.rows import Row
 from isicbench.site.views import View
@@ -68,9 +69,10 @@ def commands(entry: Entry, task: str) -> list[str]:
     """How to reproduce an entry. Only the reference systems are at hand to run."""
     result, record = entry.result, entry.source.header.run
     lines = [["isicbench", "score", entry.source.file, "--task", task]]
-    if record and entry.source.file.startswith("submissions/reference/"):
+    if record and entry.source.file.startswith(REFERENCE):
         chosen = {"split": result.split, "profile": record.get("profile", "cpu"), "seed": record.get("seed", 0)}
         defaults = {"split": "test", "profile": "cpu", "seed": 0}
         options = [word for key, value in chosen.items() if value != defaults[key] for word in (f"--{key}", str(value))]
+        options += ["--ablate", ",".join(result.ablations)] if result.ablations else []
         lines.insert(0, ["isicbench", "run", "--system", result.system, "--task", task, *options])
     return [shlex.join(line) for line in lines]

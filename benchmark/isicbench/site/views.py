@@ -12,7 +12,7 @@ from isicbench.board.state import Board, Entry
 from isicbench.metrics.columns import Score, Section
 from isicbench.metrics.registry import describe
 from isicbench.reports.papers import reported_rows
-from isicbench.scoring.results import WHOLE, Estimate, Result
+from isicbench.scoring.results import WHOLE, Difference, Estimate, Result
 from isicbench.scoring.rows import Row
 from isicbench.submissions.submission import Header
 
@@ -98,6 +98,15 @@ class View:
 
     def value(self, row: Row, score: Score | None = None) -> float:
         return row.value(self.subset, (score or self.score).name) if self.figure(row, score) else 0.0
+
+    def gains(self, row: Row) -> dict[str, Difference]:
+        """What each ablated input adds to the score that ranks, in the first run that has it. Subsets have none."""
+        runs = reversed(row.runs) if self.subset == WHOLE else ()
+        return {name: gains[self.score.name] for run in runs for name, gains in run.ablations.items()}
+
+    @property
+    def has_gains(self) -> bool:
+        return any(map(self.gains, [*self.entries, *self.unranked, *self.points]))
 
     def blocks(self, columns: Sequence[Score]) -> list[tuple[str, list[Row]]]:
         """The rows of each kind that have a figure in these columns."""

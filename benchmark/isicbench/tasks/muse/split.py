@@ -32,12 +32,10 @@ class MuseItem(Item):
     prompt: str = field(default="", repr=False, compare=False)  # its task's, in place of the one on sarcasm
 
     @classmethod
-    def of(
-        cls, post: str, picture: Picture, caption: str, uses: Collection[str], spec: TaskSpec | None = None
-    ) -> "MuseItem":
+    def of(cls, post: str, picture: Picture, caption: str, uses: Collection[str], spec: TaskSpec) -> "MuseItem":
         """Make an item that has only the inputs in `uses`, in the wording of the task that `spec` describes."""
         sees_image, sees_caption = not {"image", "ocr"}.isdisjoint(uses), "caption" in uses
-        prompt = _own_prompt(spec.prompt, sees_image, sees_caption) if spec and spec.folder else ""
+        prompt = _own_prompt(spec.prompt, sees_image, sees_caption) if spec.folder else ""
         return cls(post, picture if sees_image else None, caption if sees_caption else None, prompt)
 
     def to_json(self) -> dict[str, Any]:
