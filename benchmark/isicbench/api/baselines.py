@@ -24,4 +24,6 @@ def baseline_runs(name: str, split: Split, others: Iterable[str] = ()) -> list[S
     if name in split.task.spec.controls:
         command = f"isicbench control {name} --task {split.task.spec.folder or split.task.name} --split {split.name}"
         raise InputError(f"{name} is a control, whose texts are not stored. Write them with `{command} --out FILE`.")
-    raise unknown(f"file or baseline for {split.task.name} {split.name}", name, dict.fromkeys([*others, *known]))
+    error = unknown(f"file or baseline for {split.task.name} {split.name}", name, dict.fromkeys([*others, *known]))
+    is_on_test = split.name != "test" and name in stored_baselines(split.task.split("test"))
+    raise InputError(f"{error} {name} is stored for test only; for {split.name}, run it.") if is_on_test else error

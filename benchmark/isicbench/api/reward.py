@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from isicbench.errors import InputError, unknown
+from isicbench.metrics.registry import families_of, family_with
 from isicbench.metrics.selection import main_scores
 from isicbench.scoring.items import ItemScorer
 from isicbench.scoring.training_rewards import REWARD_PREFIX, learned_rewards
@@ -23,19 +24,19 @@ class Reward:
         self._task, self._splits, self._score, self._device = task, splits, score, device
         self._ids = {name: frozenset(task.split(name).ids) for name in splits}
         self._scorers: dict[str, ItemScorer] = {}
-        offered = self._scorer(splits[0]).selection.columns  # so that a fault is reported before a trainer starts
-        if list(offered) != [score]:
-            raise unknown("score for a reward", score, offered)
-        self._scale = -100 if offered[score].lower_is_better else 100
+        column = self._scorer(splits[0]).selection.columns[score]  # a missing model is reported before training starts
+        self._scale = -100 if column.lower_is_better else 100
 
     def __call__(self, prompts: Any = None, completions: Sequence[Any] = (), **columns: Any) -> list[float | None]:
         """Return each completion's score over 100, negated if lower is better. It is None for an item without gold."""
         ids = columns.get("id")
-        if isinstance(ids, str) or ids is None or len(ids) != len(completions):
+        if isinstance(ids, str) or ids is None:
             raise InputError(
                 "The reward needs each completion's item, in a column named id. Keep that column of "
                 "`isicbench data export --format messages`, and leave remove_unused_columns off."
             )
+        if len(ids) != len(completions):
+            raise InputError(f"There are {len(completions):,} completions and {len(ids):,} ids. Give an id for each.")
         named = columns["split"] if "split" in columns else [None] * len(ids)
         splits = [self._split_of(str(item), name) for item, name in zip(ids, named, strict=True)]
         rewards: list[float | None] = [None] * len(ids)
@@ -82,6 +83,8 @@ def reward(task: TaskArgument, split: str | None = None, *, score: str | None = 
         raise _no_reward(chosen, split or "test", offered)
     if not (score := score or next(iter(main_scores(chosen)), None)):
         raise InputError(f"No score ranks {chosen.name}. Name the reward's, as in score=NAME.")
+    if score not in (scores := _scores_of_one_text(chosen, score)):
+        raise unknown(f"score for a reward on {chosen.name}", score, scores)
     function = Reward(chosen, [split] if split else offered, score, device)
     if learned_rewards(chosen, [score]):
         console.note(
@@ -89,6 +92,17 @@ def reward(task: TaskArgument, split: str | None = None, *, score: str | None = 
             f"Declare that when you run the model, with --trained-against {score}."
         )
     return function
+
+
+def _scores_of_one_text(task: Task, asked: str) -> list[str]:
+    """Return the scores that say of a single text whether it is better, with the family of the one asked for."""
+    families = dict.fromkeys(filter(None, [*families_of(task).values(), family_with(task, asked)]))
+    return [
+        column.name
+        for family in families
+        for column in family.columns
+        if family.by_item and column.has_best and column.name not in family.of_several_texts
+    ]
 
 
 def _no_reward(task: Task, split: str, offered: Sequence[str]) -> InputError:

@@ -19,7 +19,7 @@ from isicbench.running.choosing import choose_items
 from isicbench.running.dry_run import dry_run
 from isicbench.running.isolation import isolated
 from isicbench.running.launch import Launched, launch
-from isicbench.running.runner import Job, run_system
+from isicbench.running.runner import Job, rewards_of, run_system
 from isicbench.scoring.results import FORMAT, WHOLE, Result
 from isicbench.scoring.runs import SystemRun
 from isicbench.scoring.scorer import score_submission
@@ -174,8 +174,11 @@ def sweep(
     picture = Path(plot).expanduser() if plot else folder / "trade-off.png"
     if not workers.rank():
         plots.check_plot_output(start / picture, force=force)
-    rewards = words_of(trained_against)
-    jobs = [Job(frozen, items, partial(_fixed_path, one), force, resume, trained_against=rewards) for one in targets]
+    rewards = [rewards_of(one, words_of(trained_against)) for one in runs]
+    jobs = [
+        Job(frozen, items, partial(_fixed_path, target), force, resume, trained_against=own)
+        for target, own in zip(targets, rewards, strict=True)
+    ]
     for job, identity in zip(jobs, identities, strict=True):
         job.check_output(identity)
     selection = None if workers.rank() else columns_for(frozen, metrics, device)

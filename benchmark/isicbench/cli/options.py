@@ -32,7 +32,13 @@ metrics = click.option(
     help="Scores, families or Python files, comma-separated; `lexical` is all that need no model.",
 )
 judge = click.option("--judge", metavar="DIR", help="A chat system that also rates each explanation, as `judge`.")
-by = click.option("--by", metavar="NAME", help="Slice by issue, value, species, subset, or a column of an own task.")
+by = click.option(
+    "--by",
+    metavar="NAME",
+    multiple=True,
+    callback=lambda _, __, names: ",".join(names) or None,
+    help="Slice by issue, value, species, subset, or a column of an own task.",
+)
 device = click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True)
 profile = click.option(
     "--profile",

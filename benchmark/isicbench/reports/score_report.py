@@ -9,7 +9,7 @@ from isicbench.reports.papers import reported_rows, stored_controls
 from isicbench.reports.render import Grid, Report
 from isicbench.scoring import statistics
 from isicbench.scoring.comparison import Comparison
-from isicbench.scoring.results import WHOLE, Difference, Result, Slice
+from isicbench.scoring.results import WHOLE, Difference, Result, Slice, slice_label
 from isicbench.scoring.rows import Row
 from isicbench.scoring.subsets import few_units_note
 from isicbench.support.console import short_name, shorten
@@ -52,6 +52,7 @@ def score_report(result: Result, task: Task) -> Report:
     notes.append(f"Signature: {result.signature}")
     records = [record for row in (entry, *control_rows, *paper_rows) for record in row.records(result.scores)]
     records += _ablation_records(result)
+    records += _slice_records(result)
     title = f"{result.system} on {result.task} {result.split}" + (" (partial)" if result.partial else "")
     return Report(title, tables, notes, records)
 
@@ -147,6 +148,13 @@ def _ablation_records(result: Result) -> Iterator[dict[str, str | float | None]]
             yield {**place, "value": one.value, "low": one.low, "high": one.high, "provenance": result.signature}
 
 
+def _slice_records(result: Result) -> Iterator[dict[str, str | float | None]]:
+    for name, part in result.slices.items():
+        place = {"system": result.system, "kind": "count", "subset": slice_label(result.sliced_by, name)}
+        for counted, count in {"items": part.items, **part.failures}.items():
+            yield {**place, "score": counted, "value": count, "low": None, "high": None, "provenance": result.signature}
+
+
 def _notes(result: Result, ranking: Mapping[str, str], columns: Columns) -> Iterator[str]:
     if result.partial:
         yield "Partial, so not rankable. The other rows are for the whole split."
@@ -162,6 +170,8 @@ def _notes(result: Result, ranking: Mapping[str, str], columns: Columns) -> Iter
         yield f"It was trained against {' and '.join(result.trained_against)}."
     if result.ablations:
         yield "A gain is positive where the input helps. --json has it for every score."
+    for name, count in result.ablated_items.items():
+        yield f"Some requests failed, so the gain from the {name} is on the {count:,} items that got both answers."
     yield from few_units_note(part.units for part in result.slices.values())
     if lower := [name for name, score in columns.items() if score.lower_is_better]:
         yield f"Lower is better for {' and '.join(lower)}."

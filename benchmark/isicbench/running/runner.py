@@ -8,7 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -47,7 +47,9 @@ class Job:
     trained_against: Sequence[str] = ()
 
     def made_by(self, identity: Identity) -> dict[str, Any]:
-        return {"command": "run", **identity.known(), outputs.ADDITIONS: [f"{one} ablation" for one in self.ablations]}
+        additions = [f"{name} ablation" for name in self.ablations]
+        additions += [f"declaration that it was trained against {score}" for score in self.trained_against]
+        return {"command": "run", **identity.known(), outputs.ADDITIONS: additions}
 
     def check_output(self, identity: Identity) -> None:
         if not workers.rank():
@@ -67,8 +69,8 @@ class _Pass:
 def run_system(launched: Launched, job: Job) -> tuple[Identity, float]:
     """Write the submission to the path for its identity. Return that identity, and the seconds of prediction."""
     planned, folder = launched.identity(job.split, job.items), Path.cwd()
+    job = replace(job, trained_against=(declared := rewards_of(launched, job.trained_against)))
     job.check_output(planned)
-    declared = _trained_against(launched, job)
     with ExitStack() as locks:
         own, swapped = _predict_all(launched, job, planned, locks), {}
         for name in job.ablations:
@@ -90,8 +92,9 @@ def run_system(launched: Launched, job: Job) -> tuple[Identity, float]:
     return identity, own.record["seconds"]
 
 
-def _trained_against(launched: Launched, job: Job) -> list[str]:
-    declared = [*launched.folder.manifest.trained_against, *job.trained_against]
+def rewards_of(launched: Launched, given: Sequence[str]) -> list[str]:
+    """Return the scores that a system was trained against: by its manifest, as given, and by its training's logs."""
+    declared = [*launched.folder.manifest.trained_against, *given]
     learned_rewards(launched.task, declared)  # it refuses a name that is no score
     for score in logged_rewards(launched.system.context.settings.values()):
         if score not in declared and family_with(launched.task, score):
@@ -171,7 +174,7 @@ def _submission(
     for ablation, one in swapped.items():
         record.setdefault("ablations", {})[ablation] = {key: one.record[key] for key in _OF_A_PASS if key in one.record}
         if one.texts == own.texts:
-            console.warn(f"No text changed with the {ablation}. {name} ignores it, or keeps answers by an item's id.")
+            console.warn(f"No text changed with the {ablation}. If {name} reads it, check for a cache by id.")
     declared = manifest.model_dump(mode="json", include={"description", "url", *DISPLAY_KEYS})
     fields = {"uses": launched.uses, "run": record, "trained_against": rewards or None, **declared}
     ablated = {ablation: answers(one.texts) for ablation, one in swapped.items()}

@@ -78,6 +78,7 @@ class Result:
     trained_against: list[str] = field(default_factory=list)
     # input -> score -> `first` as it is, `second` with that input swapped, and a `value` that is positive if it helps
     ablations: dict[str, dict[str, Difference]] = field(default_factory=dict)
+    ablated_items: dict[str, int] = field(default_factory=dict)  # where failed requests left fewer to compare
     sliced_by: str | None = None
     slices: dict[str, Slice] = field(default_factory=dict)
     failures: dict[str, int] = field(default_factory=dict)  # as a slice's, and counted only with the slices
@@ -98,13 +99,17 @@ class Result:
         return stored_form(self)
 
     def to_pandas(self) -> "DataFrame":
-        """A row for each score of the whole split, of each subset and of each slice."""
+        """A row for each score of the whole split, of each subset and of each slice, and for each ablation's gain."""
         return notebooks.data_frame(self.records())
 
     def records(self) -> Iterator[dict[str, Any]]:
         for subset, part in self._parts.items():
             for name, estimate in part.scores.items():
                 yield {"system": self.system, "subset": subset, "items": part.items, "score": name, **vars(estimate)}
+        for ablation, gains in self.ablations.items():
+            place = {"subset": f"gain from the {ablation}", "items": self.ablated_items.get(ablation, self.items)}
+            for name, gain in gains.items():
+                yield {"system": self.system, **place, "score": name, **vars(gain)}
 
     def __repr__(self) -> str:
         names = self.columns.leading(3) or list(self.scores)[:3]

@@ -10,9 +10,9 @@ from isicbench.errors import InputError
 from isicbench.metrics.base import LOST_BECAUSE, Floats
 from isicbench.metrics.selection import Selection, select
 from isicbench.scoring import statistics
+from isicbench.scoring.gains import gains, paired_items
 from isicbench.scoring.items import item_records
-from isicbench.scoring.paired import differences_of_runs
-from isicbench.scoring.results import Difference, Estimate, Result, Slice, SubsetResult, rounded
+from isicbench.scoring.results import Estimate, Result, Slice, SubsetResult, rounded
 from isicbench.scoring.subsets import Slicing, Subset, scores_within
 from isicbench.scoring.training_rewards import learned_rewards
 from isicbench.submissions.submission import Header, Submission
@@ -33,11 +33,7 @@ def score_with_rows(
     texts, units = submission.texts, units_with(submission.split, submission.texts)
     learned_rewards(submission.split.task, submission.header.trained_against)  # a bad name is refused before the work
     rows = submission_rows(selection, submission, units, texts)
-    ablations = {
-        name: _gains(selection, rows, metric_rows(selection, units, ablated, warns=False))
-        for name, ablated in submission.ablated.items()
-    }
-    result = replace(result_of(submission, selection, units, rows), ablations=ablations)
+    result = _with_ablations(result_of(submission, selection, units, rows), submission, selection, rows)
     return with_slices(result, slicing, selection, units, texts, rows) if slicing else result, rows
 
 
@@ -63,13 +59,18 @@ def with_slices(
     return replace(result, sliced_by=slicing.by, slices=slices, failures=_counted(reasons, list(texts)))
 
 
-def _gains(selection: Selection, own: Sequence[Floats], swapped: Sequence[Floats]) -> dict[str, Difference]:
-    """Return the paired differences, with the sign turned where lower is better."""
-    found, columns = differences_of_runs(selection, own, swapped), selection.columns
-    for name, one in found.items():
-        if columns[name].lower_is_better:
-            found[name] = replace(one, value=rounded(-one.value), low=rounded(-one.high), high=rounded(-one.low))
-    return found
+def _with_ablations(result: Result, submission: Submission, selection: Selection, rows: Sequence[Floats]) -> Result:
+    ablations, counts = {}, {}
+    for name, ablated in submission.ablated.items():
+        if not (items := paired_items(submission, name)):
+            console.warn(f"No item has an answer both with and without its {name}, so there is no gain. Run it again.")
+            continue
+        own, swapped = ({item: texts[item] for item in items} for texts in (submission.texts, ablated))
+        units, own_rows = units_with(submission.split, own), rows
+        if len(items) < len(submission.texts):
+            counts[name], own_rows = len(items), metric_rows(selection, units, own, warns=False)
+        ablations[name] = gains(selection, own_rows, metric_rows(selection, units, swapped, warns=False))
+    return replace(result, ablations=ablations, ablated_items=counts)
 
 
 def _reasons(selection: Selection, texts: Mapping[str, str]) -> dict[str, str | None]:

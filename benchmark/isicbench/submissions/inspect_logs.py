@@ -2,19 +2,22 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from isicbench.errors import MissingResource
 from isicbench.submissions.model_output import answer_in
 from isicbench.submissions.records import MAX_TEXT_CHARACTERS, ParsedFile
 from isicbench.submissions.submission import system_name
-from isicbench.support.console import shorten
+from isicbench.support.console import counted, note, shorten
 
 if TYPE_CHECKING:
+    from inspect_ai.log import EvalLog
     from inspect_ai.model import ModelOutput
 
 HEADER_KEY = "isicbench"  # in the metadata of our tasks, and so of their logs
 _OUR_JSON_LOG = re.compile(rb'\s*\{\s*"version": ?\d+,\s*"status":.*"' + HEADER_KEY.encode() + rb'": ?\{', re.DOTALL)
+# Generation settings that change no text. Headers may hold keys.
+_UNRECORDED = {"extra_headers", "max_connections", "max_retries", "timeout", "attempt_timeout", "cache", "batch"}
 _UNFINISHED = ("max_tokens", "model_length", "content_filter")
 
 
@@ -51,8 +54,22 @@ def read_log(path: Path) -> ParsedFile:
         raise parsed.refusal(None, f"this log has no finished sample; its status is {log.status}. Run the eval again.")
     if len({sample.epoch for sample in samples}) > 1:
         raise parsed.refusal(None, "this log has several epochs, and a file has one text per item. Use --epochs 1.")
-    header = (log.eval.metadata or {}).get(HEADER_KEY)
-    parsed.add_header(0, {"system": system_name(log.eval.model), **(header if isinstance(header, dict) else {})})
+    if failed := len(log.samples or ()) - len(samples):
+        note(f"{path}: {counted(failed, 'sample')} ended in an error, and so lack a text. Run the eval again for them.")
+    parsed.add_header(0, _header(log))
     for number, sample in enumerate(samples, 1):
         parsed.add(number, sample.id, answer_of(sample.output))
     return parsed
+
+
+def _header(log: "EvalLog") -> dict[str, Any]:
+    """Return what our task declared, with the model and the settings that the eval really used."""
+    declared = (log.eval.metadata or {}).get(HEADER_KEY)
+    header = {"system": system_name(log.eval.model), **(declared if isinstance(declared, dict) else {})}
+    run = header["run"] if isinstance(header.get("run"), dict) else {}
+    used = {
+        "model": log.eval.model,
+        "body": log.plan.config.model_dump(mode="json", exclude_none=True, exclude=_UNRECORDED),
+        "solvers": [step.solver for step in log.plan.steps],
+    }
+    return header | {"run": run | {"configuration": {**run.get("configuration", {}), **used}}}

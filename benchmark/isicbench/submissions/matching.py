@@ -43,6 +43,8 @@ def match(parsed: ParsedFile, name: str, splits: Splits, *, partial: bool = Fals
         for name in ablations
         if name not in record.ablated
     ]
+    for absent in (one for one in ablations if not any(name.endswith(one) for name in join.task.inputs)):
+        summary.append(Problem(None, f"it has `ablated.{absent}`, but {join.task.name} has no {absent}. Remove it."))
     if problems := [*summary, *sorted([*parsed.problems, *details], key=lambda problem: problem.line or 0)]:
         raise parsed.error(problems)
     if rivals := [other.split for other in join.rivals if partial or not other.missing]:
@@ -120,6 +122,9 @@ def _warnings(submission: Submission) -> Iterator[str]:
     split = submission.split
     if blank := sum(not text.strip() for text in submission.texts.values()):
         yield f"{blank:,} of {len(submission.texts):,} texts are empty. They stay in the means and score 0."
+    for name, texts in submission.ablated.items():
+        if blank := sum(not text.strip() for text in texts.values()):
+            yield f"{blank:,} of {len(texts):,} texts with another {name} are empty."
     if strange := [name for name in submission.header.uses or () if name not in split.task.inputs]:
         yield f"`uses` names {console.shorten(', '.join(strange))}; the task has {', '.join(split.task.inputs)}."
     if not split.digest.startswith(submission.header.split_digest):

@@ -50,6 +50,13 @@ class Header:
         limits = map(settings.get, ("pool_images", "pool_size")) if isinstance(settings, dict) else ()
         return next((limit for limit in limits if type(limit) is int), None)
 
+    def has_unanswered(self, ablation: str) -> bool:
+        """Whether a request got no answer, in the run's own pass or in that of an ablation."""
+        run = self.run or {}
+        passes = run, ablations.get(ablation) if isinstance(ablations := run.get("ablations"), dict) else None
+        usages = (one.get("usage") for one in passes if isinstance(one, dict))
+        return any(usage.get("unanswered") for usage in usages if isinstance(usage, dict))
+
     @property
     def split_digest(self) -> str:
         return str((self.run or {}).get("split_digest") or "")

@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 
-from isicbench.data.csv_files import members, read_records
+from isicbench.data.csv_files import MISSING, members, read_records
 from isicbench.errors import InputError, unknown
 from isicbench.tasks.base import Split
 from isicbench.tasks.folder import image_name
@@ -94,6 +94,13 @@ def _letters(issue: str) -> str:
 
 def _columns(names: Iterable[str], rows_of: Callable[[str], list[dict[str, str]]]) -> dict[str, _Slicer]:
     def slicer(name: str) -> _Slicer:
-        return lambda item: (one for row in rows_of(item) for one in members(row[name], f"The column {name}") if one)
+        spelt: dict[str, str] = {}  # the first spelling stands for those that differ in case, spacing or a final .0
+
+        def values(item: str) -> Iterator[str]:
+            cells = (one for row in rows_of(item) for one in members(row[name], f"The column {name}"))
+            keys = ((re.sub(r"^(-?\d+)\.0$", r"\1", spelling(cell)), cell) for cell in cells)
+            return (spelt.setdefault(key, cell) for key, cell in keys if key not in MISSING)
+
+        return values
 
     return {name: slicer(name) for name in names if name.strip()}

@@ -109,10 +109,9 @@ def test_there_is_no_reward_on_test_even_where_the_splits_share_their_ids():
             call()
     with pytest.raises(InputError, match="column named id"):
         reward(completions=["a"])
-    with pytest.raises(InputError, match="Choose from: solved, pairs_solved"):
-        isicbench.reward("isic-puzzles-mini", score="puzzles")
-    with pytest.raises(InputError, match="needs"):
-        isicbench.reward("isic-puzzles-mini", score="pairs_solved")
+    for unfit in ("puzzles", "pairs_solved", "claims_made"):
+        with pytest.raises(InputError, match="Choose from: solved, answer_stated, alignment_p"):
+            isicbench.reward("isic-puzzles-mini", score=unfit)
 
     task = load_task(shutil.copytree(CASES / "tasks/row-ids", "row-ids"))
     reward, val = isicbench.reward(task, score="rouge1"), task.split("val")
@@ -153,8 +152,9 @@ def test_an_entry_that_was_trained_against_meaning_says_so_and_is_not_ranked_by_
         scored("Meaning")
 
     cli("new-system", "system", "--kind", "python")
-    run = "run", "--system", "system", "--task", "posts", "--metrics", "rouge1", "--json", "--force"
+    run = "run", "--system", "system", "--task", "posts", "--metrics", "rouge1", "--json"
     assert not json.loads(cli(*run, "--trained-against", "meaning").stdout)["rankable"]
+    assert "trained against meaning would be lost" in cli(*run, status=2).output
     assert "Choose from" in cli(*run, "--trained-against", "meanign", status=2).output
     Path("system/system.toml").write_text('trained_against = ["meaning"]\n' + Path("system/system.toml").read_text())
     assert not json.loads(cli(*run).stdout)["rankable"]

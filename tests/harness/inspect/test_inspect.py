@@ -82,15 +82,27 @@ def run(address, task, **options):
 
 
 def test_puzzles_give_the_texts_and_scores_of_run(address, shapes_drawn):
-    options = "-T", "task=isic-puzzles-mini", "-T", "split=val", "-T", "shots=1", "-T", "system_prompt=Be brief."
+    options = (
+        "-T",
+        "task=isic-puzzles-mini",
+        "-T",
+        "split=val",
+        "-T",
+        "shots=1",
+        "-T",
+        "system_prompt=Be brief, and right.",
+    )
     log, scores = inspect(address, "isicbench/isic_puzzles", *options, "-T", "metrics=all")
-    ours, result = run(address, "isic-puzzles-mini", split="val", settings={"shots": 1, "system_prompt": "Be brief."})
+    ours, result = run(
+        address, "isic-puzzles-mini", split="val", settings={"shots": 1, "system_prompt": "Be brief, and right."}
+    )
 
     theirs = isicbench.validate(log)
     assert theirs.texts == ours.texts
     assert len(set(ours.texts.values())) == 40
     assert list(ours.texts.values()).count("") == 1  # the reply that was cut off
     assert (theirs.system, theirs.header.uses, theirs.header.pool_limit) == (ours.system, ours.header.uses, 5)
+    assert theirs.header.run["configuration"]["body"] == ours.header.run["configuration"]["body"]
     solved = result.scores["solved"]
     assert 0 < solved.value < 100
     assert scores == values(result) | {"solved_low": solved.low, "solved_high": solved.high}
@@ -110,6 +122,14 @@ def test_muse_gives_the_texts_and_the_meaning_of_run_also_from_a_json_log(addres
     assert isicbench.validate(log).texts == ours.texts
     assert {name: scores[name] for name in result.scores} == pytest.approx(values(result), abs=1e-3)
     assert result.scores["meaning"].value > 0
+
+
+def test_a_bad_option_gets_its_message_and_no_traceback(address, capfd):
+    with pytest.raises(subprocess.CalledProcessError):
+        inspect(address, "isicbench/muse", "-T", "task=muse-mini", "-T", "shot=2")
+    printed = " ".join("".join(capfd.readouterr()).split())
+    assert "Did you mean shots?" in printed
+    assert "Traceback" not in printed
 
 
 def test_epochs_are_averaged_and_their_log_is_no_submission(address):

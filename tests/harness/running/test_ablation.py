@@ -6,7 +6,7 @@ import pytest
 
 import chat_server
 import isicbench
-from helpers import cli, listening, write_jsonl
+from helpers import QuietHandler, cli, listening, write_jsonl
 from isicbench import load_task
 from isicbench.board.state import Board
 from isicbench.tasks.ablation import ablated_items
@@ -69,7 +69,7 @@ def test_the_gain_is_what_compare_gives_and_zero_for_an_input_that_is_ignored(ec
 
 
 def test_a_gain_is_positive_where_the_input_lowers_a_score_that_should_be_low(shapes_drawn):
-    result = isicbench.run("s0", "isic-shapes", "val", limit=80, ablate="image", metrics="claims").result
+    result = isicbench.run("s0", "isic-shapes", "val", limit=80, seed=1, ablate="image", metrics="claims").result
     false, resolution = (result.ablations["image"][name] for name in ("false_claims", "resolution"))
     assert false.first < false.second
     assert 0 < false.low < false.value < false.high
@@ -140,6 +140,26 @@ def test_a_chat_model_and_a_command_are_ablated_too():
     assert run.result.ablations["caption"]["rouge1"].value > 0
 
 
+def test_a_failed_request_is_no_gain():
+    class Handler(QuietHandler):
+        def do_POST(self):
+            image, text = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][0]["content"]
+            is_own = first_images.setdefault(text["text"], image) == image
+            self.send_response(200 if is_own or list(first_images).index(text["text"]) % 2 else 400)
+            self.end_headers()
+            self.wfile.write(json.dumps({"choices": [{"message": {"content": text["text"]}}]}).encode())
+
+    first_images = {}
+    with listening(Handler) as address:
+        settings = {"url": address, "model": "m", "skip_rejected": True}
+        run = isicbench.run("chat", "muse-mini", settings=settings, ablate="image", metrics="rouge1")
+    gain = run.result.ablations["image"]["rouge1"]
+    assert (gain.value, gain.p, run.result.ablated_items) == (0, 1, {"image": 6})
+    assert gain.first > 0
+    assert "on the 6 items that got both answers" in cli("score", run.out, "--metrics", "rouge1").stdout
+    assert run.result.to_pandas().iloc[-1][["subset", "items"]].tolist() == ["gain from the image", 6]
+
+
 def test_ablated_texts_must_be_whole_and_another_field_of_that_name_is_ignored():
     ids = load_task("muse-mini").split().ids
 
@@ -151,13 +171,15 @@ def test_ablated_texts_must_be_whole_and_another_field_of_that_name_is_ignored()
     assert not read(*[{"ablated": True}] * 12).ablated
     with pytest.raises(isicbench.InputError, match=r"mine.jsonl:13: it has no `ablated.image`"):
         read(*[{"ablated": {"image": "b"}}] * 11, {})
+    with pytest.raises(isicbench.InputError, match="muse-mini has no partition"):
+        read(*[{"ablated": {"partition": "b"}}] * 12)
     with pytest.raises(isicbench.InputError, match=r"`ablated.image`: the text is null"):
         read(*[{"ablated": {"image": None}}] * 12)
 
 
 def test_a_board_scores_the_ablation_and_notices_an_edit_of_its_texts(shapes_drawn):
     out = Path("submissions/mine.jsonl")
-    run = isicbench.run("s1_c_h", "isic-puzzles-mini", ablate="partition", out=out)
+    run = isicbench.run("s1_c_h", "isic-puzzles-mini", seed=1, ablate="partition", out=out)
     cli("leaderboard", "build")
     assert Board(Path()).entries[out.as_posix()].result.ablations == run.result.ablations
     submission = isicbench.validate(out)

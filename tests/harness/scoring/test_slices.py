@@ -37,14 +37,14 @@ def test_a_slice_has_the_scores_of_its_items_alone_in_score_compare_and_table():
 
 def test_the_command_prints_counts_and_intervals_and_its_json_loads():
     file = write_jsonl("mine.jsonl", partly_right(0.5))
-    Path("result.json").write_text(cli("score", file, "--by", "issue,value", "--json").stdout)
+    Path("result.json").write_text(cli("score", file, "--by", "issue", "--by", "value", "--json").stdout)
     result = isicbench.Result.load("result.json")
     assert result == isicbench.score(file, by=["issue", "value"])
     assert sum(part.items for part in result.slices.values()) == 1600
     red = result.slices["color, red"]
     figures = f"color, red {red.items} {red.scores['resolution'].value:.2f} {red.scores['resolution'].low:.2f} to"
     assert figures in " ".join(cli("score", file, "--by", "issue,value").stdout.split())
-    assert '"value=red","resolution"' in cli("score", file, "--by", "value", "--format", "csv").stdout
+    assert f'"value=red","items",{red.items},' in cli("score", file, "--by", "value", "--format", "csv").stdout
     assert "resolution, by value" in cli("compare", file, file, "--by", "value").stdout
 
 
@@ -80,9 +80,9 @@ def test_an_own_task_is_sliced_by_any_column_of_its_rows():
     assert isicbench.table({"mine": texts}, "shapes", by="hard, or not").to_json()["slices"]["all"]["items"] == 24
 
     cli("new-task", "posts", "--kind", "explanation")
-    add_column("posts/test.csv", "year", lambda place, _: ["10", "9", "['9', '<b>=x']"][place % 3])
+    add_column("posts/test.csv", "year", lambda place, _: ["10", "9", "['9.0', '<b>=x']", "N/A"][place % 4])
     slices = isicbench.score(control_texts("posts", "copy"), "posts", metrics="rouge1", by="year").slices
-    assert [(name, part.items) for name, part in slices.items()] == [("9", 8), ("10", 4), ("<b>=x", 4)]
+    assert [(name, part.items) for name, part in slices.items()] == [("9", 6), ("10", 3), ("<b>=x", 3), ("(none)", 3)]
 
 
 def test_birds_are_sliced_by_species(real_data):

@@ -5,7 +5,7 @@ from helpers import cli, control_texts, file_entry
 
 
 def test_a_board_shows_the_gains_and_the_reward_beside_an_entry(open_page, barriers, shapes_drawn, tmp_path):
-    options = {"ablate": "partition", "out": "submissions/mine.jsonl", "trained_against": "solved"}
+    options = {"seed": 1, "ablate": "partition", "out": "submissions/mine.jsonl", "trained_against": "solved"}
     gain = isicbench.run("s1_c_h", "isic-puzzles-mini", **options).result.ablations["partition"]["solved"]
     file_entry(Path(), "plain", control_texts("isic-puzzles-mini", "oracle"))
     cli("leaderboard", "build")
