@@ -47,7 +47,7 @@ def plot_intervals(table: ScoreTable, path: Path, *, force: bool) -> None:
     across = min(len(panels), _PANELS_PER_ROW)
     down = -(-len(panels) // across)
     with _drawing(path, force, 1.2 + 1.9 * across, 0.3 + down * (0.7 + 0.26 * len(table.rows))) as picture:
-        grid = list(picture.subplots(down, across, sharey=True, squeeze=False).flat)
+        grid = list(picture.subplots(down, across, sharex=bool(table.slices), sharey=True, squeeze=False).flat)
         for axes, (subset, score) in zip(grid, panels, strict=False):
             for place, row in enumerate(table.rows):
                 if row.has(subset, score.name):
@@ -55,6 +55,7 @@ def plot_intervals(table: ScoreTable, path: Path, *, force: bool) -> None:
                     _draw_interval(axes, place, row.figures(subset, score.name), colour)
             axes.set_title(score.title + ("" if subset == WHOLE else f", {subset}"), fontsize=9)
             axes.grid(axis="x", color="#e4e4e4")
+            axes.tick_params(labelbottom=True)
         for unused in grid[len(panels) :]:
             unused.remove()
         grid[0].set_yticks(range(len(table.rows)), [_label(row_label(table, row)) for row in table.rows])
