@@ -12,7 +12,7 @@ from isicbench.tasks.folder import image_name
 from isicbench.tasks.isic.labelled import issue_name
 from isicbench.tasks.isic.readers.phrases import spelling
 from isicbench.tasks.isic.split import IsicSplit
-from isicbench.tasks.isic.table import TableTask
+from isicbench.tasks.isic.table import TableTask, value_key
 from isicbench.tasks.muse.table import ExplanationTable
 
 MOST_SLICES = 1_000
@@ -81,25 +81,19 @@ def _label_columns(split: IsicSplit) -> dict[str, _Slicer]:
         by_image[image_name(row["image"], f"{path}:{line}")].append(row)
 
     def rows_of(item: str) -> list[dict[str, str]]:
-        rows, issue = by_image[split.unit_of(item)], split.issue_of(item)
-        exact = [row for row in rows if issue_name(row["issue"]) == issue]
-        return exact or [row for row in rows if _letters(issue_name(row["issue"])) == _letters(issue)]
+        issue = value_key(split.issue_of(item))
+        return [row for row in by_image[split.unit_of(item)] if value_key(issue_name(row["issue"])) == issue]
 
     return _columns(row, rows_of)
 
 
-def _letters(issue: str) -> str:
-    return re.sub(r"[\W_]+", "", spelling(issue))
-
-
 def _columns(names: Iterable[str], rows_of: Callable[[str], list[dict[str, str]]]) -> dict[str, _Slicer]:
     def slicer(name: str) -> _Slicer:
-        spelt: dict[str, str] = {}  # the first spelling stands for those that differ in case, spacing or a final .0
+        spelt: dict[str, str] = {}  # the first spelling stands for the others, as of an issue's values
 
         def values(item: str) -> Iterator[str]:
             cells = (one for row in rows_of(item) for one in members(row[name], f"The column {name}"))
-            keys = ((re.sub(r"^(-?\d+)\.0$", r"\1", spelling(cell)), cell) for cell in cells)
-            return (spelt.setdefault(key, cell) for key, cell in keys if key not in MISSING)
+            return (spelt.setdefault(value_key(cell), cell) for cell in cells if spelling(cell) not in MISSING)
 
         return values
 

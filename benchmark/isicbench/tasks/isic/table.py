@@ -66,10 +66,10 @@ class TableTask(FolderTask[IsicSplit], LabelledTask):
 
     def _read_questions(self) -> dict[str, str]:
         """Those of task.toml, where an issue may be spelt as in any table."""
-        issues, path = {_key(issue_text(issue)): issue for issue in self.values}, self.folder / "task.toml"
+        issues, path = {value_key(issue_text(issue)): issue for issue in self.values}, self.folder / "task.toml"
         found: dict[str, str] = {}
         for name, text in self.spec.questions.items():
-            if not (issue := issues.get(_key(issue_text(name)))):
+            if not (issue := issues.get(value_key(issue_text(name)))):
                 raise InputError(f"{path}: [questions]: {unknown('issue', name, map(issue_text, self.values))}")
             if issue in found:
                 raise InputError(f"{path}: [questions] has {issue_text(issue)} in two spellings. Keep one.")
@@ -125,11 +125,11 @@ class TableTask(FolderTask[IsicSplit], LabelledTask):
 
 def read_tables(tables: Mapping[str, Path], declared: Collection[str]) -> dict[str, Labels]:
     """Each split's labels, in the earliest table's spellings. What is `declared` is a value, whatever it looks like."""
-    issues, kept = _Issues(), set(map(_key, declared))
+    issues, kept = _Issues(), set(map(value_key, declared))
     rows = {split: _rows(path, issues) for split, path in tables.items()}
     firsts: dict[str, dict[str, Label]] = defaultdict(dict)
     for label in (label for own in rows.values() for label in own):
-        if (key := _key(label.value)) in kept or spelling(label.value) not in MISSING:
+        if (key := value_key(label.value)) in kept or spelling(label.value) not in MISSING:
             firsts[label.issue].setdefault(key, label)
     values = {issue: _values(issue, own, kept) for issue, own in firsts.items()}
     yes_no = {issue for issue, own in values.items() if Attribute.of(issue, list(own.values()))}
@@ -138,7 +138,7 @@ def read_tables(tables: Mapping[str, Path], declared: Collection[str]) -> dict[s
     for split, own in rows.items():
         found: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         for image, issue, cell, place in own:
-            if value := values.get(issue, {}).get(_key(cell)):
+            if value := values.get(issue, {}).get(value_key(cell)):
                 found[image][issue].add(value)
                 if issue in yes_no and len(found[image][issue]) > 1:
                     raise InputError(f"{place}: the labels of {image} say both yes and no for {issue}. Keep one row.")
@@ -150,7 +150,7 @@ def read_tables(tables: Mapping[str, Path], declared: Collection[str]) -> dict[s
 
 class _Issues(Spellings):
     def first(self, text: str) -> str:
-        return self.setdefault(_key(text), super().first(text))
+        return self.setdefault(value_key(text), super().first(text))
 
 
 def _rows(path: Path, issues: Spellings) -> list[Label]:
@@ -159,7 +159,7 @@ def _rows(path: Path, issues: Spellings) -> list[Label]:
 
 
 @lru_cache(1 << 16)
-def _key(text: str) -> str:
+def value_key(text: str) -> str:
     """What a text's spellings share. No caption could tell `light_blue` from `Light blue.`, or 2.0 from 2."""
     words = _BETWEEN_WORDS.sub(" ", spelling(text).translate(_FULL_WIDTH))
     return _WHOLE_NUMBER.sub(r"\1", _IDLE_ENDING.sub("", words))
