@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from isicbench.support.devices import DEVICES
 
@@ -78,6 +79,10 @@ def scoring(command: _Command) -> _Command:
 def launching(command: _Command) -> _Command:
     """Add the options of a command that starts a system."""
     return profile(device(seed(settings(command))))
+
+
+def is_given(option: str) -> bool:
+    return click.get_current_context().get_parameter_source(option) != ParameterSource.DEFAULT
 
 
 def echo_json(value: Any) -> None:

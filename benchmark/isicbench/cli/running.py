@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 import isicbench
 from isicbench import workers
@@ -95,7 +94,7 @@ def run(
     ablate, arguments["trained_against"] = ",".join(arguments.pop("ablate")), ",".join(arguments["trained_against"])
     if grid and ablate:
         raise click.UsageError("--ablate cannot go with --sweep. Choose the settings first, and then ablate that run.")
-    if grid and not _is_given("split"):
+    if grid and not options.is_given("split"):
         arguments["split"] = "val"
     if arguments.pop("dry_run"):
         arguments["settings"] |= {name: values[0] for name, values in grid.items() if values}
@@ -103,7 +102,7 @@ def run(
         return
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, _terminate)  # so that a system's own processes are stopped too
-    is_given = _is_given("metrics")
+    is_given = options.is_given("metrics")
     own = None if is_given else find_system(arguments["system"]).manifest.metrics
     if grid:
         if table := isicbench.sweep(grid=grid, plot=plot, metrics=metrics if is_given else own, **arguments):
@@ -116,10 +115,6 @@ def run(
         echo_result(finished.result, "text", arguments["task"])
     if own and finished.result:
         console.note(f"system.toml asks for the metrics `{own}`. `isicbench score {finished.out}` gives them all.")
-
-
-def _is_given(option: str) -> bool:
-    return click.get_current_context().get_parameter_source(option) != ParameterSource.DEFAULT
 
 
 def _terminate(*_: object) -> None:

@@ -111,7 +111,7 @@ def prepare(
 
 @data.command()
 @click.argument("task_name", metavar="TASK")
-@click.option("--split", help="train, val or test. Default: test, and for messages train.")
+@click.option("--split", default="test", help="train, val or test. Default: test, and for messages train.")
 @click.option("--out", type=Path, required=True, help="The JSON Lines file to write.")
 @click.option(
     "--format",
@@ -127,7 +127,7 @@ def prepare(
 @options.force
 def export(
     task_name: str,
-    split: str | None,
+    split: str,
     out: Path,
     form: str,
     sealed: bool,
@@ -149,12 +149,12 @@ def export(
     if form == "messages":
         if sealed:
             raise InputError("A conversation holds no id and no file's name, so it needs no --sealed. Leave that out.")
-        export_messages(task.split(split or "train"), inputs, settings, out, force=force)
+        export_messages(task.split(split if options.is_given("split") else "train"), inputs, settings, out, force=force)
     elif settings:
         raise InputError("--set changes a conversation. Add --format messages, or leave it out.")
     elif sealed != bool(inputs):
         raise InputError(f"--sealed and --uses go together. The inputs of {task.name} are {', '.join(task.inputs)}.")
     elif sealed:
-        export_sealed_inputs(task.split(split or "test"), task.given(inputs), out, force=force)
+        export_sealed_inputs(task.split(split), task.given(inputs), out, force=force)
     else:
-        export_inputs(task.split(split or "test"), out, force=force)
+        export_inputs(task.split(split), out, force=force)

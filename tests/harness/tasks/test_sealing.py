@@ -13,17 +13,18 @@ from isicbench.tasks.sealing import sealed_id
 
 SPIES = {
     "python": """
+from dataclasses import asdict
 from pathlib import Path
 from isicbench import System
 
 class Spy(System):
     def load(self, items):
         self.log = Path(__file__).with_name("seen.txt")
-        self.log.write_text(repr(items))
+        self.log.write_text(repr(list(map(asdict, items))))
 
     def predict(self, items):
         with self.log.open("a") as log:
-            log.write(repr([(item, item.batch_key) for item in items]))
+            log.write(repr([(item, asdict(item), item.batch_key) for item in items]))
         return [item.id for item in items]
 """,
     "command": """

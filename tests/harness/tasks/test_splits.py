@@ -85,8 +85,8 @@ def test_a_system_gets_only_the_inputs_that_it_declares():
     item = load_task("isic-shapes").split().items(["image"])[0]
     assert (item.issue, item.mention, item.value) == (None, None, None)
     post = load_task("muse-mini").split().items(["caption"])[0]
-    assert [field.name for field in fields(post)] == ["id", "image", "caption"]
-    assert post.image is None
+    assert [field.name for field in fields(post)] == ["id", "image", "caption", "prompt"]
+    assert (post.image, post.prompt) == (None, "")
 
 
 @pytest.mark.slow
