@@ -8,8 +8,7 @@ from isicbench.metrics.registry import families_of, family_with
 from isicbench.metrics.selection import main_scores
 from isicbench.scoring.items import ItemScorer
 from isicbench.scoring.training_rewards import REWARD_PREFIX, learned_rewards
-from isicbench.submissions.model_output import answer_in
-from isicbench.submissions.records import MAX_TEXT_CHARACTERS
+from isicbench.submissions.records import submittable_answer
 from isicbench.support import console
 from isicbench.tasks import Task, TaskArgument, load_task
 
@@ -119,5 +118,4 @@ def _answer(completion: Any) -> str:
         completion = content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
     if not isinstance(completion, str):
         raise InputError(f"A completion is a string or a list of messages, not a {type(completion).__name__}.")
-    answer = answer_in(completion.strip()).encode(errors="replace").decode()
-    return answer if len(answer) <= MAX_TEXT_CHARACTERS else ""  # no submission may hold a longer one
+    return submittable_answer(completion)

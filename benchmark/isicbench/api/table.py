@@ -48,7 +48,7 @@ class Table:
         transpose: bool = False,
         latex_caption: str = "",
     ) -> str:
-        """Return the table as text, markdown, latex, csv or json. `latex_caption` is not escaped, as `caption` is."""
+        """Return the table as text, markdown, latex, csv or json. Unlike `caption`, `latex_caption` is not escaped."""
         if latex_caption and (caption or table_format != "latex" or not self.scores):
             raise InputError("--latex-caption takes the place of --caption, in a table of scores with --format latex.")
         if table_format not in (*FORMATS, "json"):
@@ -149,10 +149,9 @@ def table(
         runs += [SystemRun(submission, file, name) for submission in own]
         check_pair(runs[0].submission, runs[-1].submission)
     grouped, frozen = group_runs(runs), runs[0].submission.split
-    if baseline and not (row := _row_of(baseline, grouped)):
+    baseline = baseline and (_row_of(baseline, grouped) or baseline)
+    if baseline and baseline not in grouped:
         grouped = {baseline: list(map(SystemRun, baseline_runs(baseline, frozen, grouped))), **grouped}
-    elif baseline:
-        baseline = row
     slicing = slicing_by(by, frozen)
     if layout:
         metrics, subsets = layout.scores, layout.subsets

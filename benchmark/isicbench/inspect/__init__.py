@@ -30,7 +30,7 @@ def _registered(name: str, default: str) -> Any:
         texts = {name: ",".join(map(str, value)) for name, value in settings.items() if isinstance(value, list)}
         try:
             return inspect_task(task, split, sample, uses, metrics, device, trained_against, settings | texts)
-        except IsicbenchError as error:  # Inspect prints this kind alone without a traceback
+        except IsicbenchError as error:  # Inspect prints any other kind of error with a traceback
             raise PrerequisiteError(escape(printable(str(error)))) from error
 
     return inspect_ai.task(name=name)(make)

@@ -32,7 +32,7 @@ class Metric(ABC, Generic[SplitT]):
     reads_references: ClassVar[bool] = False
     needs_sources: ClassVar[bool] = False
     by_item: ClassVar[bool] = True  # False where only a unit's items together have a meaningful score
-    of_several_texts: ClassVar[tuple[str, ...]] = ()  # its scores in which an item's depends on others' texts
+    of_several_texts: ClassVar[tuple[str, ...]] = ()  # the scores that one text alone does not decide
     figures_of: ClassVar[str] = ""  # another family, whose figures from `make validity` the site shows for this one
     detail_fields: ClassVar[tuple[str, ...]] = ()  # the keys of `details`, which no score may be named after
 

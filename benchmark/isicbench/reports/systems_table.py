@@ -67,7 +67,7 @@ def table_report(
     first = "score" if transpose else "slice" if table.slices else "system"
     shown = Grid(title, [("", first), *columns], cells, label, raw_latex)
     notes = [*(() if is_latex else legend), f"Signature: {table.signature}"]
-    return Report(subject, [shown], notes, list(table_records(table)))
+    return Report(subject, [shown], notes, list(_records(table)))
 
 
 def row_label(table: ScoreTable, row: Row) -> str:
@@ -138,7 +138,7 @@ def _legend(table: ScoreTable, best: str) -> Iterator[str]:
     yield from table.notes
 
 
-def table_records(table: ScoreTable) -> Iterator[dict[str, str | float | None]]:
+def _records(table: ScoreTable) -> Iterator[dict[str, str | float | None]]:
     for row in table.rows:
         for subset, name in (place for place in product(table.items, table.columns) if row.has(*place)):
             place = {"system": row.system, "kind": row.kind, "track": row.track, "subset": subset, "score": name}

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -65,11 +66,15 @@ class _Pass:
     texts: dict[str, str]
     log: journal.Journal
 
+    @cached_property
+    def answers(self) -> dict[str, str]:
+        return {item: model_output.answer_in(text) for item, text in self.texts.items()}
+
 
 def run_system(launched: Launched, job: Job) -> tuple[Identity, float]:
     """Write the submission to the path for its identity. Return that identity, and the seconds of prediction."""
     planned, folder = launched.identity(job.split, job.items), Path.cwd()
-    job = replace(job, trained_against=(declared := rewards_of(launched, job.trained_against)))
+    job = replace(job, trained_against=rewards_of(launched, job.trained_against))
     job.check_output(planned)
     with ExitStack() as locks:
         own, swapped = _predict_all(launched, job, planned, locks), {}
@@ -81,9 +86,8 @@ def run_system(launched: Launched, job: Job) -> tuple[Identity, float]:
         identity = launched.with_imports(own.identity)
 
         def write() -> None:
-            content = _submission(launched, job.split, identity, own, swapped, declared).encoded(
-                path := job.path_of(identity)
-            )
+            path = job.path_of(identity)
+            content = _submission(launched, job, identity, own, swapped).encoded(path)
             outputs.write(path, content, job.made_by(identity), force=job.force)
 
         workers.on_rank_zero(write)
@@ -160,15 +164,15 @@ def _record_of(launched: Launched, split: Split, items: Sequence[Item]) -> dict[
 
 
 def _submission(
-    launched: Launched, split: Split, identity: Identity, own: _Pass, swapped: Mapping[str, _Pass], rewards: list[str]
+    launched: Launched, job: Job, identity: Identity, own: _Pass, swapped: Mapping[str, _Pass]
 ) -> Submission:
     name, manifest = launched.name, launched.folder.manifest
     secrets = {*secrets_in([manifest.command, launched.system.context.settings]), *secrets_in_environment()}
 
-    def answers(texts: Mapping[str, str]) -> dict[str, str]:
-        return {item: masked(model_output.answer_in(text), secrets) for item, text in texts.items()}
+    def masked_texts(one: _Pass) -> dict[str, str]:
+        return {item: masked(answer, secrets) for item, answer in one.answers.items()}
 
-    changed = sum(model_output.answer_in(text) != text for text in own.texts.values())
+    changed = sum(own.answers[item] != text for item, text in own.texts.items())
     model_output.note_changes(name, changed, len(own.texts))
     record = own.record | {"identity": identity.known()}
     for ablation, one in swapped.items():
@@ -176,9 +180,9 @@ def _submission(
         if one.texts == own.texts:
             console.warn(f"No text changed with the {ablation}. If {name} reads it, check for a cache by id.")
     declared = manifest.model_dump(mode="json", include={"description", "url", *DISPLAY_KEYS})
-    fields = {"uses": launched.uses, "run": record, "trained_against": rewards or None, **declared}
-    ablated = {ablation: answers(one.texts) for ablation, one in swapped.items()}
-    return Submission(split, name, Header(**redacted(fields, secrets)), answers(own.texts), ablated)
+    fields = {"uses": launched.uses, "run": record, "trained_against": list(job.trained_against) or None, **declared}
+    ablated = {ablation: masked_texts(one) for ablation, one in swapped.items()}
+    return Submission(job.split, name, Header(**redacted(fields, secrets)), masked_texts(own), ablated)
 
 
 def batches(items: Sequence[Item], size: int = System.batch_items) -> list[list[Item]]:

@@ -1,12 +1,12 @@
 """Reading the logs of Inspect, with its own library."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from isicbench.errors import MissingResource
-from isicbench.submissions.model_output import answer_in
-from isicbench.submissions.records import MAX_TEXT_CHARACTERS, ParsedFile
+from isicbench.submissions.records import ParsedFile, submittable_answer
 from isicbench.submissions.submission import system_name
 from isicbench.support.console import counted, note, shorten
 
@@ -23,18 +23,18 @@ _UNFINISHED = ("max_tokens", "model_length", "content_filter")
 
 def is_inspect_log(path: Path) -> bool:
     """Return whether it is in Inspect's own format, or a JSON log of one of our tasks."""
-    if not path.is_file() or path.suffix not in (".eval", ".json"):
-        return False
-    with path.open("rb") as file:
-        return path.suffix == ".eval" or bool(_OUR_JSON_LOG.match(file.read(1 << 20)))
+    with suppress(OSError):  # `read_file` reports it
+        if path.suffix in (".eval", ".json") and path.is_file():
+            with path.open("rb") as file:
+                return path.suffix == ".eval" or bool(_OUR_JSON_LOG.match(file.read(1 << 20)))
+    return False
 
 
 def answer_of(output: "ModelOutput") -> str:
     """Return the text that `run` would keep. A reply that was cut off or filtered is no answer."""
     if output.empty or output.stop_reason in _UNFINISHED:
         return ""
-    answer = answer_in(output.completion.strip()).encode(errors="replace").decode()
-    return answer if len(answer) <= MAX_TEXT_CHARACTERS else ""
+    return submittable_answer(output.completion)
 
 
 def read_log(path: Path) -> ParsedFile:

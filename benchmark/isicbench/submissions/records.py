@@ -153,6 +153,12 @@ class ParsedFile:
         self.header = Header(**accepted)
 
 
+def submittable_answer(reply: str) -> str:
+    """Return the answer in a model's reply as a submission could hold it. One that is too long is no answer."""
+    answer = answer_in(reply.strip()).encode(errors="replace").decode()
+    return answer if len(answer) <= MAX_TEXT_CHARACTERS else ""
+
+
 def named_ids(fields: Mapping[str, Any]) -> tuple[str, ...]:
     """The keys that hold the id, going by their names."""
     ids = candidate_keys(tuple(fields))[0]

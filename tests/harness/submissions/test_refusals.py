@@ -150,3 +150,9 @@ def test_ids_that_went_through_a_number_get_a_hint(real_data, mangle, count):
     changed = sum(mangle(item) != item for item in texts)
     path = write_jsonl("a.jsonl", {mangle(item): text for item, text in texts.items()})
     assert cli("validate", path, status=2).stderr.count("rounded or rewritten as a number") == (count or changed)
+
+
+@pytest.mark.parametrize("suffix", [".json", ".jsonl", ".eval"])
+def test_a_name_that_is_too_long_for_a_file_is_refused(suffix):
+    with pytest.raises(isicbench.InputError, match="cannot be read"):
+        isicbench.validate("x" * 300 + suffix)
