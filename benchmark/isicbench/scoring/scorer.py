@@ -8,7 +8,7 @@ import numpy as np
 
 from isicbench.errors import InputError
 from isicbench.metrics.base import LOST_BECAUSE, Floats
-from isicbench.metrics.selection import Selection, select
+from isicbench.metrics.selection import Selection, main_scores, select
 from isicbench.scoring import statistics
 from isicbench.scoring.gains import gains, paired_items
 from isicbench.scoring.items import item_records
@@ -32,7 +32,7 @@ def score_with_rows(
     """Return the result with its ablations and slices, and each metric's rows."""
     texts, units = submission.texts, units_with(submission.split, submission.texts)
     learned_rewards(submission.split.task, submission.header.trained_against)  # a bad name is refused before the work
-    rows = submission_rows(selection, submission, units, texts)
+    rows = submission_rows(selection, submission, units, texts, previews=True)
     result = _with_ablations(result_of(submission, selection, units, rows), submission, selection, rows)
     return with_slices(result, slicing, selection, units, texts, rows) if slicing else result, rows
 
@@ -135,15 +135,14 @@ def units_with(split: Split, texts: Mapping[str, str]) -> list[str]:
 
 
 def submission_rows(
-    selection: Selection, submission: Submission, units: Sequence[str], texts: Mapping[str, str]
+    selection: Selection, submission: Submission, units: Sequence[str], texts: Mapping[str, str], previews: bool = False
 ) -> list[Floats]:
     """Return each metric's rows for `texts`, which are some of the submission's. Those that it has stored are used."""
     has_whole_units = len(texts) == sum(len(submission.split.units[unit]) for unit in units)
     known = submission.stored_rows if has_whole_units else {}
     stored = {one.family: known.get((one.family, one.signature)) for one in selection.metrics} if known else {}
-    fresh = iter(
-        metric_rows(selection.only([one for one in selection.metrics if not stored.get(one.family)]), units, texts)
-    )
+    missing = selection.only([one for one in selection.metrics if not stored.get(one.family)])
+    fresh = iter(metric_rows(missing, units, texts, preview_of=submission if previews else None))
     return [
         np.array([rows[unit] for unit in units], dtype=float) if (rows := stored.get(one.family)) else next(fresh)
         for one in selection.metrics
@@ -156,17 +155,30 @@ def rows_for(chosen: Selection, selection: Selection, rows: Sequence[Floats]) ->
 
 
 def metric_rows(
-    selection: Selection, units: Sequence[str], texts: Mapping[str, str], *, warns: bool = True
+    selection: Selection,
+    units: Sequence[str],
+    texts: Mapping[str, str],
+    *,
+    warns: bool = True,
+    preview_of: Submission | None = None,
 ) -> list[Floats]:
-    rows, warnings = [], dict[str, None]()
-    for metric in selection.metrics:
-        rows.append(np.asarray(metric.rows(units, texts), dtype=float))
-        if rows[-1].ndim != 2 or len(rows[-1]) != len(units) or not np.isfinite(rows[-1]).all():
+    """The score that ranks is computed first. With `preview_of`, it is shown at once if a model still has to run."""
+    ranking = next((name for name in main_scores(selection.task)[:1] if name in selection.names), None)
+    waiting = sorted(selection.metrics, key=lambda metric: ranking not in metric.names)
+    rows, warnings = {}, dict[str, None]()
+    while waiting:
+        metric = waiting.pop(0)
+        own = rows[metric.family] = np.asarray(metric.rows(units, texts), dtype=float)
+        if own.ndim != 2 or len(own) != len(units) or not np.isfinite(own).all():
             raise InputError(f"The metric {metric.family} must give a row of finite numbers for each image or post.")
         warnings.update(dict.fromkeys(metric.warnings(texts) if warns else ()))
+        if preview_of and ranking and ranking in metric.names and not all(one.lexical for one in waiting):
+            found = estimates(selection.only([metric]), [own])[ranking]
+            shown = selection.columns[ranking].with_interval(found.value, found.low, found.high)
+            console.note(f"{console.short_name(preview_of.system)}: {ranking} {shown}. The other metrics follow.")
     for warning in warnings:
         console.warn(warning)
-    return rows
+    return [rows[metric.family] for metric in selection.metrics]
 
 
 def signatures(split: Split, selection: Selection) -> dict[str, str]:
