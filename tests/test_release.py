@@ -24,19 +24,33 @@ def commands_in(page):
 
 
 @pytest.mark.slow
-def test_the_readmes_commands_run():
+def test_the_readmes_first_screen_leads_to_both_ranked_tables(mirror, real_data, monkeypatch):
+    """On 8 items of each task, and with the ranking scores alone."""
+    monkeypatch.setenv("ISICBENCH_MIRROR", str(mirror))
+    commands = commands_in(ROOT / "README.md")[1:8]
+    assert commands.pop(0) == ["pip", "install", "."]  # a test below installs it
+    printed = []
+    with listening(chat_server.Handler) as address:
+        for (_, *words), score in zip(commands, ("solved", "meaning") * 3, strict=True):
+            words += {"data": ["--metrics", score], "run": ["--limit", "8", "--metrics", score]}.get(words[0], [])
+            words += ["--partial", "--metrics", score] if words[0] == "table" else []
+            printed.append(cli(*(word.replace("http://localhost:8000", address) for word in words)).stdout)
+    for table, expected in zip(printed[-2:], (("solved", "s1_c_h"), ("meaning", "exmore")), strict=True):
+        assert all(word in table for word in (*expected, "NAME"))
+
+
+@pytest.mark.slow
+def test_the_readmes_other_commands_run():
     for folder in ("examples", "submissions", "leaderboard/results"):
         shutil.copytree(ROOT / folder, folder)
-    commands = commands_in(ROOT / "README.md")
+    commands = commands_in(ROOT / "README.md")[8:]
     commands.remove(["isicbench", "selftest"])  # test_selftest.py runs it
     commands.remove(["make", "test"])  # it is what runs this test
-    assert commands[2] == ["pip", "install", "."]  # the test below installs it
     assert commands.pop() == ["make", "run"]
     recipe = ["make", "--dry-run", "--no-print-directory", "--old-file=.venv/.installed", "-C", ROOT, "run"]
-    with listening(chat_server.Handler) as address:
-        for program, *arguments in [*commands[3:], shlex.split(subprocess.check_output(recipe, text=True))]:
-            assert Path(program).name == "isicbench"
-            assert cli(*(one.replace("http://localhost:8000", address) for one in arguments)).stdout
+    for program, *arguments in [*commands, shlex.split(subprocess.check_output(recipe, text=True))]:
+        assert Path(program).name == "isicbench"
+        assert cli(*arguments).stdout
     (trained_and_run,) = Path("runs/isic-shapes").iterdir()
     assert isicbench.score(trained_and_run).scores["alignment_f1"].value > 80
 
