@@ -1,8 +1,10 @@
 """A device that keeps real values on the CPU, and raises where a GPU would: on a mix of devices, and on `.numpy()`.
 
+It has 80 GB, and counts what would cost a GPU time: launches, and the host's waits for them.
 Installing it cannot be undone, so it runs in a process of its own: python -m pretend_device ARGUMENTS-OF-ISICBENCH
 """
 
+from dataclasses import dataclass
 from functools import partial
 
 import torch
@@ -12,7 +14,7 @@ from torch.utils.backend_registration import _setup_privateuseone_for_python_bac
 
 from isicbench.support import devices
 
-NAME = "pretend"
+NAME, MEMORY = "pretend", 80 * 10**9
 aten = torch.ops.aten
 INDEXING = (aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_)
 # No tensor is among their arguments, so they never reach __torch_dispatch__.
@@ -24,6 +26,29 @@ FACTORIES = (
     aten.arange.start_step,
 )
 _library = torch.library.Library("aten", "IMPL")
+
+
+@dataclass
+class Tally:
+    launches: int = 0  # operators that write memory, each of which is a kernel or a few
+    waits: int = 0  # transfers, and operators whose result the host needs, that came while kernels were queued
+    queued: bool = False
+
+    def count(self, operation, arguments, results):
+        given, made = ([leaf for leaf in tree_leaves(side) if torch.is_tensor(leaf)] for side in (arguments, results))
+        is_transfer = len({isinstance(leaf, Pretend) for leaf in (*given, *made) if leaf.ndim}) > 1
+        needs_values = {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output} & set(operation.tags)
+        if operation.overloadpacket is aten.index:
+            needs_values = any(leaf.dtype == torch.bool for leaf in given[1:])
+        storages = {on_cpu(leaf).untyped_storage().data_ptr() for leaf in given}
+        is_view = all(on_cpu(leaf).untyped_storage().data_ptr() in storages for leaf in made)
+        if is_transfer or needs_values or not made:
+            self.launches, self.waits, self.queued = self.launches + 1, self.waits + self.queued, False
+        elif operation._schema.is_mutable or not (is_view or "empty" in operation.name()):
+            self.launches, self.queued = self.launches + 1, True
+
+
+tally = Tally()
 
 
 class Pretend(torch.Tensor):
@@ -52,6 +77,12 @@ class Pretend(torch.Tensor):
 
 
 def compute(operation, *args, **kwargs):
+    result = _compute(operation, *args, **kwargs)
+    tally.count(operation, (args, kwargs), result)
+    return result
+
+
+def _compute(operation, *args, **kwargs):
     if operation.overloadpacket in (aten._pack_padded_sequence, aten._pad_packed_sequence):
         values, lengths = operation(on_cpu(args[0]), *args[1:])  # lengths are on the CPU, going in and coming out
         return Pretend(values), lengths
@@ -116,6 +147,7 @@ def install():
     _library.impl("_thnn_fused_lstm_cell", lstm_cell, "AutogradPrivateUse1")
     _library.impl("_thnn_fused_gru_cell", gru_cell, "AutogradPrivateUse1")
     devices._available = lambda: {NAME: True, "cuda": False, "mps": False, "cpu": True}
+    devices.free_memory = lambda device: MEMORY
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
-"""Running many small torch jobs on a CPU."""
+"""Work on threads: many small torch jobs on a CPU, and a model's next inputs."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 import torch
@@ -33,3 +35,18 @@ def map_on_threads(work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> Itera
     finally:
         executor.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)  # later threads start from the last setting
+
+
+def prefetched(work: Callable[[Job], Outcome], jobs: Iterable[Job]) -> Iterator[Outcome]:
+    """`map`, with workers a few jobs ahead of the caller. For work without torch, such as decoding images."""
+    workers, started = min(_MOST_THREADS, os.cpu_count() or 1), deque[Future[Outcome]]()
+    executor = ThreadPoolExecutor(workers)
+    try:
+        for job in jobs:
+            started.append(executor.submit(work, job))
+            if len(started) > workers:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        executor.shutdown(cancel_futures=True)

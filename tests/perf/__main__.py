@@ -6,7 +6,18 @@ import sys
 from isicbench import MissingResource
 from perf import measure
 
-BENCHMARKS = ("cli", "decoder", "isic_scoring", "muse_scoring", "baselines", "explainer", "site", "vlm", "vqa")
+BENCHMARKS = (
+    "cli",
+    "decoder",
+    "launches",
+    "isic_scoring",
+    "muse_scoring",
+    "baselines",
+    "explainer",
+    "site",
+    "vlm",
+    "vqa",
+)
 
 chosen = sys.argv[1:] or BENCHMARKS
 if unknown := set(chosen) - set(BENCHMARKS):

@@ -1,63 +1,62 @@
-"""The fast decoder against the plain one, for s1_c_h over each S0."""
+"""The fast decoder against the plain one: s1_c_h over each S0, a variant of RSA, and the puzzles' small pools."""
 
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 from isicbench.running.launch import launch
 from isicbench.running.runner import batches
-from perf.measure import FIRST_RELEASE, first_release, in_own_process, ready_task, report, timed
+from perf.measure import ROOT, in_own_process, ready_task, report, timed
+from perf.products import operations_of, report_share
 
-TASK = "isic-cub50"
-LSTM, TRANSFORMER = "s1_c_h", "s1_c_h_transformer"
+BIRDS, PUZZLES = "isic-cub50", "isic-puzzles"
+LSTM, TRANSFORMER, ON_PUZZLES = ("s1_c_h", BIRDS), ("s1_c_h_transformer", BIRDS), ("s1_c_h", PUZZLES)
 PLAIN_STRIDE = 5  # the plain decoder shares nothing between items, so a sample gives its time per item
 REPEATS = 3
 
 
-def loaded(name, decoder="fast"):
-    launched = launch(name, TASK, "cpu", "auto", 0, {"decoder": decoder})
-    items = launched.task.split().items(launched.folder.manifest.uses)
+def loaded(name, task, decoder="fast"):
+    launched = launch(name, task, "cpu", "auto", 0, {"decoder": decoder})
+    items = launched.task.split().items(launched.uses)
     launched.system.load(items)
     return launched.system, items
 
 
-def decode(system, items):
-    return {item: text for texts in system.stream(batches(items)) for item, text in texts.items()}
+def decode(system, items, size=256):
+    return {item: text for texts in system.stream(batches(items, size)) for item, text in texts.items()}
 
 
-def run(name, decoder="fast", stride=1):
-    """Both decoders get pools side by side."""
-    system, items = loaded(name, decoder)
+def run(name, task, decoder="fast", stride=1):
+    """Both decoders get batches side by side."""
+    system, items = loaded(name, task, decoder)
     return timed(decode, system, items[::stride])
 
 
-def lstm_seconds(threads=0):
-    system, items = loaded(LSTM)
+def best_run(name, task, threads=0, size=256):
+    system, items = loaded(name, task)
     torch.set_num_threads(threads or torch.get_num_threads())
-    return min(timed(decode, system, items)[0] for _ in range(REPEATS))
+    return min((timed(decode, system, items, size) for _ in range(REPEATS)), key=lambda run: run[0])
 
 
-def operations(name):
-    """The floating-point operations of the fast decoder's matrix products."""
-    system, items = loaded(name)
+def operations(name, task):
+    system, items = loaded(name, task)
     torch.set_num_threads(1)  # the counter sees its own thread only
-
-    def addmm(_, left, right, **__):
-        return 2 * left[0] * left[1] * right[1]
-
-    with FlopCounterMode(display=False, custom_mapping={torch.ops.aten.addmm_: addmm}) as counter:
-        decode(system, items)
-    return counter.get_total_flops()
+    return operations_of(decode, system, items)
 
 
-def product_rate():
-    """Operations a second, in large products on all threads."""
-    square = torch.randn(2048, 2048)
-    return 2 * 2048**3 / min(timed(torch.mm, square, square)[0] for _ in range(20))
+@contextmanager
+def documented_variant():
+    """The folder of the variant that docs/extending.md shows."""
+    with tempfile.TemporaryDirectory() as folder:
+        for block in (ROOT / "docs/extending.md").read_text().split("```"):
+            if (place := block.partition("\n# ")[2].partition("\n")[0]).startswith("incremental/"):
+                Path(folder, Path(place).name).write_text(block.partition("\n")[2])
+        yield folder
 
 
 @contextmanager
@@ -72,7 +71,7 @@ def busy_core():
 
 def run_tenfold():
     """Each pool gets ten times its targets: other images of the split, so that no caption comes for free."""
-    system, items = loaded(LSTM)
+    system, items = loaded(*LSTM)
     images = list(dict.fromkeys(item.image for item in items))
     more = []
     for pool in dict.fromkeys(item.pool for item in items):
@@ -86,39 +85,51 @@ def run_tenfold():
 
 
 def encode_images():
-    for name in (LSTM, TRANSFORMER):
-        loaded(name)
+    for setting in (LSTM, TRANSFORMER, ON_PUZZLES):
+        loaded(*setting)
 
 
 def main():
-    ready_task(TASK, images=True)
+    for task in (BIRDS, PUZZLES):
+        ready_task(task, images=True)
     in_own_process(encode_images)
-    rate = in_own_process(product_rate)[0]
-    report("the machine's rate in large matrix products, in GFLOP/s", rate / 1e9)
-    against_plain(TRANSFORMER, rate, speed_up=10, memory=4)
-    seconds = against_plain(LSTM, rate, speed_up=None, memory=3)
+    against_plain(TRANSFORMER[0], TRANSFORMER, speed_up=10)
+    with documented_variant() as folder:
+        against_plain("the variant of extending.md", (folder, BIRDS), speed_up=4)
+    seconds = against_plain(LSTM[0], LSTM, speed_up=None)
 
-    now = in_own_process(lstm_seconds)[0]
-    with first_release():
-        then = in_own_process(lstm_seconds)[0]
-    report(f"{LSTM}: {now:.1f} s, over {then:.1f} s at {FIRST_RELEASE}", now / then, "×", under=1)
-    alone = in_own_process(lstm_seconds, 1)[0]
+    (alone, _), _ = in_own_process(best_run, *LSTM, 1)
     with busy_core():
-        beside = in_own_process(lstm_seconds)[0]
+        (beside, _), _ = in_own_process(best_run, *LSTM)
     report(f"beside a busy process: {beside:.1f} s, over {alone:.1f} s on one thread", beside / alone, "×", under=1.3)
     tenfold_seconds, tenfold_gigabytes = in_own_process(run_tenfold)
     report("time at ten times the items", tenfold_seconds / seconds, "×", under=10)
     report("peak memory at ten times the items", tenfold_gigabytes, "GB", under=3)
+    across_pools()
 
 
-def against_plain(name, rate, speed_up, memory):
-    (seconds, fast), gigabytes = in_own_process(run, name)
-    (plain_seconds, plain), _ = in_own_process(run, name, "plain", PLAIN_STRIDE)
-    report(f"{name}: fast, all {len(fast):,} items", seconds, "s")
+def against_plain(title, setting, speed_up):
+    (seconds, fast), gigabytes = in_own_process(run, *setting)
+    (plain_seconds, plain), _ = in_own_process(run, *setting, "plain", PLAIN_STRIDE)
+    report(f"{title}: fast, all {len(fast):,} items", seconds, "s")
     report(f"plain, {len(plain):,} of them", plain_seconds, "s")
     report("items a second, fast over plain", len(fast) / seconds * plain_seconds / len(plain), "×", at_least=speed_up)
-    identical = 100 * sum(fast[item] == plain[item] for item in plain) / len(plain)
-    report("identical captions", identical, "%", at_least=99.5)
-    report("peak memory", gigabytes, "GB", under=memory)
-    report("share of the machine's rate", 100 * in_own_process(operations, name)[0] / seconds / rate, "%")
+    report_rest(setting, seconds, gigabytes, fast, plain)
     return seconds
+
+
+def across_pools():
+    (seconds, together), gigabytes = in_own_process(best_run, *ON_PUZZLES)
+    # Threads that take such small jobs wait for Python's lock, so the baseline gets the better of both ways.
+    runs = [in_own_process(best_run, *ON_PUZZLES, threads, 1)[0] for threads in (0, 1)]
+    apart_seconds, apart = min(runs, key=lambda run: run[0])
+    what = f"the puzzles: {apart_seconds:.1f} s a pool at a time, over {seconds:.2f} s across pools"
+    report(what, apart_seconds / seconds, "×", at_least=5)
+    report_rest(ON_PUZZLES, seconds, gigabytes, together, apart)
+
+
+def report_rest(setting, seconds, gigabytes, found, expected):
+    identical = 100 * sum(found[item] == expected[item] for item in expected) / len(expected)
+    report("identical captions", identical, "%", at_least=99.5)
+    report("peak memory", gigabytes, "GB", under=4 if setting == TRANSFORMER else 3)
+    report_share(in_own_process(operations, *setting)[0], seconds)

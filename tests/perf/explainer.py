@@ -7,6 +7,7 @@ from isicbench.running.launch import launch
 from isicbench_systems.muse.exmore import MAX_TOKENS
 from isicbench_systems.muse.model import Example
 from perf.measure import in_own_process, ready_task, report, timed
+from perf.products import operations_of, report_share
 
 SLOW_STRIDE = 8  # one post at a time shares nothing, so a sample gives its time per post
 
@@ -45,6 +46,7 @@ def main():
     system.load(items)
     system.predict(items[:1])
     fast_seconds, fast = timed(system.predict, items)
+    operations = operations_of(system.predict, items)
     system.model.pad_captions_to = MAX_TOKENS
     slow_seconds, slow = timed(lambda: [system.predict([item])[0] for item in items[::SLOW_STRIDE]])
     report(f"batched, all {len(fast)} val posts", fast_seconds, "s")
@@ -54,3 +56,4 @@ def main():
     )
     same = sum(one == other for one, other in zip(fast[::SLOW_STRIDE], slow, strict=True))
     report("identical explanations", 100 * same / len(slow), "%", at_least=100)
+    report_share(operations, fast_seconds)

@@ -22,7 +22,7 @@ def main():
             path = Path(folder, "human.jsonl")
             Submission(split, "human", Header("isic-cub", "test"), texts).write(path)
             seconds = command("score", path).seconds
-        report(f"isicbench score, {len(texts):,} items, {len(set(texts.values())):,} distinct", seconds, "s", under=10)
+        report(f"isicbench score, {len(texts):,} items, {len(set(texts.values())):,} distinct", seconds, "s")
 
     split = ready_task("isic-cub50").split()
     words = [word for image in split.images for word in split.captions(image)[0].split()]

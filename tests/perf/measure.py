@@ -12,7 +12,7 @@ from unittest import mock
 from isicbench import MissingResource, load_task
 from isicbench.support import paths
 
-FIRST_RELEASE = "d5a318a"
+BASELINE_COMMIT = "9ff3187"
 ROOT = Path(__file__).parents[2]
 
 missed = []
@@ -34,6 +34,7 @@ class Finished(NamedTuple):
 
 
 def report(what, value, unit="", *, at_least=None, under=None):
+    assert unit != "s" or at_least is under is None, "a time depends on the machine, so only a ratio has a target"
     met = (at_least is None or value >= at_least) and (under is None or value < under)
     target = f"at least {at_least}" if at_least is not None else f"under {under}" if under is not None else ""
     print(f"  {what:<66}{value:>9.2f} {unit:<3}{target and f'{target}: ' + ('met' if met else 'MISSED')}", flush=True)
@@ -89,11 +90,11 @@ def cold_home(*kept):
 
 
 @contextmanager
-def first_release():
-    """Commands and processes that start inside it run that release's code, from the repository's history."""
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True)
+def baseline_commit():
+    """Commands and processes that start inside it run that commit's code, from the repository's history."""
+    archive = subprocess.run(["git", "archive", BASELINE_COMMIT], cwd=ROOT, capture_output=True)
     if archive.returncode:
-        raise MissingResource(f"the comparison needs commit {FIRST_RELEASE}. Run `git fetch --unshallow`.")
+        raise MissingResource(f"the comparison needs commit {BASELINE_COMMIT}. Run `git fetch --unshallow`.")
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
         path = os.pathsep.join([f"{folder}/benchmark", f"{folder}/reference_systems", str(ROOT / "tests")])

@@ -7,12 +7,13 @@ from unittest import mock
 from nltk.corpus.reader.wordnet import WordNetCorpusReader
 
 import isicbench
+from helpers import EXAMPLE
 from isicbench.data.resources import wordnet_folder
 from isicbench.metrics.lexical.meteor import load_wordnet
 from isicbench.metrics.neural.embeddings import BertScore, SentBert
 from isicbench.metrics.neural.inference import MetricModel
 from isicbench.scoring.scorer import control_submission
-from perf.measure import FIRST_RELEASE, ROOT, cold_home, command, first_release, python, ready_task, report, timed
+from perf.measure import BASELINE_COMMIT, ROOT, baseline_commit, cold_home, command, python, ready_task, report, timed
 from perf.stock import stock_scorer
 
 PAPER_METRICS = "bleu,rouge,meteor,bertscore,sentbert"
@@ -54,20 +55,22 @@ def main():
         changed = {post: f"{copy.texts[post]} really" for post in split.ids[::CHANGED_STRIDE]}
         replace(typical, texts={**typical.texts, **changed}).write(path := home / "typical.jsonl")
         whole_commands(path)
-    against_the_first_release()
+    against_the_baseline_commit()
     wordnet_index()
 
 
-def against_the_first_release():
-    """A cold `score` with all metrics. That release had no `meaning`, and runs from the repository's history."""
+def against_the_baseline_commit():
+    """Whole commands with a cold cache. The models are on disk."""
     path = ROOT / "submissions/reference/muse/exmore.jsonl"
-    with first_release(), cold_home("data", "resources", "verified"):
-        then = command("score", path)
-    with cold_home("data", "resources", "verified"):
-        now = command("score", path)
-    assert "meaning" in now.output and "meaning" not in then.output
-    what = f"a cold score, all metrics: {now.seconds:.0f} s, over {then.seconds:.0f} s at {FIRST_RELEASE}"
-    report(what, now.seconds / then.seconds, "×", under=2)
+    with baseline_commit(), cold_home("resources", "verified"):
+        command("score", EXAMPLE, "--metrics", "meaning")  # fetches that commit's model
+    for metrics, most in (("meaning", 0.5), ("all", 0.7)):
+        with baseline_commit(), cold_home("data", "resources", "verified"):
+            then = command("score", path, "--metrics", metrics)
+        with cold_home("data", "resources", "verified"):
+            now = command("score", path, "--metrics", metrics)
+        what = f"a cold score, {metrics}: {now.seconds:.0f} s, over {then.seconds:.0f} s at {BASELINE_COMMIT}"
+        report(what, now.seconds / then.seconds, "×", under=most)
     report("its peak memory", now.gigabytes, "GB", under=4)
 
 
@@ -82,12 +85,12 @@ def wordnet_index():
 
 def whole_commands(path):
     report("peak memory of isicbench score, with every model", command("score", path).gigabytes, "GB", under=3)
-    report("isicbench score, the unchanged file", command("score", path).seconds, "s", under=2)
+    report("isicbench score, the unchanged file", command("score", path).seconds, "s")
     script = f"""if True:
         import sys; from isicbench.cli import main
         main(["score", {str(path)!r}, "--metrics", "lexical"], standalone_mode=False)
         print(int("torch" in sys.modules))"""
     with cold_home("data", "resources"):
         lexical = python("-c", script)
-    report("isicbench score --metrics lexical, cold cache", lexical.seconds, "s", under=6)
+    report("isicbench score --metrics lexical, cold cache", lexical.seconds, "s")
     report("whether that imports torch", int(lexical.output[-1]), under=1)

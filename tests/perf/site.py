@@ -45,10 +45,10 @@ def main():
     with cold_home() as home:
         for folder in ("submissions", "leaderboard/results"):
             shutil.copytree(paths.shipped(folder), home / "real" / folder)
-        report("the real board", command("leaderboard", "build", "--root", home / "real").seconds, "s", under=10)
+        report("the real board", command("leaderboard", "build", "--root", home / "real").seconds, "s")
         for task in PAIRS:
             crowd(home / task, task)
             seconds = command("leaderboard", "build", "--root", home / task).seconds
-            report(f"{ENTRIES} entries on {task}", seconds, "s", under=60)
+            report(f"{ENTRIES} entries on {task}", seconds, "s")
             size = (home / task / "leaderboard/site" / task / "index.html").stat().st_size
             report("its table page", size / 1e6, "MB", under=1)

@@ -7,15 +7,18 @@ from typing import Any
 
 import torch
 import transformers
+from safetensors.torch import save_file
 from torch.nn.functional import scaled_dot_product_attention
 
 from isicbench.data.hub import HubModel
 from isicbench.metrics.neural.embeddings import BertScore, SentBert
 from isicbench.metrics.neural.inference import NeuralMetric, forward
+from isicbench.metrics.neural.meaning import Meaning, add_adapter, verified_adapter
 from isicbench.metrics.neural.nli import LABELS, Inference
 from isicbench.metrics.text_metric import Pair
 from isicbench.selftest.case import Case, Outcome, Setup, sketch
-from isicbench.selftest.random_models import PAD, noise, posts, saved_model
+from isicbench.selftest.random_models import PAD, noise, posts, random_weights, saved_model
+from isicbench.support.linear import linear
 from isicbench.tasks.corpus import TextCorpus
 
 _WORDS = 400
@@ -40,11 +43,11 @@ def _bert(paper: bool) -> Any:
     return transformers.BertModel(transformers.BertConfig(**(_sizes(768, 12) if paper else _sizes(32, 2))))
 
 
-def _deberta(paper: bool) -> Any:
+def _deberta(paper: bool, width: int = 768, layers: int = 6) -> Any:
     relative: dict[str, Any] = {"relative_attention": True, "position_buckets": 256, "pos_att_type": ["p2c", "c2p"]}
     relative |= {"share_att_key": True, "norm_rel_ebd": "layer_norm", "position_biased_input": False}
     labels = dict(enumerate([*reversed(LABELS), "neutral"]))
-    config = transformers.DebertaV2Config(**(_sizes(768, 6) if paper else _sizes(32, 2)), **relative)
+    config = transformers.DebertaV2Config(**(_sizes(width, layers) if paper else _sizes(32, 2)), **relative)
     config.update({"id2label": labels, "label2id": {label: number for number, label in labels.items()}})
     config.pooler_hidden_size = config.hidden_size
     return transformers.DebertaV2ForSequenceClassification(config)
@@ -55,6 +58,9 @@ def _scores(kind: type[NeuralMetric], build: Any, setup: Setup) -> Outcome:
     transformer = replace(kind.transformer, weights=_LocalModel(str(folder), "random"))
     metric = type(kind.__name__, (kind,), {"transformer": transformer})(TextCorpus([]))
     model, pairs = transformer.load(setup.device_name), [Pair(post.caption, post.explanation) for post in posts()[:8]]
+    if kind is Meaning:
+        verified_adapter()
+        add_adapter(model, _random_adapter(model, folder / "adapter.safetensors"))
     scores = {pair: row[:-1] for batch in metric.score_with(model, pairs) for pair, row in batch.items()}
     # With random weights all texts look alike, so the scores alone would show little.
     batches = forward(model, transformer.tokenise([pair.prediction for pair in pairs]), kind.family)
@@ -63,6 +69,23 @@ def _scores(kind: type[NeuralMetric], build: Any, setup: Setup) -> Outcome:
         "scores": sketch([torch.tensor([scores[pair] for pair in pairs], dtype=torch.float64)]),
         "states": sketch(states[position] for position in range(len(pairs))),
     }
+
+
+def _random_adapter(model: Any, path: Path) -> Path:
+    adapter = {}
+    for name, layer in model.model.named_modules():
+        if name.endswith(("value_proj", "intermediate.dense")):
+            adapter[f"{name}.lora_A.default.weight"] = torch.empty(4, layer.in_features)
+            adapter[f"{name}.lora_B.default.weight"] = torch.empty(layer.out_features, 4)
+    save_file({name: weight / 4 for name, weight in random_weights(adapter).items()}, path)
+    return path
+
+
+@torch.inference_mode()
+def _linear_layers(setup: Setup) -> Outcome:
+    """Large enough for oneDNN, on a CPU that has it."""
+    x, weight, bias = (noise(str(shape), *shape).to(setup.device) for shape in ((20, 5, 128), (200, 128), (200,)))
+    return {"outputs": sketch([linear(x, weight, bias), linear(x.transpose(0, 1), weight, relu=True)])}
 
 
 def _strided_attention(setup: Setup) -> Outcome:
@@ -83,4 +106,6 @@ CASES = [
         Case(kind.family, partial(_scores, kind, build))
         for kind, build in ((BertScore, _roberta), (SentBert, _bert), (Inference, _deberta))
     ),
+    Case(Meaning.family, partial(_scores, Meaning, partial(_deberta, width=1024, layers=24))),
+    Case("linear layers", _linear_layers),
 ]

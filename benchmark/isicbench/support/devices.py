@@ -40,6 +40,16 @@ def _available() -> dict[str, bool]:
     return {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
 
 
+def free_memory(device: "torch.device") -> int:
+    """The bytes that new tensors can take on a GPU."""
+    import torch
+
+    if device.type == "mps":
+        return torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + cached
+
+
 @contextmanager
 def full_precision() -> Iterator[None]:
     """Compute float32 as float32, whatever the caller has set, say in a training loop.

@@ -1,6 +1,6 @@
 """What the decoders share: the literal speaker's interface, the problem that they solve, and the words' scores."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -11,18 +11,13 @@ from isicbench_systems.isic.rsa import speaker_scores
 from isicbench_systems.nn.beam_search import forbid_repeated_ngrams
 from isicbench_systems.vocabulary import SPECIAL_TOKENS, SpecialTokens
 
-_CPU_ROWS_AT_ONCE, _GPU_ROWS_AT_ONCE = 1280, 81_920
-
 # From the next word's log-probabilities (..., I, V), those of the words so far (..., I) and the cell's size, to
 # scores (..., V). The I images are the target, the rest of its cell, and the distractors.
 WordScores = Callable[[Tensor, Tensor, int], Tensor]
 
 
 class Captioner(Protocol):
-    """All that the decoders know of S0. Its state is its own, and has a row for each of B images.
-
-    It may also have `pool_states(features)`, which gives its own, faster `PoolStates`.
-    """
+    """All that the decoders know of S0. Its state is its own, and has a row for each of B images."""
 
     @property
     def special(self) -> SpecialTokens: ...
@@ -37,20 +32,6 @@ class Captioner(Protocol):
         """The state of those rows, which may repeat."""
 
 
-class PoolStates(Protocol):
-    """S0's states for the P images of a pool, after each of N prefixes. At first there is one, the empty prefix."""
-
-    @property
-    def most_prefixes(self) -> int:
-        """How many fit in memory at once."""
-
-    def advance(self, parents: Tensor, words: Tensor) -> Iterator[Tensor]:
-        """The prefixes become `parents` (N,), which are sorted, each followed by its word.
-
-        Gives the next word's log-probabilities, for a few prefixes at a time: (n, P, V).
-        """
-
-
 @dataclass(frozen=True)
 class Scene:
     """Targets that face one pool. Every number is a row of `features`."""
@@ -59,6 +40,10 @@ class Scene:
     targets: list[int]
     cell: list[int]  # a target's cell is these and itself, counted once
     distractors: list[int]
+
+    @property
+    def pool(self) -> list[int]:
+        return self.cell + self.distractors
 
     def around(self, target: int) -> tuple[Tensor, int]:
         """The features of the target, the rest of its cell and the distractors; and the cell's size."""
@@ -85,12 +70,6 @@ class Rationality:
         if self.word_scores:
             return self.word_scores(log_p, so_far, cell_size).clone()
         return speaker_scores(log_p[..., :cell_size, :], log_p[..., cell_size:, :], self.alpha, self.beta)
-
-
-def prefix_blocks(prefixes: Tensor, images: int) -> list[slice]:
-    """On a CPU, blocks whose activations stay in the processor's cache."""
-    size = max(1, (_CPU_ROWS_AT_ONCE if prefixes.is_cpu else _GPU_ROWS_AT_ONCE) // images)
-    return [slice(start, start + size) for start in range(0, len(prefixes), size)]
 
 
 def best_words(scores: Tensor, step: int, special: SpecialTokens = SPECIAL_TOKENS) -> Tensor:

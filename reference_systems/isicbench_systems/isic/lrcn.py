@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from isicbench_systems.isic.lrcn_pool import LrcnPool
+from isicbench_systems.isic.fast.lrcn_pool import LrcnPool
+from isicbench_systems.isic.fast.pools import Footprint
 from isicbench_systems.nn.recurrent import LSTM
 from isicbench_systems.vocabulary import PAD, SPECIAL_TOKENS
 
@@ -29,7 +30,7 @@ class LrcnConfig:
 
 
 class Lrcn(nn.Module):
-    """A `Captioner`."""
+    """A `PoolCaptioner`."""
 
     special = SPECIAL_TOKENS
     feature_mean: Tensor
@@ -84,7 +85,10 @@ class Lrcn(nn.Module):
     def select(self, state: LrcnState, rows: Tensor) -> LrcnState:
         return tuple(part.index_select(0, rows) for part in state)
 
-    def pool_states(self, features: Tensor) -> LrcnPool:
+    def footprint(self, max_words: int) -> Footprint:
+        return LrcnPool.footprint(self.config.width, self.config.vocabulary_size)
+
+    def pool_states(self, features: Tensor, hypotheses: int, max_words: int) -> LrcnPool:
         return LrcnPool(self.embedding, self.word_lstm, self.fusion_lstm, self.output, self.projection(features))
 
 

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import chain
 from typing import Annotated, Any, ClassVar, Literal
 
 import torch
@@ -17,11 +18,13 @@ from isicbench.support.devices import full_precision
 from isicbench.tasks.isic.split import IsicItem, Pool
 from isicbench_systems.isic.beam_decoder import decode_beams
 from isicbench_systems.isic.decoding import Captioner, Rationality, Scene
-from isicbench_systems.isic.fast_decoder import decode_fast
+from isicbench_systems.isic.fast.decoder import decode_fast
 from isicbench_systems.isic.plain_decoder import decode_plain
 from isicbench_systems.isic.scenes import pool_of, sides_of, target_of
 from isicbench_systems.isic.tracing import build_trace
 from isicbench_systems.threads import map_on_threads
+
+BATCHES_ON_A_GPU = 16  # decoded and saved together, since one would leave it idle
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,12 +36,12 @@ class RsaSettings:
     beams: PositiveInt = 1
     max_words: PositiveInt = 20
     repeats: bool = True  # False: no word follows itself, and no bigram comes twice
-    decoder: Literal["fast", "plain"] = "fast"  # a speaker with its own `word_scores` always decodes plainly
+    decoder: Literal["fast", "plain"] = "fast"
 
 
 class RsaSpeaker(System[IsicItem]):
     settings_class: ClassVar[Any] = RsaSettings  # subclass that for settings of your own
-    thread_safe: ClassVar[bool] = False  # whether its captioner may decode several pools at once
+    thread_safe: ClassVar[bool] = False  # whether its captioner may decode several batches at once
     decoding_settings = tuple(field.name for field in fields(RsaSettings))
 
     def __init__(self, context: Context) -> None:
@@ -71,11 +74,13 @@ class RsaSpeaker(System[IsicItem]):
         own = self.word_scores if is_overridden else None
         return Rationality(settings.alpha, settings.beta, settings.max_words, settings.beams, own, settings.repeats)
 
-    def decode(self, scene: Scene) -> list[list[int]]:
+    def decode(self, scenes: Sequence[Scene]) -> list[list[int]]:
+        """A caption for each target of each scene."""
         speaker = self.rationality
-        if self.settings.decoder == "fast" and not speaker.word_scores:
-            return decode_fast(self.model, scene, speaker)
-        return (decode_beams if speaker.beams > 1 else decode_plain)(self.model, scene, speaker)
+        if self.settings.decoder == "fast":
+            return decode_fast(self.model, scenes, speaker)
+        decode = decode_beams if speaker.beams > 1 else decode_plain
+        return [caption for scene in scenes for caption in decode(self.model, scene, speaker)]
 
     @full_precision()
     def load(self, items: Sequence[IsicItem]) -> None:
@@ -92,24 +97,25 @@ class RsaSpeaker(System[IsicItem]):
         by_pool: dict[Pool | None, list[IsicItem]] = defaultdict(list)
         for item in items:
             by_pool[item.pool].append(item)
-        captions = {}
-        for pool, members in by_pool.items():
-            for item, words in zip(members, self.decode(self.scene(pool, members)), strict=True):
-                captions[item.id] = self.spell(words)
+        said = self.decode([self.scene(pool, members) for pool, members in by_pool.items()])
+        captions = {item.id: self.spell(words) for item, words in zip(chain(*by_pool.values()), said, strict=True)}
         return [captions[item.id] for item in items]
 
     def stream(self, work: Sequence[Sequence[IsicItem]]) -> Iterator[Mapping[str, str]]:
-        if not (self.thread_safe and self._features.is_cpu):
+        if not self._features.is_cpu and self.settings.decoder == "fast":
+            starts = range(0, len(work), BATCHES_ON_A_GPU)
+            yield from super().stream([[*chain(*work[start : start + BATCHES_ON_A_GPU])] for start in starts])
+        elif self._features.is_cpu and self.thread_safe:
+            with full_precision():  # some of its settings are global, so the threads must all find them the same
+                yield from map_on_threads(lambda batch: next(System.stream(self, [batch])), work)
+        else:
             yield from super().stream(work)
-            return
-        with full_precision():  # some of its settings are global, so the threads must all find them the same
-            yield from map_on_threads(lambda batch: next(System.stream(self, [batch])), work)
 
     @torch.inference_mode()
     @full_precision()
     def trace(self, item: IsicItem) -> Trace:
         scene, special = self.scene(item.pool, [item]), self.model.special
-        (words,), (features, cell_size) = self.decode(scene), scene.around(scene.targets[0])
+        (words,), (features, cell_size) = self.decode([scene]), scene.around(scene.targets[0])
         said = [*words, special.end][: self.settings.max_words]
 
         def log_ps() -> Iterator[Tensor]:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from isicbench_systems.isic.transformer_pool import TransformerPool
+from isicbench_systems.isic.fast.pools import Footprint
+from isicbench_systems.isic.fast.transformer_pool import TransformerPool
 from isicbench_systems.nn.beam_search import State
 from isicbench_systems.nn.blocks import TransformerDecoder, TransformerEncoder
 from isicbench_systems.vocabulary import SPECIAL_TOKENS
@@ -29,7 +30,7 @@ class TransformerConfig:
 
 
 class RegionTransformer(nn.Module):
-    """A `Captioner`, whose features are what `encode` gives."""
+    """A `PoolCaptioner`, whose features are what `encode` gives."""
 
     special = SPECIAL_TOKENS
     feature_mean: Tensor
@@ -83,5 +84,9 @@ class RegionTransformer(nn.Module):
     def select(self, state: State, rows: Tensor) -> State:
         return {name: tensor.index_select(0, rows) for name, tensor in state.items()}
 
-    def pool_states(self, features: Tensor) -> TransformerPool:
-        return TransformerPool(self.decoder, self.embed, self.logits, len(self.word_bias), features)
+    def footprint(self, max_words: int) -> Footprint:
+        return TransformerPool.footprint(self.decoder, self.config.regions, self.config.vocabulary_size, max_words)
+
+    def pool_states(self, features: Tensor, hypotheses: int, max_words: int) -> TransformerPool:
+        output = self.embedding.weight, self.word_bias
+        return TransformerPool(self.decoder, self.embed, output, features, hypotheses, max_words)

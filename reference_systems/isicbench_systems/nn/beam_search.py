@@ -67,5 +67,6 @@ def forbid_repeated_ngrams(scores: Tensor, words: Tensor, n: int) -> None:
     """In `scores` (rows, V), rule out each word that would end an n-gram which `words` (rows, T) has already."""
     if words.shape[1] >= n:
         ngrams = words.unfold(1, n, 1)  # (rows, T − n + 1, n)
-        rows, places = (ngrams[..., :-1] == words[:, None, 1 - n :]).all(-1).nonzero(as_tuple=True)
-        scores[rows, ngrams[rows, places, -1]] = -torch.inf
+        repeats = (ngrams[..., :-1] == words[:, None, 1 - n :]).all(-1)
+        # Indexing by `repeats` would wait for the device.
+        scores.scatter_add_(1, ngrams[..., -1], torch.where(repeats, -torch.inf, 0).to(scores.dtype))

@@ -15,8 +15,9 @@ from isicbench.data.pictures import Picture
 from isicbench.support import console
 from isicbench.support.cache import Array, ArrayCache
 from isicbench.support.devices import full_precision
+from isicbench_systems.threads import prefetched
 
-_IMAGES_AT_ONCE = 8
+_IMAGES_ON_A_CPU, _IMAGES_ON_A_GPU = 8, 32
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 DINOV2 = HubModel(
     "facebook/dinov2-small",
@@ -48,11 +49,13 @@ class Encoder:
             console.note(f"Encoding {console.counted(len(digests), 'image')}, once; the features are cached.")
             with torch.random.fork_rng(devices=[]):  # or a cold cache would change the weights that are drawn next
                 network = self.build(device)
+            size = _IMAGES_ON_A_CPU if device.type == "cpu" else _IMAGES_ON_A_GPU
+            batches = [digests[start : start + size] for start in range(0, len(digests), size)]
+            decoded = prefetched(self._decoded, ([by_digest[digest] for digest in batch] for batch in batches))
             with console.progress("Encoding images", len(digests)) as advance:
-                for start in range(0, len(digests), _IMAGES_AT_ONCE):
-                    batch = digests[start : start + _IMAGES_AT_ONCE]
+                for batch, images in zip(batches, decoded, strict=True):
                     with torch.inference_mode(), full_precision():
-                        features = network(self.pixels([by_digest[digest] for digest in batch]).to(device))
+                        features = network(self._normalised(images).to(device))
                     yield dict(zip(batch, features.half().cpu().numpy(), strict=True))
                     advance(len(batch))
 
@@ -60,9 +63,14 @@ class Encoder:
         return torch.from_numpy(np.stack(cache.get_or_compute([p.digest for p in pictures], compute)))
 
     def pixels(self, pictures: Sequence[Picture]) -> Tensor:
+        return self._normalised(self._decoded(pictures))
+
+    def _decoded(self, pictures: Sequence[Picture]) -> Array:
         resize = ImageOps.fit if self.crop else Image.Image.resize
-        images = [resize(picture.open(), (self.side, self.side), Image.Resampling.BICUBIC) for picture in pictures]
-        scaled = torch.from_numpy(np.array(images)) / 255
+        return np.array([resize(one.open(), (self.side, self.side), Image.Resampling.BICUBIC) for one in pictures])
+
+    def _normalised(self, images: Array) -> Tensor:
+        scaled = torch.from_numpy(images) / 255
         return ((scaled - torch.tensor(self.mean)) / torch.tensor(self.std)).permute(0, 3, 1, 2)
 
 

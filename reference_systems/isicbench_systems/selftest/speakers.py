@@ -17,9 +17,10 @@ from isicbench.tasks.isic.split import MENTION_POOLS_PER_ISSUE, POOL_SIZE
 from isicbench.tasks.sampling import pick, shuffled
 from isicbench_systems.isic.beam_decoder import decode_beams
 from isicbench_systems.isic.decoding import Captioner, Rationality, Scene
-from isicbench_systems.isic.fast_decoder import decode_fast
+from isicbench_systems.isic.fast.decoder import decode_fast
 from isicbench_systems.isic.lrcn import Lrcn, LrcnConfig
 from isicbench_systems.isic.plain_decoder import decode_plain
+from isicbench_systems.isic.rsa_speaker import BATCHES_ON_A_GPU
 from isicbench_systems.isic.s0 import CNN_FEATURES, PAPER, fit_s0, load_s0
 from isicbench_systems.selftest.steps import TIMED_STEPS, Train, built_in_task, one_step, randomised, time_steps
 from isicbench_systems.training.loop import default_precision
@@ -68,16 +69,25 @@ def _decoding(setup: Setup) -> Outcome:
     return decode_each_way(model, features) | {"the logits": sketch([logits])}
 
 
+def incremental_scores(log_p: Tensor, so_far: Tensor, cell_size: int) -> Tensor:
+    posterior = (so_far[..., None] + log_p.clamp(min=-60)).log_softmax(-2)
+    return log_p[..., 0, :] + _S1_C_H.alpha * posterior[..., :cell_size, :].logsumexp(-2)
+
+
 def decode_each_way(model: Captioner, features: Tensor) -> Outcome:
     side = len(features) // 3
     targets = list(range(side - 3, side + 3))  # in the cell, and outside it
     scene = Scene(features, targets, list(range(side)), list(range(2 * side, 3 * side)))
+    small = [Scene(features, [first, first + 1], [first + 1, first + 2], [first + 3]) for first in (0, 4, 8)]
     speaker = replace(_S1_C_H, max_words=8)
     captions = {
-        "the fast decoder": decode_fast(model, scene, speaker),
+        "the fast decoder": decode_fast(model, [scene], speaker),
         "the plain decoder": decode_plain(model, scene, speaker),
         "the beam decoder": decode_beams(model, scene, replace(speaker, beams=3)),
-        "the fast decoder with beams": decode_fast(model, scene, replace(speaker, beams=3)),
+        "the fast decoder with beams": decode_fast(model, [scene], replace(speaker, beams=3)),
+        "several pools at once": decode_fast(model, small, replace(speaker, beams=2, repeats=False)),
+        "a variant": decode_fast(model, small, replace(speaker, word_scores=incremental_scores)),
+        "a variant with beams": decode_fast(model, small, replace(speaker, beams=2, word_scores=incremental_scores)),
     }
     return {name: [" ".join(map(str, words)) for words in said] for name, said in captions.items()}
 
@@ -112,15 +122,19 @@ def _widened_s0(device: torch.device) -> Lrcn:
 def _time_full_cub(setup: Setup) -> Timed:
     # The time goes by the captions' distinct prefixes. At this spread, noise gives as many as real birds do.
     model, features = _widened_s0(setup.device), 2 * noise("birds", _IMAGES, _FEATURES).to(setup.device)
-    decode_fast(model, Scene(features, [0, 1], [2], [3]), _S1_C_H)  # loads the device's kernels
-    seconds, done = 0.0, 0
-    for pool in range(_POOLS):
+    decode_fast(model, [Scene(features, [0, 1], [2], [3])], _S1_C_H)  # loads the device's kernels
+
+    def scene(pool: int) -> Scene:
         images = [int(image) for image in shuffled(map(str, range(_IMAGES)), f"pool/{pool}")]
         targets = images[POOL_SIZE:][: len(range(pool, _ITEMS, _POOLS))]
+        return Scene(features, targets, targets[:POOL_SIZE], images[:POOL_SIZE])
+
+    seconds, done, together = 0.0, 0, 1 if features.is_cpu else BATCHES_ON_A_GPU  # as a run does; a pool is a batch
+    for first in range(0, _POOLS, together):
+        scenes = list(map(scene, range(_POOLS)[first : first + together]))
         start = time.perf_counter()
-        decode_fast(model, Scene(features, targets, targets[:POOL_SIZE], images[:POOL_SIZE]), _S1_C_H)
-        seconds, done = seconds + time.perf_counter() - start, done + len(targets)
-        if seconds > _LONGEST_TIMING:
+        done += len(decode_fast(model, scenes, _S1_C_H))
+        if (seconds := seconds + time.perf_counter() - start) > _LONGEST_TIMING:
             break
     sample = "" if done == _ITEMS else f", extrapolated from {done:,}"
     return Timed(seconds * _ITEMS / done, "float32", f"for {_ITEMS:,} items{sample}")

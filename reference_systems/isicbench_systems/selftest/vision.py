@@ -1,4 +1,4 @@
-"""The frozen image encoders, and RSA over SmolVLM's architecture."""
+"""The frozen image encoders, and the systems over SmolVLM's architecture."""
 
 from functools import partial
 from typing import Any
@@ -74,4 +74,19 @@ def _vlm_speaker(setup: Setup) -> Outcome:
     return {"the captions": list(launched.system.predict(items)), "the scores": sketch([scores])}
 
 
-CASES = [Case("DINOv2", _dinov2), Case("VGG-19", _vgg19), Case("vlm_s1_c_h", _vlm_speaker)]
+def _vlm_prompted(setup: Setup) -> Outcome:
+    """Several batches, whose images workers decode."""
+    settings = {"model": _smolvlm(setup), "max_tokens": 6}
+    launched = launch("vlm_prompted", built_in_task("vlm_s1_c_h"), "cpu", setup.device_name, 0, settings)
+    items = choose_items(launched.task.split(), launched.uses, 8)[:8]
+    launched.system.load(items)
+    texts = {item: text for part in launched.system.stream([items[:3], items[3:]]) for item, text in part.items()}
+    return {"the answers": [texts[item.id] for item in items]}
+
+
+CASES = [
+    Case("DINOv2", _dinov2),
+    Case("VGG-19", _vgg19),
+    Case("vlm_s1_c_h", _vlm_speaker),
+    Case("vlm_prompted", _vlm_prompted),
+]

@@ -3,7 +3,7 @@
 import hashlib
 import importlib.util
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,8 @@ _CACHE_BYTES = 1 << 30
 _MODEL_SUFFIXES = (".safetensors", ".json", ".jinja", ".model", ".txt")  # weights, configurations and the tokenizer
 _TOKEN_IDS = ("bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id")
 
+Images = Mapping[Picture, Image]
+
 
 class ImageToText:
     def __init__(
@@ -80,25 +82,28 @@ class ImageToText:
         token_ids = {name: getattr(self.model.generation_config, name) for name in _TOKEN_IDS}
         self.model.generation_config = transformers.GenerationConfig(**token_ids)
 
-    def inputs(self, pictures: Sequence[Picture], prompts: Sequence[str]) -> Any:
+    def decode_images(self, pictures: Iterable[Picture]) -> Images:
+        """A worker may call this while the model runs."""
+        # Shrunk, since Qwen-VL would make thousands of tokens of a phone's photo.
+        return {picture: picture.scaled(self._image_side) for picture in dict.fromkeys(pictures)}
+
+    def inputs(self, pictures: Sequence[Picture], prompts: Sequence[str], decoded: Images | None = None) -> Any:
         """A model without a chat template takes no prompt, and just captions."""
+        decoded = decoded or self.decode_images(pictures)
         if not self.takes_prompts:
-            inputs = self.processor(images=list(map(self._image, pictures)), return_tensors="pt")
+            inputs = self.processor(images=[decoded[picture] for picture in pictures], return_tensors="pt")
             return inputs.to(self.model.device, self.model.dtype)
         contents = ([picture, {"type": "text", "text": text}] for picture, text in zip(pictures, prompts, strict=True))
-        return self.chat_inputs([[{"role": "user", "content": content}] for content in contents])
+        return self.chat_inputs([[{"role": "user", "content": content}] for content in contents], decoded)
 
-    def chat_inputs(self, conversations: Sequence[Messages]) -> Any:
+    def chat_inputs(self, conversations: Sequence[Messages], decoded: Images) -> Any:
         texts = list(map(self._chat_text, conversations))
-        images = [list(map(self._image, pictures_in(messages))) for messages in conversations]
+        images = [[decoded[picture] for picture in pictures_in(messages)] for messages in conversations]
         started = bool(self.tokenizer.bos_token) and texts[0].startswith(self.tokenizer.bos_token)
         options = {"padding": True, "add_special_tokens": not started, "return_tensors": "pt"}
         inputs = self.processor(text=texts, images=images if any(images) else None, **options, **self._image_options)
         inputs.pop("labels", None)  # PaliGemma's processor adds them
         return inputs.to(self.model.device, self.model.dtype)
-
-    def _image(self, picture: Picture) -> Image:
-        return picture.scaled(self._image_side)  # Qwen-VL would make thousands of tokens of a phone's photo
 
     @property
     def takes_prompts(self) -> bool:

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from isicbench import Context, InputError
 from isicbench.data.pictures import Picture
-from isicbench.running.prompting.conversation import IMAGE_SIDE, ConversationSettings
+from isicbench.running.prompting.conversation import IMAGE_SIDE, ConversationSettings, Messages, pictures_in
 from isicbench.running.prompting.prompted_system import PromptedSystem
 from isicbench.running.system import StreamingSystem
 from isicbench.running.tracing import Trace
@@ -26,7 +26,8 @@ from isicbench_systems.isic.decoding import Rationality
 from isicbench_systems.isic.rsa import speaker_log_p
 from isicbench_systems.isic.scenes import Sides, pool_of, sides_of, target_of
 from isicbench_systems.isic.tracing import build_trace
-from isicbench_systems.vlm.model import DEFAULT_MODEL, ImageToText
+from isicbench_systems.threads import prefetched
+from isicbench_systems.vlm.model import DEFAULT_MODEL, Images, ImageToText
 
 _ROWS_AT_ONCE = 32
 
@@ -84,11 +85,15 @@ class Prompted(PromptedSystem):
 
     def stream(self, work: Sequence[Sequence[Item]]) -> Iterator[Mapping[str, str]]:
         settings, model, waiting = self.settings, self.model, self.by_request([*chain(*work)])
-        for batch in work:
-            if alike := [waiting.pop(request) for request in self.by_request(batch) if request in waiting]:
-                inputs = model.chat_inputs([self.messages(items[0]) for items in alike])
-                texts = map(model.text, model.generate(inputs, settings.beams, settings.max_tokens))
-                yield {item.id: text for items, text in zip(alike, texts, strict=True) for item in items}
+        new = ([waiting.pop(request) for request in self.by_request(batch) if request in waiting] for batch in work)
+        for alike, conversations, images in prefetched(self._with_images, filter(None, new)):
+            inputs = model.chat_inputs(conversations, images)
+            texts = map(model.text, model.generate(inputs, settings.beams, settings.max_tokens))
+            yield {item.id: text for items, text in zip(alike, texts, strict=True) for item in items}
+
+    def _with_images(self, alike: list[list[Item]]) -> tuple[list[list[Item]], list[Messages], Images]:
+        conversations = [self.messages(items[0]) for items in alike]
+        return alike, conversations, self.model.decode_images(chain(*map(pictures_in, conversations)))
 
 
 class Speaker(StreamingSystem[IsicItem]):
@@ -111,13 +116,19 @@ class Speaker(StreamingSystem[IsicItem]):
         return asdict(self.settings) | {"model": self.model.signature, "prompt": self.template}
 
     def stream(self, work: Sequence[Sequence[IsicItem]]) -> Iterator[Mapping[str, str]]:
+        for scenes, images in prefetched(self._with_images, self._parts(work)):
+            yield dict(zip(scenes, map(self.model.text, self._speak([*scenes.values()], images)), strict=True))
+
+    def _parts(self, work: Sequence[Sequence[IsicItem]]) -> Iterator[dict[str, Sides]]:
+        """The scenes of each call of the model, by id."""
         for batch in work:
-            scenes = [self._scene(item) for item in batch]
-            rows = self.settings.beams * max(len(scene.pictures) for scene in scenes)
+            scenes = [(item.id, self._scene(item)) for item in batch]
+            rows = self.settings.beams * max(len(scene.pictures) for _, scene in scenes)
             size = max(1, _ROWS_AT_ONCE // rows)
-            for start in range(0, len(batch), size):
-                said = map(self.model.text, self._speak(scenes[start : start + size]))
-                yield {item.id: text for item, text in zip(batch[start : start + size], said, strict=True)}
+            yield from (dict(scenes[start : start + size]) for start in range(0, len(scenes), size))
+
+    def _with_images(self, scenes: dict[str, Sides]) -> tuple[dict[str, Sides], Images]:
+        return scenes, self.model.decode_images(picture for scene in scenes.values() for picture in scene.pictures)
 
     def trace(self, item: IsicItem) -> Trace:
         settings, scene = self.settings, self._scene(item)
@@ -143,10 +154,10 @@ class Speaker(StreamingSystem[IsicItem]):
         pool = pool_of(item) if self.settings.alpha else None
         return sides_of(item, pool, self.settings.pool_size if pool and pool.key else None)
 
-    def _inputs(self, pictures: Sequence[Picture]) -> Any:
-        return self.model.inputs(pictures, [self.template] * len(pictures))
+    def _inputs(self, pictures: Sequence[Picture], images: Images | None = None) -> Any:
+        return self.model.inputs(pictures, [self.template] * len(pictures), images)
 
-    def _speak(self, scenes: Sequence[Sides]) -> list[list[int]]:
+    def _speak(self, scenes: Sequence[Sides], images: Images | None = None) -> list[list[int]]:
         settings, sizes = self.settings, [len(scene.pictures) for scene in scenes]
 
         def rsa_scores(_: Tensor, logits: Tensor) -> Tensor:
@@ -157,6 +168,6 @@ class Speaker(StreamingSystem[IsicItem]):
             ]
             return torch.cat(scores)
 
-        inputs = self._inputs([picture for scene in scenes for picture in scene.pictures])
+        inputs = self._inputs([picture for scene in scenes for picture in scene.pictures], images)
         rows = self.model.generate(inputs, settings.beams, settings.max_tokens, rsa_scores if settings.alpha else None)
         return [rows[target] for target in accumulate(sizes[:-1], initial=0)]

@@ -9,10 +9,10 @@ import torch
 
 import isicbench
 from helpers import ROOT, cli, needs_cuda
-from isicbench.metrics.neural import inference
+from isicbench.metrics.neural import inference, meaning
 from isicbench.selftest import checks, neural_metrics
 from isicbench.selftest.case import difference, sketch
-from isicbench_systems.isic import fast_decoder
+from isicbench_systems.isic.fast import scorers
 from isicbench_systems.isic.s0 import load_s0
 from isicbench_systems.nn import blocks
 from isicbench_systems.selftest import speakers
@@ -25,12 +25,12 @@ HEAVY = "spacy nltk rapidocr onnxruntime scipy sklearn pandas statsmodels rouge_
 PLANTED_MIXES = """
 import torch
 from isicbench.selftest import checks
-from isicbench_systems.isic import fast_decoder
+from isicbench_systems.isic.fast import scorers
 from isicbench_systems.muse.model import ExplanationModel
 
 ExplanationModel.grids = lambda self, examples: torch.stack([example.grid.float() for example in examples])
-scores = fast_decoder.scores_from_summary
-fast_decoder.scores_from_summary = lambda target, in_cell, *rest: scores(target, in_cell.cpu(), *rest)
+scores = scorers.scores_from_summary
+scorers.scores_from_summary = lambda target, in_cell, *rest: scores(target, in_cell.cpu(), *rest)
 cases = [case for case in checks.all_cases() if case.name in ("m_transf: training step", "RSA decoders")]
 checks.all_cases = lambda: cases
 """
@@ -89,7 +89,7 @@ def scaled(function, factor):
 @pytest.mark.parametrize(
     ("name", "owner", "attribute", "wrong"),
     [
-        ("RSA decoders", fast_decoder, "scores_from_summary", lambda target, *rest: target),
+        ("RSA decoders", scorers, "scores_from_summary", lambda target, *rest: target),
         ("transformer: decoding", blocks, "with_positions", scaled(blocks.with_positions, 1.1)),
         (
             "mffg_transf: training step",
@@ -104,6 +104,9 @@ def scaled(function, factor):
             "scaled_dot_product_attention",
             scaled(torch.nn.functional.scaled_dot_product_attention, torch.nan),
         ),
+        ("RSA decoders", scorers.VariantScorer, "scores", lambda self, log_p, blocks, *rest: [*blocks] and log_p),
+        ("meaning", meaning, "LORA_SCALE", 1),
+        ("linear layers", neural_metrics, "linear", scaled(neural_metrics.linear, 1.001)),
         ("sentbert", inference, "full_precision", lambda: torch.autocast("cpu", torch.float16)),
     ],
 )

@@ -7,7 +7,7 @@ from hypothesis import given, strategies as st
 
 from isicbench_systems.isic.beam_decoder import decode_beams
 from isicbench_systems.isic.decoding import Rationality, Scene
-from isicbench_systems.isic.fast_decoder import decode_fast
+from isicbench_systems.isic.fast.decoder import decode_fast
 from isicbench_systems.isic.lrcn import Lrcn, LrcnConfig
 from isicbench_systems.isic.plain_decoder import decode_plain
 from isicbench_systems.isic.rsa import scores_from_summary, speaker_scores, summarise
@@ -66,7 +66,7 @@ def test_the_fast_decoder_equals_the_plain_one(seed, cell_size, distractors, alp
         torch.randn(20, 5).double(), [*range(9), 3], list(range(cell_size)), list(range(10, 10 + distractors))
     )
     speaker = Rationality(alpha, beta, max_words=6)
-    captions = decode_fast(model, scene, speaker)
+    captions = decode_fast(model, [scene], speaker)
     assert captions == decode_plain(model, scene, speaker)
     assert all(caption and min(caption) > UNKNOWN for caption in captions)
 

@@ -10,9 +10,9 @@ from isicbench import load_task
 from isicbench.board.submitted import SubmissionFile
 from isicbench.running.launch import launch
 from isicbench.support import files
-from isicbench_systems.isic import fast_decoder
 from isicbench_systems.isic.beam_decoder import decode_beams
 from isicbench_systems.isic.decoding import Rationality
+from isicbench_systems.isic.fast import decoder as fast_decoder
 
 SPEAKERS = ["s0", "s0_avg", "s1", "s1_c", "s1_c_h", "s1_c_h_value"]
 
@@ -46,7 +46,7 @@ def test_the_probe_trains_to_its_stored_scores(shapes_drawn):
 @pytest.mark.slow
 @pytest.mark.parametrize("system", SPEAKERS[:5])
 def test_both_decoders_write_the_same_captions(shapes_drawn, system, monkeypatch):
-    monkeypatch.setattr(fast_decoder, "_TARGETS_AT_ONCE", 7)
+    monkeypatch.setattr(fast_decoder, "_CPU_BYTES", 200_000)  # a few targets
     assert captions(system, limit=40) == captions(system, limit=40, settings={"decoder": "plain"})
 
 
@@ -56,8 +56,12 @@ def test_one_beam_is_greedy_and_more_beams_still_resolve_the_issue(shapes_drawn)
     items = launched.task.split().items(launched.uses)[:20]
     launched.load(items)
     for item in items:
-        arguments = launched.system.model, launched.system.scene(item.pool, [item]), Rationality(10, 0.4, 20, beams=1)
-        assert decode_beams(*arguments) == fast_decoder.decode_fast(*arguments)
+        model, scene, speaker = (
+            launched.system.model,
+            launched.system.scene(item.pool, [item]),
+            Rationality(10, 0.4, 20),
+        )
+        assert decode_beams(model, scene, speaker) == fast_decoder.decode_fast(model, [scene], speaker)
     assert (
         values(isicbench.run("s1_c_h", "isic-shapes", limit=40, seed=1, settings={"beams": 3}).result)["resolution"]
         > 45

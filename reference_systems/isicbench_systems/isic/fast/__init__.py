@@ -1,0 +1,1 @@
+"""The fast RSA decoder. Start at `decoder.py`."""

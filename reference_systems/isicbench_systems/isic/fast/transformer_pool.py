@@ -1,0 +1,142 @@
+"""The Transformer's `PoolStates`.
+
+- Keys and values are kept once for each node of the prefixes' trie, and a tile attends over its own ancestors only.
+- The first layer's self-attention has not seen an image yet, so it runs once per prefix.
+- An image's regions never change, so all its prefixes read one copy of their keys and values.
+
+Shapes: Q pools, P images in each, R their regions, G tiles of n prefixes, m their nodes, T words, D the width.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad, scaled_dot_product_attention
+
+from isicbench.support.cache import Array
+from isicbench.support.linear import linear
+from isicbench_systems.isic.fast.pools import Footprint
+from isicbench_systems.isic.fast.trie import Block, Prefixes, upload
+from isicbench_systems.nn.blocks import Attention, DecoderLayer, TransformerDecoder, with_positions
+
+# Room is made for captions this long that share no word. Longer ones nearly always fit too, since they do share.
+_USUAL_WORDS = 20
+_CPU_CACHE_NUMBERS = 1 << 18
+
+
+class _Ancestry(NamedTuple):
+    """The nodes that a block reads and writes."""
+
+    own: slice
+    nodes: Tensor  # (G·m,)
+    mask: Tensor  # (G, 1, n, m), 0 at a prefix's own nodes and -inf elsewhere
+
+
+class TransformerPool:
+    def __init__(
+        self,
+        decoder: TransformerDecoder,
+        embed: Callable[[Tensor], Tensor],
+        output: tuple[Tensor, Tensor],
+        features: Tensor,
+        hypotheses: int,
+        max_words: int,
+    ) -> None:
+        """The captioner's parts, with the weight and bias of its logits, and the encoded regions (Q, P, R, D)."""
+        self._decoder, self._embed, self._output = decoder, embed, output
+        pools, self._images, _, width = features.shape
+        by_image = features.transpose(0, 1).contiguous()
+        # Each layer's keys and values (P, Q, R, 2D).
+        self._regions = [_apply(_cross_attention(layer).key_value, by_image) for layer in decoder.stack]
+        self._nodes, capacity = 0, hypotheses * min(max_words, _USUAL_WORDS)
+        rows = [1, *[self._images] * (len(decoder.stack) - 1)]
+        self._caches = [features.new_empty(count, capacity, 2 * width) for count in rows]  # (P or 1, nodes, 2D)
+        self._paths = np.zeros((pools, 0), dtype=np.int64)  # (S, T) each slot's nodes
+
+    @staticmethod
+    def footprint(decoder: TransformerDecoder, regions: int, words: int, max_words: int) -> Footprint:
+        layers, width = len(decoder.stack), decoder.norm.normalized_shape[0]
+        seen, past = 2 * width * regions, 2 * width * min(max_words, _USUAL_WORDS)  # one layer's keys and values
+        working = seen + past + 8 * width + 4 * words  # a block copies those that it attends over
+        return Footprint(image=(layers + 1) * seen, kept=max(1, layers - 1) * past, working=working)
+
+    def advance(self, prefixes: Prefixes) -> Iterator[Tensor]:
+        first, self._nodes = self._nodes, self._nodes + len(prefixes.parents)
+        self._paths = np.column_stack([self._paths[prefixes.parents], np.arange(first, self._nodes)])
+        ancestries = [self._ancestry(self._paths[block.slots], block.tiles) for block in prefixes.blocks]
+        return self._step(upload(prefixes.words, self._caches[0].device), prefixes.blocks, ancestries)
+
+    def _ancestry(self, paths: Array, tiles: int) -> _Ancestry:
+        # A tile is in the trie's order, so the prefixes that share a node are neighbours.
+        by_depth = paths.reshape(tiles, -1, paths.shape[1]).transpose(0, 2, 1)  # (G, T, n)
+        listed = by_depth.reshape(tiles, -1)
+        places = (np.diff(listed, prepend=-1) != 0).cumsum(1) - 1
+        nodes = listed[:, :1].repeat(places.max() + 1, axis=1)
+        np.put_along_axis(nodes, places, listed, axis=1)
+        mask = np.full((tiles, by_depth.shape[2], nodes.shape[1]), -np.inf, dtype=np.float32)
+        np.put_along_axis(mask, places.reshape(by_depth.shape).transpose(0, 2, 1), 0, axis=2)
+        own, device = slice(paths[0, -1], paths[-1, -1] + 1), self._caches[0].device
+        return _Ancestry(own, upload(nodes.flatten(), device), upload(mask[:, None], device))
+
+    def _step(self, words: Tensor, blocks: Sequence[Block], ancestries: Sequence[_Ancestry]) -> Iterator[Tensor]:
+        for number, cache in enumerate(self._caches):
+            if self._nodes > cache.shape[1]:
+                self._caches[number] = pad(cache, (0, 0, 0, 4 * len(words)))
+        embedded = with_positions(self._embed(words[:, None]), self._paths.shape[1] - 1).transpose(0, 1)  # (1, S, D)
+        logits = self._images * len(self._output[1])
+        for block, ancestry in zip(blocks, ancestries, strict=True):
+            states = self._states(embedded[:, block.slots], block, ancestry)
+            for some in states.split(_at_once(states, logits)):
+                yield linear(some, *self._output).log_softmax(-1)
+
+    def _states(self, x: Tensor, block: Block, ancestry: _Ancestry) -> Tensor:
+        """The decoder, from the last words (1, G·n, D) to (G·n, P, D)."""
+        for layer, cache, regions in zip(self._decoder.stack, self._caches, self._regions, strict=True):
+            x = _attend_to_ancestors(layer.self_attention, layer.self_norm(x), cache, ancestry).add_(x)
+            x = _attend_to_regions(_cross_attention(layer), layer.cross_norm(x), regions[:, block.pools]).add_(x)
+            hidden = _apply(layer.feed_forward.expand, layer.feed_forward.norm(x), relu=True)
+            x = _apply(layer.feed_forward.output, hidden).add_(x)
+        states: Tensor = self._decoder.norm(x.transpose(0, 1))
+        return states
+
+
+def _attend_to_ancestors(attention: Attention, x: Tensor, cache: Tensor, ancestry: _Ancestry) -> Tensor:
+    """From and to (P or 1, G·n, D). The prefixes' own keys and values go into the cache first."""
+    cache[:, ancestry.own] = _apply(attention.key_value, x)
+    queries, mask = _apply(attention.query, x), ancestry.mask.to(x.dtype)
+    images = _at_once(x, len(ancestry.nodes) * cache.shape[-1])
+    parts = [
+        _attend(attention.heads, own, past.index_select(1, ancestry.nodes).unflatten(1, (len(mask), -1)), mask)
+        for own, past in zip(queries.split(images), cache.split(images), strict=True)
+    ]
+    return _apply(attention.output, torch.cat(parts) if parts[1:] else parts[0])
+
+
+def _attend_to_regions(attention: Attention, x: Tensor, regions: Tensor) -> Tensor:
+    """From (P or 1, G·n, D) to (P, G·n, D)."""
+    queries = _apply(attention.query, x).expand(len(regions), -1, -1)
+    return _apply(attention.output, _attend(attention.heads, queries, regions))
+
+
+def _attend(heads: int, queries: Tensor, keys_values: Tensor, mask: Tensor | None = None) -> Tensor:
+    """Each tile's `queries` (P, G·n, D) attend over its own `keys_values` (P, G, m, 2D)."""
+    images, tiles = keys_values.shape[:2]
+    shape = images * tiles, -1, heads, queries.shape[-1] // heads
+    query, key, value = (part.reshape(shape).transpose(1, 2) for part in (queries, *keys_values.chunk(2, -1)))
+    mask = None if mask is None else mask.expand(images, *mask.shape).flatten(0, 1)
+    return scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).reshape(queries.shape)
+
+
+def _at_once(x: Tensor, numbers: int) -> int:
+    """How many of x's rows to take together, where each makes so many numbers that are read again at once."""
+    return max(1, _CPU_CACHE_NUMBERS // numbers) if x.is_cpu else len(x)
+
+
+def _apply(layer: nn.Linear, x: Tensor, relu: bool = False) -> Tensor:
+    return linear(x, layer.weight, layer.bias, relu=relu)
+
+
+def _cross_attention(layer: DecoderLayer) -> Attention:
+    return cast(Attention, layer.cross_attention.within[0])
