@@ -28,10 +28,10 @@ class Room:
     block_rows: int  # a row is one image after one prefix
 
     @classmethod
-    def on(cls, features: torch.Tensor, footprint: Footprint) -> "Room":
-        if features.is_cpu:
-            return cls(_CPU_BYTES // features.element_size(), _CPU_BLOCK_ROWS)
-        free = devices.free_memory(features.device) // features.element_size()
+    def on(cls, device: torch.device, footprint: Footprint) -> "Room":
+        if device.type == "cpu":
+            return cls(_CPU_BYTES // torch.float32.itemsize, _CPU_BLOCK_ROWS)
+        free = devices.free_memory(device) // torch.float32.itemsize
         return cls(int(free * _GPU_SHARE_FOR_STATES), int(free * _GPU_SHARE_FOR_A_BLOCK / footprint.working))
 
 
@@ -54,7 +54,7 @@ def decode_fast(model: Captioner, scenes: Sequence[Scene], speaker: Rationality)
 def _decode_alike(model: PoolCaptioner, scenes: Sequence[Scene], speaker: Rationality) -> Iterator[list[int]]:
     """Decode scenes whose cells have one size, as have their distractors."""
     footprint = model.footprint(speaker.max_words)
-    room, waiting = Room.on(scenes[0].features, footprint), list(scenes)
+    room, waiting = Room.on(scenes[0].features.device, footprint), list(scenes)
     while waiting:
         batch, later = _next_batch(waiting, footprint, speaker, room)
         targets = sum(len(scene.targets) for scene in batch)
