@@ -6,7 +6,7 @@ from math import prod
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from isicbench.support.linear import linear
+from isicbench.support.cpu_kernels import linear
 from perf.measure import in_own_process, report, timed
 
 # From the arguments' shapes, for the CPU's operators that torch's counter lacks.

@@ -69,13 +69,9 @@ def _has_checksum(path: Path, sha256: str, state: tuple[int, ...]) -> bool:
 
 def load_pretrained(loader: Any, source: str | Path, **options: Any) -> Any:
     """A model of transformers, from safetensors, and without any code from the hub."""
-    from isicbench.support.linear import use_onednn
-
     quiet_transformers()
     # By default, transformers fetches compiled kernels for a model once it is on a GPU.
-    model = loader.from_pretrained(source, use_safetensors=True, use_kernels=False, trust_remote_code=False, **options)
-    use_onednn(model)
-    return model
+    return loader.from_pretrained(source, use_safetensors=True, use_kernels=False, trust_remote_code=False, **options)
 
 
 def quiet_transformers() -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 import transformers
 from safetensors.torch import save_file
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import gelu, linear, scaled_dot_product_attention
 
 from isicbench.data.hub import HubModel
 from isicbench.metrics.neural.embeddings import BertScore, SentBert
@@ -18,7 +18,7 @@ from isicbench.metrics.neural.nli import LABELS, Inference
 from isicbench.metrics.text_metric import Pair
 from isicbench.selftest.case import Case, Outcome, Setup, sketch
 from isicbench.selftest.random_models import PAD, noise, posts, random_weights, saved_model
-from isicbench.support.linear import linear
+from isicbench.support.cpu_kernels import cpu_kernels
 from isicbench.tasks.corpus import TextCorpus
 
 _WORDS = 400
@@ -82,10 +82,15 @@ def _random_adapter(model: Any, path: Path) -> Path:
 
 
 @torch.inference_mode()
-def _linear_layers(setup: Setup) -> Outcome:
-    """Large enough for oneDNN, on a CPU that has it."""
-    x, weight, bias = (noise(str(shape), *shape).to(setup.device) for shape in ((20, 5, 128), (200, 128), (200,)))
-    return {"outputs": sketch([linear(x, weight, bias), linear(x.transpose(0, 1), weight, relu=True)])}
+def _kernels(setup: Setup) -> Outcome:
+    """Large enough for `cpu_kernels` to replace torch's."""
+    x, weight, bias = (noise(str(shape), *shape).to(setup.device) for shape in ((2, 600, 64), (200, 64), (200,)))
+    with cpu_kernels(setup.device):
+        return {
+            "linear": sketch([linear(x, weight, bias)]),
+            "attention": sketch([scaled_dot_product_attention(x[None], x.flip(1)[None], x.flip(2)[None])]),
+            "GELU": sketch([gelu(x, approximate="tanh")]),
+        }
 
 
 def _strided_attention(setup: Setup) -> Outcome:
@@ -107,5 +112,5 @@ CASES = [
         for kind, build in ((BertScore, _roberta), (SentBert, _bert), (Inference, _deberta))
     ),
     Case(Meaning.family, partial(_scores, Meaning, partial(_deberta, width=1024, layers=24))),
-    Case("linear layers", _linear_layers),
+    Case("linear layers, attention and GELU", _kernels),
 ]

@@ -14,6 +14,7 @@ from isicbench.data.hub import HubModel, load_pretrained
 from isicbench.data.pictures import Picture
 from isicbench.support import console
 from isicbench.support.cache import Array, ArrayCache
+from isicbench.support.cpu_kernels import cpu_kernels
 from isicbench.support.devices import full_precision
 from isicbench_systems.threads import prefetched
 
@@ -54,7 +55,7 @@ class Encoder:
             decoded = prefetched(self._decoded, ([by_digest[digest] for digest in batch] for batch in batches))
             with console.progress("Encoding images", len(digests)) as advance:
                 for batch, images in zip(batches, decoded, strict=True):
-                    with torch.inference_mode(), full_precision():
+                    with torch.inference_mode(), full_precision(), cpu_kernels(device):
                         features = network(self._normalised(images).to(device))
                     yield dict(zip(batch, features.half().cpu().numpy(), strict=True))
                     advance(len(batch))

@@ -10,6 +10,7 @@ from torch import Tensor
 from isicbench.data.hub import HubModel, load_pretrained
 from isicbench.support import console
 from isicbench.support.cache import Array, ArrayCache
+from isicbench.support.cpu_kernels import cpu_kernels
 from isicbench.support.devices import full_precision
 from isicbench_systems.nn.encoders import Encoder, Network
 
@@ -57,7 +58,7 @@ def embed_texts(texts: Sequence[str], device: torch.device) -> Tensor:
             for start in range(0, len(missing), _TEXTS_AT_ONCE):
                 batch = missing[start : start + _TEXTS_AT_ONCE]
                 tokens = torch.tensor([one.ids for one in tokenizer.encode_batch(batch)], device=device)
-                with torch.inference_mode(), full_precision():
+                with torch.inference_mode(), full_precision(), cpu_kernels(device):
                     embedded = model(tokens).pooler_output
                 yield dict(zip(batch, embedded.half().cpu().numpy(), strict=True))
                 advance(len(batch))

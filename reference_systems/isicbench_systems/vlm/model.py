@@ -4,6 +4,7 @@ import hashlib
 import importlib.util
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from isicbench.data.hub import HubModel, load_pretrained
 from isicbench.data.pictures import Picture
 from isicbench.running.prompting.conversation import IMAGE_SIDE, Messages, pictures_in
 from isicbench.support import files
+from isicbench.support.cpu_kernels import cpu_kernels
 from isicbench.support.devices import full_precision
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -119,19 +121,24 @@ class ImageToText:
             lengths.append(tokens.shape[1])
             return logits
 
-        output = self.model.generate(
-            **inputs,
-            do_sample=False,
-            num_beams=beams,
-            max_new_tokens=max_tokens,
-            use_cache=self._cache,
-            logits_processor=transformers.LogitsProcessorList([watch, *filter(None, [logits_processor])]),
-        )
+        with cpu_kernels(self.model.device) if self._cache else nullcontext():
+            output = self.model.generate(
+                **inputs,
+                do_sample=False,
+                num_beams=beams,
+                max_new_tokens=max_tokens,
+                use_cache=self._cache,
+                logits_processor=transformers.LogitsProcessorList([watch, *filter(None, [logits_processor])]),
+            )
         tokens: list[list[int]] = output[:, lengths[0] :].tolist()
         return tokens
 
     def text(self, tokens: Sequence[int]) -> str:
         return " ".join(self.tokenizer.decode(tokens, skip_special_tokens=True).split())
+
+    def text_length(self, messages: Messages) -> int:
+        """In tokens, without those that the images will take."""
+        return len(self.tokenizer.encode(self._chat_text(messages)))
 
     def _chat_text(self, messages: Messages) -> str:
         def parts(content: Any) -> list[dict[str, str]]:

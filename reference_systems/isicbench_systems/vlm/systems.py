@@ -30,6 +30,8 @@ from isicbench_systems.threads import prefetched
 from isicbench_systems.vlm.model import DEFAULT_MODEL, Images, ImageToText
 
 _ROWS_AT_ONCE = 32
+_REQUESTS_SORTED = 256  # few enough that an image which several of them share stays in the encoder's cache
+_MOST_PADDING = 1024  # tokens in a batch, which cost about as much as one more batch
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class ModelSettings:
     dtype: Literal["float32", "bfloat16", "float16"] = "float32"  # α magnifies the rounding of the shorter ones
     beams: PositiveInt = 1
     max_tokens: PositiveInt = 32
-    cache: bool = True  # False keeps no image encodings and no keys and values: the oracle and the baseline
+    cache: bool = True  # False is the oracle: torch's own kernels, and no encodings, keys or values are kept
 
 
 @dataclass(frozen=True)
@@ -84,12 +86,26 @@ class Prompted(PromptedSystem):
         return own | {"model": self.model.signature} | super().configuration()
 
     def stream(self, work: Sequence[Sequence[Item]]) -> Iterator[Mapping[str, str]]:
-        settings, model, waiting = self.settings, self.model, self.by_request([*chain(*work)])
-        new = ([waiting.pop(request) for request in self.by_request(batch) if request in waiting] for batch in work)
-        for alike, conversations, images in prefetched(self._with_images, filter(None, new)):
+        settings, model = self.settings, self.model
+        for alike, conversations, images in prefetched(self._with_images, self._by_length([*chain(*work)])):
             inputs = model.chat_inputs(conversations, images)
             texts = map(model.text, model.generate(inputs, settings.beams, settings.max_tokens))
             yield {item.id: text for items, text in zip(alike, texts, strict=True) for item in items}
+
+    def _by_length(self, items: Sequence[Item]) -> Iterator[list[list[Item]]]:
+        """Batches of requests of like length, so that a long one pads few others. A request is a list of its items."""
+        requests = list(self.by_request(items).values())
+        for start in range(0, len(requests), _REQUESTS_SORTED):
+            nearby = requests[start : start + _REQUESTS_SORTED]
+            lengths = [self.model.text_length(self.messages(alike[0])) for alike in nearby]
+            waiting = sorted(range(len(nearby)), key=lambda place: (lengths[place], -place))
+            while waiting:
+                batch, padding = [waiting.pop()], 0
+                while waiting and len(batch) < self.batch_items:
+                    if (padding := padding + lengths[batch[0]] - lengths[waiting[-1]]) > _MOST_PADDING:
+                        break
+                    batch.append(waiting.pop())
+                yield [nearby[place] for place in batch]
 
     def _with_images(self, alike: list[list[Item]]) -> tuple[list[list[Item]], list[Messages], Images]:
         conversations = [self.messages(items[0]) for items in alike]

@@ -12,7 +12,7 @@ from isicbench.board.stored import StoredResult
 from isicbench.data import catalogue
 from isicbench.metrics.neural import embeddings
 from isicbench.tasks.isic import shapes, split
-from isicbench_systems.isic import fast_decoder
+from isicbench_systems.isic.fast import scorers
 from isicbench_systems.nn import encoders
 
 pytestmark = pytest.mark.slow
@@ -102,7 +102,7 @@ def test_a_broken_decoder_fails(speaker, same_images, monkeypatch):
         monkeypatch.setattr(checking, "image_fingerprint", lambda items: "another")
         assert "the floor is" in check()
     expected = "predictions are as stored" if same_images else "the floor is"
-    monkeypatch.setattr(fast_decoder, "scores_from_summary", lambda target, *rest: target)
+    monkeypatch.setattr(scorers, "scores_from_summary", lambda target, *rest: target)
     (failure,) = (line for line in check(status=1).splitlines() if line.startswith("FAILED"))
     assert "s1_c_h on isic-shapes" in failure
     assert expected in failure
@@ -112,7 +112,7 @@ def test_a_few_items_on_other_images_are_compared_and_not_scored(speaker, monkey
     monkeypatch.setattr(checking, "image_fingerprint", lambda items: "another")
     monkeypatch.setattr(checking, "_FEWEST_TO_SCORE", 10_000)
     assert "predictions are as stored" in check()
-    monkeypatch.setattr(fast_decoder, "scores_from_summary", lambda target, *rest: -target)
+    monkeypatch.setattr(scorers, "scores_from_summary", lambda target, *rest: -target)
     assert "So few cannot be judged by a score" in check("--strict", status=3)
 
 

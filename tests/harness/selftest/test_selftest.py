@@ -12,6 +12,7 @@ from helpers import ROOT, cli, needs_cuda
 from isicbench.metrics.neural import inference, meaning
 from isicbench.selftest import checks, neural_metrics
 from isicbench.selftest.case import difference, sketch
+from isicbench.support import cpu_kernels
 from isicbench_systems.isic.fast import scorers
 from isicbench_systems.isic.s0 import load_s0
 from isicbench_systems.nn import blocks
@@ -106,7 +107,7 @@ def scaled(function, factor):
         ),
         ("RSA decoders", scorers.VariantScorer, "scores", lambda self, log_p, blocks, *rest: [*blocks] and log_p),
         ("meaning", meaning, "LORA_SCALE", 1),
-        ("linear layers", neural_metrics, "linear", scaled(neural_metrics.linear, 1.001)),
+        ("linear layers, attention and GELU", cpu_kernels, "_GELU_SLOPE", 1.59),
         ("sentbert", inference, "full_precision", lambda: torch.autocast("cpu", torch.float16)),
     ],
 )

@@ -53,6 +53,8 @@ def forward(model: Any, encodings: Sequence[Encoding], task: str) -> Iterator[di
     """Batch by batch, the model's first output for each encoding, by its position and without padding."""
     import torch
 
+    from isicbench.support.cpu_kernels import cpu_kernels
+
     budget = _TOKENS_AT_ONCE.get(model.device.type, _TOKENS_ON_A_GPU)
     waiting = sorted(range(len(encodings)), key=lambda position: len(encodings[position]))
     with console.progress(task, len(waiting)) as advance:
@@ -67,7 +69,7 @@ def forward(model: Any, encodings: Sequence[Encoding], task: str) -> Iterator[di
             for row, position in enumerate(batch):
                 ids[row, : len(encodings[position])] = torch.tensor(encodings[position].ids)
                 mask[row, : len(encodings[position])] = 1
-            with torch.inference_mode(), full_precision():
+            with torch.inference_mode(), full_precision(), cpu_kernels(model.device):
                 output = model(ids.to(model.device), attention_mask=mask.to(model.device))[0].cpu().numpy()
             yield {
                 position: row[: len(encodings[position])] if row.ndim == 2 else row

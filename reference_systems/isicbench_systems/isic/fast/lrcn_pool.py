@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor, nn
 
-from isicbench.support.linear import linear
+from isicbench.support.cpu_kernels import linear
 from isicbench_systems.isic.fast.pools import Footprint
 from isicbench_systems.isic.fast.trie import Block, Prefixes, upload
 

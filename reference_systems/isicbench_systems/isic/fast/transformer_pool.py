@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad, scaled_dot_product_attention
 
 from isicbench.support.cache import Array
-from isicbench.support.linear import linear
+from isicbench.support.cpu_kernels import linear
 from isicbench_systems.isic.fast.pools import Footprint
 from isicbench_systems.isic.fast.trie import Block, Prefixes, upload
 from isicbench_systems.nn.blocks import Attention, DecoderLayer, TransformerDecoder, with_positions
