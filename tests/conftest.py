@@ -16,6 +16,7 @@ from isicbench import load_task
 from isicbench.data import download
 from isicbench.running import importing
 from isicbench.support import paths
+from isicbench.tasks.isic.puzzles import task as puzzles
 from upstream import serving_upstream
 
 gc.set_threshold(50_000)  # as the command line does; the default spends a fifth of each import in collections
@@ -53,6 +54,23 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setattr(download, "RETRY_PAUSES", (0, 0))
     monkeypatch.setattr(download, "_fetch", fetch_from("http://127.0.0.1:", download._fetch))
     return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True, scope="session")
+def mini_puzzles_built_once():
+    """As in a user's cache. Each test's own cache would build them again, which takes most of a second."""
+    built, cached_text = {}, puzzles.cached_text
+
+    def shared(name, signature, key, compute):
+        if "isic-puzzles-mini" not in signature:
+            return cached_text(name, signature, key, compute)
+        if (signature, key) not in built:
+            built[signature, key] = compute()
+        return built[signature, key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(puzzles, "cached_text", shared)
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -180,5 +198,5 @@ def shapes_drawn(shared_home, home):
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"mirror", "open_page"} & set(item.fixturenames):
+        if {"mirror", "open_page", "site"} & set(item.fixturenames):
             item.add_marker("slow")

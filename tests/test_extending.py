@@ -93,6 +93,7 @@ def package(monkeypatch):
     monkeypatch.syspath_prepend(Path("site").absolute())
 
 
+@pytest.mark.slow
 def test_an_installed_package_adds_a_task_and_a_metric_by_name(package):
     assert "my-shapes" in cli("tasks").stdout
     path = file_entry(Path(), "mine", control_texts("my-shapes", "oracle"))

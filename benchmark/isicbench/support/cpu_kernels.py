@@ -60,7 +60,7 @@ def _attention(query: Tensor, key: Tensor, value: Tensor, *more: Any, **options:
     for queries, keys, values in zip(*parts, strict=True):
         scores = linear(queries, keys)
         heads.append(linear(torch.softmax(scores, -1, out=scores), values))
-    return torch.stack(heads).unflatten(0, query.shape[:-2])
+    return torch.stack(heads).view(*query.shape[:-1], -1)
 
 
 def _gelu(input: Tensor, approximate: str = "none") -> Tensor:

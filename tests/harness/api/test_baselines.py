@@ -22,6 +22,7 @@ def mine():
     return write_jsonl("mine.jsonl", control_texts("isic-puzzles-mini", "oracle"))
 
 
+@pytest.mark.slow
 def test_a_name_gives_what_the_stored_file_gives(mine):
     Path("s1_c_h").mkdir()  # as a copy of the system's folder would
     by_name = isicbench.table([mine, "s0"], baseline="s1_c_h")
@@ -31,6 +32,7 @@ def test_a_name_gives_what_the_stored_file_gives(mine):
     assert "s1_c" in cli("table", "s0", "Speaker=s1_c", "--task", "isic-puzzles-mini", "--baseline", "s1_c").stdout
 
 
+@pytest.mark.slow
 def test_a_row_or_a_file_of_that_name_comes_first(mine):
     def solved(table):
         return [row["figures"]["all"]["solved"]["value"] for row in table.to_json()["rows"]]
@@ -39,6 +41,7 @@ def test_a_row_or_a_file_of_that_name_comes_first(mine):
     assert solved(isicbench.table([mine.rename("s0")])) == [100]
 
 
+@pytest.mark.slow
 def test_an_unknown_baseline_lists_the_choices(mine):
     choices = "Choose from: mine, s0, s1, s1_c, s1_c_h, s1_c_listener_value."
     assert choices in cli("table", mine, "--baseline", "exmore", status=2).output

@@ -76,6 +76,7 @@ def test_single_runs_get_the_figures_of_compare(nine, subset):
         assert ours["value"] == list(theirs.values())[4]
 
 
+@pytest.mark.slow
 def test_every_format_has_the_same_figures_and_marks_the_best(nine):
     arguments = *flat(nine), "--metrics", SCORES, "--baseline", "weak"
     best = table(*arguments)["rows"][2]["figures"]["all"]["rougeL"]
@@ -176,6 +177,7 @@ def test_each_table_of_the_papers_sets_stored_results_beside_the_reported_ones(n
             }
 
 
+@pytest.mark.slow
 def test_a_board_takes_several_seeds_of_one_system():
     shares = {1: 0.5, 2: 0.6, 3: 0.9}
     header = {"uses": ["image", "issue-name"]}

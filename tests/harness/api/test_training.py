@@ -160,6 +160,7 @@ def test_an_entry_that_was_trained_against_meaning_says_so_and_is_not_ranked_by_
     assert not json.loads(cli(*run).stdout)["rankable"]
 
 
+@pytest.mark.slow
 def test_a_rule_based_reward_is_declared_and_keeps_its_rank_on_a_board():
     file_entry(Path(), "mine", control_texts("isic-puzzles-mini", "oracle"), trained_against=["solved"])
     cli("leaderboard", "build")

@@ -27,6 +27,7 @@ def pull_request(tmp_path, monkeypatch):
     return score
 
 
+@pytest.mark.slow
 def test_predictions_are_scored(pull_request):
     finished = pull_request()
     assert finished.returncode == 0, finished.stderr

@@ -14,6 +14,7 @@ from isicbench import load_task
 from isicbench.metrics.lexical.cider import tokenise
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_bleu_and_rouge_on_isic_equal_their_libraries():
     split, texts = load_task("isic-shapes").split("val"), control_texts("isic-shapes", "oracle", "val")

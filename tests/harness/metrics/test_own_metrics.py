@@ -146,6 +146,7 @@ def test_a_metric_that_raises_is_named_with_its_line_and_item(command):
     )
 
 
+@pytest.mark.slow
 def test_a_board_names_a_metric_that_raises():
     cli("new-task", "own", "--kind", "explanation")
     write("own/task.toml", 'kind = "explanation"\nmetrics = ["m.py"]\nranking = "x"\nsplits = {test = "test.csv"}')

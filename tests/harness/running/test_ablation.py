@@ -44,6 +44,7 @@ def echo():
     return "run", "--system", "echo", "--task", "muse-mini", "--metrics", "rouge,copy_rate"
 
 
+@pytest.mark.slow
 def test_the_gain_is_what_compare_gives_and_zero_for_an_input_that_is_ignored(echo):
     ran = cli(*echo, "--ablate", "caption", "--ablate", "image", "--json")
     printed = json.loads(ran.stdout)
@@ -119,6 +120,7 @@ def test_an_input_that_the_system_lacks_is_refused_before_any_work(echo):
     assert not Path("loads").exists()
 
 
+@pytest.mark.slow
 def test_a_crash_in_the_second_pass_keeps_the_first_and_an_ablation_is_never_lost(echo):
     Path("fail").touch()
     cli(*echo, "--ablate", "caption", "--out", "mine.jsonl", status=1)
@@ -131,6 +133,7 @@ def test_a_crash_in_the_second_pass_keeps_the_first_and_an_ablation_is_never_los
     assert isicbench.validate("mine.jsonl").ablated.keys() == {"caption", "image"}
 
 
+@pytest.mark.slow
 def test_a_chat_model_and_a_command_are_ablated_too():
     with listening(chat_server.Handler) as address:
         run = isicbench.run("chat", "muse-mini", settings={"url": address, "model": "m"}, ablate="image", metrics=None)
@@ -151,7 +154,7 @@ def test_a_failed_request_is_no_gain():
 
     first_images = {}
     with listening(Handler) as address:
-        settings = {"url": address, "model": "m", "skip_rejected": True}
+        settings = {"url": address, "model": "m", "skip_rejected": True, "concurrency": 1}  # the handler goes by order
         run = isicbench.run("chat", "muse-mini", settings=settings, ablate="image", metrics="rouge1")
     gain = run.result.ablations["image"]["rouge1"]
     assert (gain.value, gain.p, run.result.ablated_items) == (0, 1, {"image": 6})
@@ -177,6 +180,7 @@ def test_ablated_texts_must_be_whole_and_another_field_of_that_name_is_ignored()
         read(*[{"ablated": {"image": None}}] * 12)
 
 
+@pytest.mark.slow
 def test_a_board_scores_the_ablation_and_notices_an_edit_of_its_texts(shapes_drawn):
     out = Path("submissions/mine.jsonl")
     run = isicbench.run("s1_c_h", "isic-puzzles-mini", seed=1, ablate="partition", out=out)

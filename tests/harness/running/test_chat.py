@@ -162,6 +162,7 @@ def test_a_default_limit_that_a_refusal_quotes_is_left_out(endpoint):
     assert (written().count(""), recorded()["usage"]["body_sent"]) == (0, {"temperature": 0})
 
 
+@pytest.mark.slow
 def test_a_time_out_among_answers_is_its_items(endpoint):
     endpoint.script = [(200, {}), 2.0]
     assert "did not answer in 1 s" in run("--set", "timeout=1", "--set", "retries=0", "--limit", 3)

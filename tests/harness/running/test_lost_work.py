@@ -118,6 +118,7 @@ def test_other_weights_start_afresh(crash, change):
     assert "mine has changed" in run()
 
 
+@pytest.mark.slow
 def test_a_sweep_from_the_systems_own_folder_runs_each_edit(monkeypatch):
     write_system(text="WORD")
     Path("mine/system.py").write_text("from swept import WORD\n" + Path("mine/system.py").read_text())
@@ -277,6 +278,7 @@ def test_scores_and_conversions_destroy_no_file():
         assert Path(file).read_bytes() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lazily", [False, True])
 @pytest.mark.parametrize("own_process", [False, True])
 def test_code_from_outside_the_folder_counts_as_the_systems(lazily, own_process, monkeypatch):

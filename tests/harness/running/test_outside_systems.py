@@ -68,6 +68,7 @@ def said(folder):
     return set(isicbench.validate(isicbench.run(folder, "muse-mini", metrics=None).out).texts.values())
 
 
+@pytest.mark.slow
 def test_each_system_and_each_edit_has_its_own_neighbours_and_no_module_is_evicted():
     write_speaker("first", "one")
     write_speaker("second", "two")
@@ -86,6 +87,7 @@ def test_a_later_system_gets_its_own_module_also_by_name(lookup):
     assert [said("first"), said("second")] == [{"one"}, {"two"}]
 
 
+@pytest.mark.slow
 def test_a_new_process_gives_back_its_result_and_its_errors():
     write_speaker("first", "one")
     write_speaker("second", "two")

@@ -74,6 +74,7 @@ def test_weights_may_differ_only_where_the_system_trains_them(two_runs, trains):
     assert runs_by_row(two_runs()) == ([2] if trains else [1, 1])
 
 
+@pytest.mark.slow
 def test_the_boards_seeds_stay_grouped():
     board = Board(ROOT)
     assert not board.unreadable + Names(board).problems

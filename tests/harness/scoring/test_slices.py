@@ -10,6 +10,7 @@ from helpers import EXAMPLE, cli, control_texts, partly_right, write_jsonl
 from isicbench import load_task
 
 
+@pytest.mark.slow
 def test_a_slice_has_the_scores_of_its_items_alone_in_score_compare_and_table():
     first, second = partly_right(0.6), partly_right(0.3)
     result = isicbench.score(first, by="issue")
@@ -35,6 +36,7 @@ def test_a_slice_has_the_scores_of_its_items_alone_in_score_compare_and_table():
     table.plot("slices.png")
 
 
+@pytest.mark.slow
 def test_the_command_prints_counts_and_intervals_and_its_json_loads():
     file = write_jsonl("mine.jsonl", partly_right(0.5))
     Path("result.json").write_text(cli("score", file, "--by", "issue", "--by", "value", "--json").stdout)

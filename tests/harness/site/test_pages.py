@@ -188,6 +188,7 @@ def test_a_plots_label_is_nearest_to_its_own_mark(site, open_page, options):
     assert not [text for text, own, nearest in labels if nearest < own - 0.5]
 
 
+@pytest.mark.slow
 def test_no_starters_placeholder_is_published():
     cli("new-task", "own")
     cli("new-system", "mine")

@@ -98,6 +98,7 @@ def test_any_texts_survive_json(strings, random, form):
     assert read(content).texts == texts
 
 
+@pytest.mark.slow
 @in_one_folder
 @given(st.lists(st.text(" a,;|\t\n\"'é\u2028", max_size=12), min_size=12, max_size=12), st.sampled_from(",;\t"))
 def test_any_texts_survive_a_table(strings, delimiter):

@@ -234,6 +234,7 @@ def mixture(draw, split, predictions):
     return rows, not (is_hidden and "other" in map(names.get, decoys))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["muse-mini", "isic-shapes"])
 def test_any_mixture_of_fields_gives_the_predictions_or_a_refusal(task):
     loaded = load_task(task)

@@ -196,6 +196,7 @@ def test_a_submission_cannot_name_a_folder_whose_code_would_run(shapes):
     assert Path("ran").exists()
 
 
+@pytest.mark.slow
 def test_a_board_follows_edits_of_the_task_and_keeps_its_results_without_it(shapes):
     file_entry(Path(), "mine", control_texts(shapes, "oracle"))
 

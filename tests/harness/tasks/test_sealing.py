@@ -84,6 +84,7 @@ def test_neither_the_order_nor_a_sealed_id_tells_the_issue(shapes_drawn):
     assert [plain[item] for item in ids] != list(plain.values())
 
 
+@pytest.mark.slow
 def test_a_sealed_export_has_its_images_and_is_scored_by_its_ids(shapes_drawn):
     cli("data", "export", "isic-shapes", "--sealed", "--uses", "image,value-partition", "--out", "away/in.jsonl")
     records = [json.loads(line) for line in Path("away/in.jsonl").read_text().splitlines()]

@@ -85,6 +85,7 @@ def scenes_of(features, cell, distractors):
     return [scenes[0], Scene(features, [0, 5], [5], [9]), *scenes[1:]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["lstm", "transformer", "own"])
 @pytest.mark.parametrize("beams", [1, 3])
 @pytest.mark.parametrize("word_scores", [None, incremental])

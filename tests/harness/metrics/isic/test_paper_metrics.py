@@ -53,6 +53,7 @@ def test_a_worked_example():
     assert values(isicbench.score(texts, partial=True, metrics=list(expected))) == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
 @given(st.data())
 def test_a_false_claim_always_costs(data):
     split = _SHAPES.split("val")

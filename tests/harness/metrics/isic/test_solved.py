@@ -60,6 +60,7 @@ def test_a_pair_that_is_not_whole_is_left_out_of_pairs_solved(capsys):
     assert "leaves out 1 of 3" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_subset_holds_single_puzzles_in_scores_comparisons_and_tables():
     split, right = load_task("isic-puzzles-mini").split(), control_texts("isic-puzzles-mini", "oracle")
     colors = {item: text if split.issue_of(item) == "color" else "" for item, text in right.items()}

@@ -24,6 +24,7 @@ def assert_as_pycocoevalcap(split, texts):
     return ours
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(st.lists(st.lists(WORDS, max_size=20).map(" ".join), min_size=12, max_size=12))
 def test_the_scores_equal_pycocoevalcaps(texts):

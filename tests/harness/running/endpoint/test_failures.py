@@ -159,6 +159,7 @@ def test_no_key_reaches_a_file_or_the_terminal(monkeypatch):
     assert b"made-up-key" not in stored + printed.encode()
 
 
+@pytest.mark.slow
 def test_an_interruption_says_what_it_waits_for_and_a_second_one_ends_it():
     asked, released = threading.Event(), threading.Event()
 

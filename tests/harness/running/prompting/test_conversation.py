@@ -47,6 +47,7 @@ def shown(uses, task, *settings):
     return [part.get("text") for part in json.loads(printed)["messages"][-1]["content"]]
 
 
+@pytest.mark.slow
 def test_chat_needs_no_folder_and_takes_one_request_and_one_image_a_puzzle(server, shapes_drawn):
     options, seen = server
     done = json.loads(cli("run", "--system", "chat", "--task", PUZZLES, "--split", "val", "--json", *options).stdout)
@@ -63,6 +64,7 @@ def test_chat_without_an_address_says_what_to_set():
     assert "url is missing" in cli("run", "--system", "chat", "--task", "muse-mini", status=2).stderr
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.booleans(), st.integers(1, 41), st.integers(0, 40), st.sampled_from([320, 768, 1536]))
 def test_a_sheet_shows_every_picture_in_order_within_its_size(tmp_path_factory, has_target, cell, distractors, side):
@@ -153,6 +155,7 @@ def test_a_dry_run_of_a_local_model_shows_its_prompt_without_loading_it(shapes_d
     assert "120 requests and 120 images" in Path("page.html").read_text()
 
 
+@pytest.mark.slow
 def test_examples_answer_their_own_puzzles(server, shapes_drawn):
     printed = cli("run", "--system", "chat", "--task", PUZZLES, "--dry-run", "--set", "shots=3", *server[0]).stdout
     answers = [message["content"] for message in json.loads(printed)["messages"][1::2]]

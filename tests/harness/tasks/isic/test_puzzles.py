@@ -74,6 +74,7 @@ def test_the_built_in_puzzles_have_one_answer_each_and_need_no_download():
         assert {image.partition("/")[0] for image in split.images} == {split.name}
 
 
+@pytest.mark.slow
 def test_train_has_as_many_puzzles_as_were_asked_for(shapes_drawn, home):
     (home / "data" / "shapes-1").unlink()  # the setting is stored there
     before = load_task("isic-puzzles-mini").checkpoint_name

@@ -206,6 +206,7 @@ def test_many_values_get_sound_pools_from_one_shuffle():
     assert len({tuple(row["value"]["distractors"]) for row in rows}) > 50
 
 
+@pytest.mark.slow
 def test_entries_are_ranked_within_one_digest(vqa):
     for size in (1, 2):
         prepare(f"min_cell={size}")
