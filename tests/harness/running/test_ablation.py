@@ -148,7 +148,7 @@ def test_a_failed_request_is_no_gain():
         def do_POST(self):
             image, text = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][0]["content"]
             is_own = first_images.setdefault(text["text"], image) == image
-            self.send_response(200 if is_own or list(first_images).index(text["text"]) % 2 else 400)
+            self.send_response(200 if is_own or list(first_images).index(text["text"]) % 2 == 0 else 400)
             self.end_headers()
             self.wfile.write(json.dumps({"choices": [{"message": {"content": text["text"]}}]}).encode())
 
