@@ -24,7 +24,7 @@ def commands_in(page):
 
 
 @pytest.mark.slow
-def test_the_readmes_first_screen_leads_to_both_ranked_tables(mirror, real_data, monkeypatch):
+def test_the_readmes_first_screen_leads_to_both_ranked_tables(mirror, monkeypatch):
     """On 8 items of each task, and with the ranking scores alone."""
     monkeypatch.setenv("ISICBENCH_MIRROR", str(mirror))
     commands = commands_in(ROOT / "README.md")[1:8]

@@ -165,7 +165,10 @@ def _notes(result: Result, ranking: Mapping[str, str], columns: Columns) -> Iter
     else:
         track = f"Track: {result.track}, ranked" if len(ranking) > 1 else "Ranked"
         score = ranking[result.track]
-        yield f"{track} by {score}{'' if score in result.scores else ', which --metrics left out'}."
+        if found := result.scores.get(score):
+            yield f"{track} by {score}: {columns[score].with_interval(found.value, found.low, found.high)}."
+        else:
+            yield f"{track} by {score}, which --metrics left out."
     if result.trained_against:
         yield f"It was trained against {' and '.join(result.trained_against)}."
     if result.ablations:
@@ -174,7 +177,7 @@ def _notes(result: Result, ranking: Mapping[str, str], columns: Columns) -> Iter
         yield f"Some requests failed, so the gain from the {name} is on the {count:,} items that got both answers."
     yield from few_units_note(part.units for part in result.slices.values())
     if lower := [name for name, score in columns.items() if score.lower_is_better]:
-        yield f"Lower is better for {' and '.join(lower)}."
+        yield f"Lower is better for {', '.join(lower)}."
     yield "The inputs were sealed." if result.sealed else "The inputs were not sealed."
     for family, count in result.labelled_units.items():
         yield f"{family} uses the {count:,} of {result.units:,} images that have labels."

@@ -68,7 +68,7 @@ class Rationality:
 
     def scores(self, log_p: Tensor, so_far: Tensor, cell_size: int) -> Tensor:
         if self.word_scores:
-            return self.word_scores(log_p, so_far, cell_size).clone()
+            return torch.as_tensor(self.word_scores(log_p, so_far, cell_size), device=log_p.device).clone()
         return speaker_scores(log_p[..., :cell_size, :], log_p[..., cell_size:, :], self.alpha, self.beta)
 
 

@@ -116,16 +116,22 @@ def by_position(log_p, so_far, cell_size):
 
 def branching(log_p, so_far, cell_size):
     so_far -= 1  # as the fast decoder tries it twice, it must get fresh arguments
-    return log_p[0] if float(so_far.diff()[0]) > 0 else torch.from_numpy(log_p.numpy()[0] - log_p.numpy()[-1])
+    return log_p[0] if float(so_far.diff()[0]) > 0 else log_p.numpy()[0] - log_p.numpy()[-1]
 
 
 def by_beam(log_p, so_far, cell_size):
     return log_p[:, 0] - log_p[:, -1] * so_far.softmax(1)[:, :1]
 
 
-@pytest.mark.parametrize(("word_scores", "beams"), [(by_position, 1), (branching, 1), (by_beam, 3)])
-def test_a_variant_written_for_one_item_at_a_time_runs_unchanged(word_scores, beams):
+def across_beams(log_p, so_far, cell_size):
+    return log_p[:, 0] - log_p[:, -1].mean(0) * so_far[:, 1].softmax(0)[:, None]
+
+
+@pytest.mark.parametrize("end_bias", [0, 3])
+@pytest.mark.parametrize(("word_scores", "beams"), [(by_position, 1), (branching, 1), (by_beam, 3), (across_beams, 3)])
+def test_a_variant_written_for_one_item_at_a_time_runs_unchanged(word_scores, beams, end_bias):
     model, features = captioner("lstm", 1)
+    model.output.bias[END] += end_bias  # so that some beams end before others
     scenes, speaker = scenes_of(features, 3, 2), Rationality(0, 0, 6, beams, word_scores)
     expected = plainly(model, scenes, speaker)
     assert decode_fast(model, scenes, speaker) == expected != plainly(model, scenes, Rationality(0, 0, 6, beams))

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -203,3 +204,15 @@ def test_a_users_own_pictures_are_captioned(models, items):
 def test_cuda_says_what_the_cpu_says(models, items):
     cpu, cuda = (loaded("vlm_s1_c_h", items, device, model=models["captioner"]) for device in ("cpu", "cuda"))
     assert cuda.predict(items) == cpu.predict(items)
+
+
+def test_a_long_post_pads_no_short_ones_and_each_keeps_its_answer(models):
+    launched = launch("vlm_prompted", "muse-mini", "cpu", "cpu", 0, {"model": models["chat"], "max_tokens": 3})
+    launched.task.prepare()
+    items = list(launched.task.split().items(launched.uses))
+    items[5] = replace(items[5], caption="so " * 1200)
+    launched.system.load(items)
+    parts = list(launched.system.stream([items[:4], items[4:]]))
+    assert [len(part) for part in parts] == [1, 11]
+    assert parts[0] | parts[1] == {item.id: launched.system.predict([item])[0] for item in items}
+    assert len(set(parts[1].values())) > 1

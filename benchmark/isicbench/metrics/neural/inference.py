@@ -104,6 +104,8 @@ class NeuralMetric(PairMetric):
     def score_pairs(self, pairs: Sequence[Pair]) -> Iterator[Rows]:
         yield {pair: [0.0] * (len(self.names) + 1) for pair in pairs if not pair.prediction.strip()}
         if written := [pair for pair in pairs if pair.prediction.strip()]:
+            if self._model is None:
+                console.note(f"Scoring {console.counted(len(written), 'new pair')} with the model of {self.family}.")
             model = self.load() if self._model is None else self._model
             self._model = model if self.keeps_model else None
             yield from self.score_with(model, written)

@@ -4,6 +4,7 @@
 Shapes: A hypotheses, S slots, P pool images, I images that a hypothesis compares, V words.
 """
 
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ from isicbench.support.cache import Array
 from isicbench_systems.isic.decoding import Rationality, Scene
 from isicbench_systems.isic.fast.trie import upload
 from isicbench_systems.isic.rsa import PoolSummary, scores_from_summary, summarise
+
+# vmap loops over an operation that it cannot batch, and asks the user to report that to torch.
+warnings.filterwarnings("ignore", "There is a performance drop because we have not yet implemented the batching rule")
 
 
 class SummaryScorer:
@@ -41,7 +45,7 @@ class _Alike(NamedTuple):
 
 
 class VariantScorer:
-    """Gives `word_scores` what the plain decoders give it: one hypothesis, with its target first."""
+    """Gives `word_scores` what the plain decoders give it: one target's beams, with the target as the first image."""
 
     def __init__(self, scenes: Sequence[Scene], speaker: Rationality, banned: Tensor, block_rows: int) -> None:
         self._speaker, self._banned, self._block_rows = speaker, banned, block_rows
@@ -75,20 +79,20 @@ class VariantScorer:
         table = self._table = torch.cat([log_p, *(block.flatten(0, 1) for block in blocks)])
         if self._speaker.beams > 1:
             table[: len(log_p)].index_fill_(1, self._banned, -torch.inf)
-        scores = torch.empty_like(log_p)
+        scores, beams = torch.empty_like(log_p), self._speaker.beams
         for hypotheses, images in self._groups:
-            for some in hypotheses.split(max(1, self._block_rows // images)):
-                scores.index_copy_(0, some, self._word_scores(table, some, images).to(scores.dtype))
+            for some in hypotheses.split(beams * max(1, self._block_rows // (beams * images))):
+                scores.index_copy_(0, some, self._word_scores(table, some, images).flatten(0, -2).to(scores.dtype))
         return scores
 
     def _word_scores(self, table: Tensor, hypotheses: Tensor, images: int) -> Tensor:
+        shape = (-1, self._speaker.beams, images) if self._speaker.beams > 1 else (-1, images)
+
         def arguments() -> tuple[Tensor, Tensor]:
             rows, so_far = (part[:, :images].index_select(0, hypotheses) for part in (self._rows, self._so_far))
-            return table.index_select(0, rows.flatten()).unflatten(0, rows.shape), so_far
+            return table.index_select(0, rows.flatten()).unflatten(0, shape), so_far.view(shape)
 
         def of_one(log_p: Tensor, so_far: Tensor) -> Tensor:
-            if self._speaker.beams > 1:  # the beam decoder's arguments start with a dimension for the beams
-                return self._speaker.scores(log_p[None], so_far[None], images - self._distractors)[0]
             return self._speaker.scores(log_p, so_far, images - self._distractors)
 
         if self._can_vectorise:

@@ -23,7 +23,9 @@ def search(extend: Extend, targets: int, speaker: Rationality, special: SpecialT
     totals[:, 0] = 0  # the beams start out equal, so only the first counts
     live = totals == 0
     for _ in range(speaker.max_words):
-        best_words, log_p = extend(parents[live], said[live])
+        # A variant's `word_scores` sees all of a target's beams, as in the beam decoder.
+        asked = np.broadcast_to(live.any(1, keepdims=True), shape) if speaker.word_scores else live
+        best_words, log_p = (part[live[asked]] for part in extend(parents[asked], said[asked]))
         words = np.full((*shape, best_words.shape[1]), special.end)  # (B, K, k)
         candidates = np.full(words.shape, -np.inf)
         candidates[..., 0] = totals  # an ended beam goes on unchanged
@@ -34,7 +36,7 @@ def search(extend: Extend, targets: int, speaker: Rationality, special: SpecialT
         beam, place = np.divmod(np.argsort(-means, kind="stable")[:, : speaker.beams], words.shape[-1])
         chosen, totals, lengths = words[each, beam, place], candidates[each, beam, place], lengths[each, beam]
         said = np.concatenate([said[each, beam], chosen[..., None]], axis=-1)
-        parents = (live.cumsum() - 1).reshape(shape)[each, beam]
+        parents = (asked.cumsum() - 1).reshape(shape)[each, beam]
         live = (chosen != special.end) & (totals > -np.inf)
         if not live.any():
             break
