@@ -16,7 +16,7 @@ from perf.products import operations_of, report_share
 
 BIRDS, PUZZLES = "isic-cub50", "isic-puzzles"
 LSTM, TRANSFORMER, ON_PUZZLES = ("s1_c_h", BIRDS), ("s1_c_h_transformer", BIRDS), ("s1_c_h", PUZZLES)
-PLAIN_STRIDE = 5  # the plain decoder shares nothing between items, so a sample gives its time per item
+PLAIN_STRIDE = 10  # the plain decoder shares nothing between items, so a sample gives its time per item
 REPEATS = 3
 
 
@@ -31,10 +31,10 @@ def decode(system, items, size=256):
     return {item: text for texts in system.stream(batches(items, size)) for item, text in texts.items()}
 
 
-def run(name, task, decoder="fast", stride=1):
+def run(name, task, decoder="fast", first=0, stride=1):
     """Both decoders get batches side by side."""
     system, items = loaded(name, task, decoder)
-    return timed(decode, system, items[::stride])
+    return timed(decode, system, items[first::stride])
 
 
 def best_run(name, task, threads=0, size=256):
@@ -109,8 +109,12 @@ def main():
 
 
 def against_plain(title, setting, speed_up):
-    (seconds, fast), gigabytes = in_own_process(run, *setting)
-    (plain_seconds, plain), _ = in_own_process(run, *setting, "plain", PLAIN_STRIDE)
+    """They take turns, twice, since a shared machine's speed drifts."""
+    seconds, plain_seconds, plain, firsts = 0, 0, {}, (0, PLAIN_STRIDE // 2)
+    for first in firsts:
+        (whole, fast), gigabytes = in_own_process(run, *setting)
+        (part, texts), _ = in_own_process(run, *setting, "plain", first, PLAIN_STRIDE)
+        seconds, plain_seconds, plain = seconds + whole / len(firsts), plain_seconds + part, plain | texts
     report(f"{title}: fast, all {len(fast):,} items", seconds, "s")
     report(f"plain, {len(plain):,} of them", plain_seconds, "s")
     report("items a second, fast over plain", len(fast) / seconds * plain_seconds / len(plain), "×", at_least=speed_up)

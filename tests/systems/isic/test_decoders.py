@@ -86,7 +86,7 @@ def scenes_of(features, cell, distractors):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["lstm", "transformer", "own"])
+@pytest.mark.parametrize("kind", ["lstm", "transformer", "transformer as on a GPU", "own"])
 @pytest.mark.parametrize("beams", [1, 3])
 @pytest.mark.parametrize("word_scores", [None, incremental])
 @settings(max_examples=12, deadline=None)
@@ -104,7 +104,9 @@ def test_the_fast_decoder_says_what_the_equations_do(kind, beams, word_scores, s
         patch.setattr(decoder.Room, "on", lambda *arguments: room)
         patch.setattr(trie, "_TILE", 3)
         patch.setattr(transformer_pool, "_USUAL_WORDS", 2)  # so that the cache has to grow
-        patch.setattr(transformer_pool, "_CPU_CACHE_NUMBERS", 500)
+        patch.setattr(transformer_pool, "_CPU_LOGITS_AT_ONCE", 200)
+        if kind == "transformer as on a GPU":
+            patch.setattr(transformer_pool, "SparseAttention", transformer_pool.MaskedAttention)
         fast = decode_fast(model, scenes, speaker)
     assert fast == plainly(model, scenes, speaker)
 

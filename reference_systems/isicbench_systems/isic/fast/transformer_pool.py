@@ -1,37 +1,36 @@
 """The Transformer's `PoolStates`.
 
-- Keys and values are kept once for each node of the prefixes' trie, and a tile attends over its own ancestors only.
+- Keys and values are kept once for each node of the prefixes' trie, and a prefix attends over its ancestors.
 - The first layer's self-attention has not seen an image yet, so it runs once per prefix.
 - An image's regions never change, so all its prefixes read one copy of their keys and values.
 
-Shapes: Q pools, P images in each, R their regions, G tiles of n prefixes, m their nodes, T words, D the width.
+Shapes: Q pools, P images in each, R their regions, G tiles of n prefixes, T words, D the width.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
-import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad, scaled_dot_product_attention
+from torch.nn.functional import pad
 
 from isicbench.support.cache import Array
 from isicbench.support.cpu_kernels import linear
+from isicbench_systems.isic.fast.attention import MaskedAttention, SparseAttention, attend_by_tile
 from isicbench_systems.isic.fast.pools import Footprint
 from isicbench_systems.isic.fast.trie import Block, Prefixes, upload
 from isicbench_systems.nn.blocks import Attention, DecoderLayer, TransformerDecoder, with_positions
 
 # Room is made for captions this long that share no word. Longer ones nearly always fit too, since they do share.
 _USUAL_WORDS = 20
-_CPU_CACHE_NUMBERS = 1 << 18
+_CPU_LOGITS_AT_ONCE = 1 << 18  # they are read several times, so they should stay in the processor's cache
 
 
 class _Ancestry(NamedTuple):
-    """The nodes that a block reads and writes."""
+    """The nodes that a block writes and reads."""
 
     own: slice
-    nodes: Tensor  # (G·m,)
-    mask: Tensor  # (G, 1, n, m), 0 at a prefix's own nodes and -inf elsewhere
+    attend: SparseAttention | MaskedAttention
 
 
 class TransformerPool:
@@ -69,16 +68,9 @@ class TransformerPool:
         return self._step(upload(prefixes.words, self._caches[0].device), prefixes.blocks, ancestries)
 
     def _ancestry(self, paths: Array, tiles: int) -> _Ancestry:
-        # A tile is in the trie's order, so the prefixes that share a node are neighbours.
-        by_depth = paths.reshape(tiles, -1, paths.shape[1]).transpose(0, 2, 1)  # (G, T, n)
-        listed = by_depth.reshape(tiles, -1)
-        places = (np.diff(listed, prepend=-1) != 0).cumsum(1) - 1
-        nodes = listed[:, :1].repeat(places.max() + 1, axis=1)
-        np.put_along_axis(nodes, places, listed, axis=1)
-        mask = np.full((tiles, by_depth.shape[2], nodes.shape[1]), -np.inf, dtype=np.float32)
-        np.put_along_axis(mask, places.reshape(by_depth.shape).transpose(0, 2, 1), 0, axis=2)
-        own, device = slice(paths[0, -1], paths[-1, -1] + 1), self._caches[0].device
-        return _Ancestry(own, upload(nodes.flatten(), device), upload(mask[:, None], device))
+        device = self._caches[0].device
+        way = SparseAttention if device.type == "cpu" else MaskedAttention
+        return _Ancestry(slice(paths[0, -1], paths[-1, -1] + 1), way(paths, tiles, device))
 
     def _step(self, words: Tensor, blocks: Sequence[Block], ancestries: Sequence[_Ancestry]) -> Iterator[Tensor]:
         for number, cache in enumerate(self._caches):
@@ -88,7 +80,7 @@ class TransformerPool:
         logits = self._images * len(self._output[1])
         for block, ancestry in zip(blocks, ancestries, strict=True):
             states = self._states(embedded[:, block.slots], block, ancestry)
-            for some in states.split(_at_once(states, logits)):
+            for some in states.split(max(1, _CPU_LOGITS_AT_ONCE // logits) if states.is_cpu else len(states)):
                 yield linear(some, *self._output).log_softmax(-1)
 
     def _states(self, x: Tensor, block: Block, ancestry: _Ancestry) -> Tensor:
@@ -105,33 +97,13 @@ class TransformerPool:
 def _attend_to_ancestors(attention: Attention, x: Tensor, cache: Tensor, ancestry: _Ancestry) -> Tensor:
     """From and to (P or 1, G·n, D). The prefixes' own keys and values go into the cache first."""
     cache[:, ancestry.own] = _apply(attention.key_value, x)
-    queries, mask = _apply(attention.query, x), ancestry.mask.to(x.dtype)
-    images = _at_once(x, len(ancestry.nodes) * cache.shape[-1])
-    parts = [
-        _attend(attention.heads, own, past.index_select(1, ancestry.nodes).unflatten(1, (len(mask), -1)), mask)
-        for own, past in zip(queries.split(images), cache.split(images), strict=True)
-    ]
-    return _apply(attention.output, torch.cat(parts) if parts[1:] else parts[0])
+    return _apply(attention.output, ancestry.attend(attention.heads, _apply(attention.query, x), cache))
 
 
 def _attend_to_regions(attention: Attention, x: Tensor, regions: Tensor) -> Tensor:
     """From (P or 1, G·n, D) to (P, G·n, D)."""
     queries = _apply(attention.query, x).expand(len(regions), -1, -1)
-    return _apply(attention.output, _attend(attention.heads, queries, regions))
-
-
-def _attend(heads: int, queries: Tensor, keys_values: Tensor, mask: Tensor | None = None) -> Tensor:
-    """Each tile's `queries` (P, G·n, D) attend over its own `keys_values` (P, G, m, 2D)."""
-    images, tiles = keys_values.shape[:2]
-    shape = images * tiles, -1, heads, queries.shape[-1] // heads
-    query, key, value = (part.reshape(shape).transpose(1, 2) for part in (queries, *keys_values.chunk(2, -1)))
-    mask = None if mask is None else mask.expand(images, *mask.shape).flatten(0, 1)
-    return scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).reshape(queries.shape)
-
-
-def _at_once(x: Tensor, numbers: int) -> int:
-    """How many of x's rows to take together, where each makes so many numbers that are read again at once."""
-    return max(1, _CPU_CACHE_NUMBERS // numbers) if x.is_cpu else len(x)
+    return _apply(attention.output, attend_by_tile(attention.heads, queries, regions))
 
 
 def _apply(layer: nn.Linear, x: Tensor, relu: bool = False) -> Tensor:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from isicbench.support.cache import Array
 
-_TILE = 24  # each of its prefixes attends over all their ancestors, so a larger tile masks more
+_TILE = 24  # on a GPU each of its prefixes attends over all their ancestors, so a larger tile masks more
 _LEAST_FILL = 0.75  # of a block's slots
 _WORD_BITS = 32
 
