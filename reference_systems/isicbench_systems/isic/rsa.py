@@ -48,12 +48,13 @@ class PoolSummary(NamedTuple):
     distractor_p: Tensor  # Σ p over the distractors
 
 
-def summarise(cell: Tensor, distractors: Tensor) -> PoolSummary:
-    """Sum up log-probabilities (..., C, V) and (..., D, V). Either side may be empty."""
+def summarise(log_p: Tensor, cell_size: int) -> PoolSummary:
+    """Sum up log-probabilities (..., C + D, V), which are overwritten. Either side may be empty."""
     # In base 2, because on AMD's processors torch's exp2 is more than twice as fast as its exp.
-    log2_p, log2_others = ((side / _LN_2).clamp_(min=_LOG_FLOOR / _LN_2) for side in (cell, distractors))
-    p = log2_p.exp2()
-    return PoolSummary(p.sum(-2), log2_p.mul_(p).sum(-2).mul_(_LN_2), log2_others.exp2_().sum(-2))
+    log2_p = log_p.clamp_(min=_LOG_FLOOR).mul_(1 / _LN_2)
+    cell, others = log2_p[..., :cell_size, :], log2_p[..., cell_size:, :]
+    p = cell.exp2()
+    return PoolSummary(p.sum(-2), p.mul_(cell).sum(-2).mul_(_LN_2), others.exp2_().sum(-2))
 
 
 def scores_from_summary(

@@ -44,7 +44,7 @@ for way in itertools.product(("s0", "s0_transformer"), (1, 3), (None, incrementa
 pretend_device.MEMORY = 10**6
 show("s0")
 summarise = scorers.summarise
-scorers.summarise = lambda cell, distractors: cell.nonzero() is None or summarise(cell, distractors)
+scorers.summarise = lambda log_p, cell_size: log_p.nonzero() is None or summarise(log_p, cell_size)
 show("s0")
 """
 
@@ -102,7 +102,7 @@ def test_the_fast_decoder_says_what_the_equations_do(kind, beams, word_scores, s
     scenes, speaker = scenes_of(features, *sizes), Rationality(alpha, 0.4, 5, beams, word_scores, repeats)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(decoder.Room, "on", lambda *arguments: room)
-        patch.setattr(trie, "_TILE", 3)
+        patch.setattr(trie, "_CPU_TILE", 3)
         patch.setattr(transformer_pool, "_USUAL_WORDS", 2)  # so that the cache has to grow
         patch.setattr(transformer_pool, "_CPU_LOGITS_AT_ONCE", 200)
         if kind == "transformer as on a GPU":

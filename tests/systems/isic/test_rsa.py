@@ -37,7 +37,7 @@ def test_the_step_is_the_papers_equation(pool, alpha, beta):
 @given(pools(), alphas, betas, st.booleans())
 def test_a_summary_gives_the_same_scores_and_counts_the_target_once(pool, alpha, beta, in_pool):
     cell, distractors = pool
-    summary = summarise(cell if in_pool else cell[1:], distractors)
+    summary = summarise(torch.cat([cell if in_pool else cell[1:], distractors]), len(cell) - (not in_pool))
     scores = scores_from_summary(cell[0], torch.tensor(in_pool), summary, alpha, beta)
     assert torch.allclose(scores, speaker_scores(cell, distractors, alpha, beta), atol=1e-9)
 
@@ -46,7 +46,8 @@ def test_a_summary_gives_the_same_scores_and_counts_the_target_once(pool, alpha,
 def test_vanishing_probabilities_give_finite_scores(pool, alpha, beta):
     cell, distractors = (side.float() for side in pool)
     assert speaker_scores(cell, distractors, alpha, beta).isfinite().all()
-    assert scores_from_summary(cell[0], torch.tensor(True), summarise(cell, distractors), alpha, beta).isfinite().all()
+    summary = summarise(torch.cat([cell, distractors]), len(cell))
+    assert scores_from_summary(cell[0], torch.tensor(True), summary, alpha, beta).isfinite().all()
 
 
 @given(pools(), betas)

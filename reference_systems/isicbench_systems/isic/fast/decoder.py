@@ -16,7 +16,7 @@ from isicbench_systems.isic.fast.pools import Footprint, PoolCaptioner, with_poo
 from isicbench_systems.isic.fast.search import search
 
 _CPU_BYTES = 1 << 30  # for each thread's states
-_CPU_BLOCK_ROWS = 1920  # so that a block's activations stay in the processor's cache
+_CPU_BLOCK_ROWS = 3200  # so that a block's activations stay in the processor's cache
 _GPU_SHARE_FOR_STATES, _GPU_SHARE_FOR_A_BLOCK = 0.6, 0.2
 
 

@@ -25,7 +25,7 @@ class Footprint:
 
 class PoolStates(Protocol):
     def advance(self, prefixes: Prefixes) -> Iterator[Tensor]:
-        """The next word's log-probabilities, for a few slots at a time: (s, P, V).
+        """The next word's log-probabilities, for a few slots at a time: (s, P, V). The caller may overwrite them.
 
         The call makes the uploads, and iterating launches the kernels.
         """
@@ -68,4 +68,4 @@ class _SteppedPool:
 
     def _step(self, rows: Tensor, words: Tensor) -> Iterator[Tensor]:
         log_p, self._state = self._model.step(words, self._model.select(self._state, rows))
-        yield log_p.unflatten(0, (-1, self._images))
+        yield log_p.unflatten(0, (-1, self._images)).clone()

@@ -30,7 +30,7 @@ class SummaryScorer:
         self._slots, self._already_in_cell = upload(slots, self._device), upload(self._in_cell[targets], self._device)
 
     def scores(self, log_p: Tensor, blocks: Iterator[Tensor], parents: Tensor, words: Tensor) -> Tensor:
-        summaries = [summarise(block[:, : self._cell_size], block[:, self._cell_size :]) for block in blocks]
+        summaries = [summarise(block, self._cell_size) for block in blocks]
         if not summaries:
             return log_p.clone()
         own = PoolSummary(*(torch.cat(sums).index_select(0, self._slots) for sums in zip(*summaries, strict=True)))

@@ -23,7 +23,7 @@ from isicbench_systems.nn.blocks import Attention, DecoderLayer, TransformerDeco
 
 # Room is made for captions this long that share no word. Longer ones nearly always fit too, since they do share.
 _USUAL_WORDS = 20
-_CPU_LOGITS_AT_ONCE = 1 << 18  # they are read several times, so they should stay in the processor's cache
+_CPU_LOGITS_AT_ONCE = 1 << 19  # they are read several times, so they should stay in the processor's cache
 
 
 class _Ancestry(NamedTuple):

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from isicbench.support.cache import Array
 
-_TILE = 24  # on a GPU each of its prefixes attends over all their ancestors, so a larger tile masks more
+_CPU_TILE, _GPU_TILE = 40, 24  # on a GPU, a larger tile's attention masks more
 _LEAST_FILL = 0.75  # of a block's slots
 _WORD_BITS = 32
 
@@ -36,6 +36,7 @@ class Trie:
     def __init__(self, pools: int, block_size: int, device: torch.device) -> None:
         """Each pool starts with its empty prefix. A block holds up to `block_size` prefixes."""
         self._block_size, self._device = block_size, device
+        self._tile_size = min(block_size, _CPU_TILE if device.type == "cpu" else _GPU_TILE)
         self._pool_of = self.slot_of = np.arange(pools)  # by prefix, in the order of the trie
 
     def grow(self, parents: Array, words: Array) -> tuple[Prefixes, Array]:
@@ -69,7 +70,7 @@ class Trie:
     def _tiles(self) -> Iterator[range]:
         start = 0
         for count in np.bincount(self._pool_of).tolist():
-            parts = -(-count // min(_TILE, self._block_size))
+            parts = -(-count // self._tile_size)
             for part in range(parts):
                 yield range(start + count * part // parts, start + count * (part + 1) // parts)
             start += count
