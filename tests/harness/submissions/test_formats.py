@@ -12,7 +12,10 @@ from hypothesis import HealthCheck, given, settings, strategies as st
 import isicbench
 from helpers import cli, control_texts, example_texts, write_jsonl
 from isicbench import InputError, load_task
+from isicbench.submissions.model_output import answer_in
 
+# Hypothesis also draws the source's own literals, such as special tokens, which reading takes out on purpose.
+PLAIN_ANSWERS = st.text(max_size=30).filter(lambda text: answer_in(text) == text)
 TEXTS = example_texts() | {
     "mini-test-01": 'it’s "so" good; really, café',
     "mini-test-02": "NA",
@@ -87,9 +90,7 @@ def test_an_unquoted_tsv_keeps_its_quotes():
 
 @pytest.mark.slow
 @in_one_folder
-@given(
-    st.lists(st.text(max_size=30), min_size=12, max_size=12), st.randoms(), st.sampled_from(["lines", "array", "map"])
-)
+@given(st.lists(PLAIN_ANSWERS, min_size=12, max_size=12), st.randoms(), st.sampled_from(["lines", "array", "map"]))
 def test_any_texts_survive_json(strings, random, form):
     texts = dict(zip(TEXTS, strings, strict=True))
     pairs = random.sample(list(texts.items()), 12)
