@@ -24,9 +24,7 @@ _TOKENS_ON_A_GPU = 8192
 class MetricModel:
     weights: HubModel
     max_tokens: int
-    loader: str = "AutoModel"
     options: Mapping[str, Any] = field(default_factory=dict)
-    dtype: str = "float32"
 
     def tokenise(self, inputs: Sequence[str] | Sequence[tuple[str, str]]) -> list[Encoding]:
         """Tokenise by the model's own tokenizer.json, so that no version of transformers can change the ids."""
@@ -34,10 +32,9 @@ class MetricModel:
         return [tokenizer.encode(one) if isinstance(one, str) else tokenizer.encode(*one) for one in inputs]
 
     def load(self, device: str) -> Any:
-        import transformers
+        from transformers import AutoModel
 
-        loader = getattr(transformers, self.loader)
-        model = load_pretrained(loader, self.weights.verified_folder(), dtype=self.dtype, **self.options)
+        model = load_pretrained(AutoModel, self.weights.verified_folder(), dtype="float32", **self.options)
         return model.to(resolve_device(device)).eval()
 
 
@@ -104,9 +101,9 @@ class NeuralMetric(PairMetric):
     def score_pairs(self, pairs: Sequence[Pair]) -> Iterator[Rows]:
         yield {pair: [0.0] * (len(self.names) + 1) for pair in pairs if not pair.prediction.strip()}
         if written := [pair for pair in pairs if pair.prediction.strip()]:
-            if self._model is None:
+            if (model := self._model) is None:
                 console.note(f"Scoring {console.counted(len(written), 'new pair')} with the model of {self.family}.")
-            model = self.load() if self._model is None else self._model
+                model = self.load()
             self._model = model if self.keeps_model else None
             yield from self.score_with(model, written)
 

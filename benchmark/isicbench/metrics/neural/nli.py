@@ -12,6 +12,7 @@ from isicbench.metrics.base import Floats
 from isicbench.metrics.columns import Score
 from isicbench.metrics.neural.inference import MetricModel, NeuralMetric, forward
 from isicbench.metrics.text_metric import ADDED, Pair, Rows
+from isicbench.support.devices import resolve_device
 
 LABELS = ("entailment", "contradiction")  # of the model, in the order of the scores
 
@@ -19,20 +20,11 @@ LABELS = ("entailment", "contradiction")  # of the model, in the order of the sc
 @dataclass(frozen=True)
 class NliModel(MetricModel):
     max_tokens: int = 512
-    loader: str = "AutoModelForSequenceClassification"
-    dtype: str = "auto"  # as stored, until `load` converts it
 
     def load(self, device: str) -> Any:
         from isicbench.metrics.neural.deberta import FastDeberta
 
-        # The word embeddings are converted row by row, as they are read. That saves 0.5 GB with the large model.
-        model = super().load(device)
-        words = model.get_input_embeddings()
-        words.register_forward_hook(lambda module, ids, rows: rows.float())
-        for weight in model.parameters():
-            if weight is not words.weight:
-                weight.data = weight.data.float()
-        return FastDeberta(model)
+        return FastDeberta(self.weights.verified_folder(), resolve_device(device))
 
 
 class Inference(NeuralMetric):

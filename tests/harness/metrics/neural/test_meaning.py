@@ -11,6 +11,7 @@ from helpers import ROOT, cli, control_texts
 from isicbench import load_task, score_texts
 from isicbench.board.stored import StoredResult
 from isicbench.metrics.neural import inference
+from isicbench.metrics.neural.deberta import position_rows
 from isicbench.metrics.neural.meaning import Meaning, verified_adapter
 
 CAPTIONS = ["I just love waiting two hours for a bus.", "Thanks for the lovely cold soup, waiter."]
@@ -85,11 +86,21 @@ def test_a_result_of_version_1_opens_and_is_not_ranked_with_version_2():
 
 @pytest.mark.slow
 def test_the_fast_pass_gives_the_logits_of_transformers():
+    from transformers import AutoModelForSequenceClassification
+
     long = ("it is very cold " * 70, "it is cold")  # beyond the 128 distances that have a position each
     encodings = Meaning.transformer.tokenise([*zip(RIGHT + LITERAL, REFERENCES * 2, strict=True), long])
-    fast = Meaning.transformer.load("cpu")
+    stock = AutoModelForSequenceClassification.from_pretrained(Meaning.transformer.weights.folder(), dtype="float32")
     ours, theirs = (
         {place: torch.tensor(row) for batch in inference.forward(model, encodings, "") for place, row in batch.items()}
-        for model in (fast, fast.model)
+        for model in (Meaning.transformer.load("cpu"), stock)
     )
     torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-4)
+
+
+@pytest.mark.slow
+def test_every_distance_has_the_position_that_transformers_gives_it():
+    from transformers.models.deberta_v2.modeling_deberta_v2 import build_relative_position
+
+    states = torch.empty(512, 1)
+    assert torch.equal(position_rows(512, 256, 512), build_relative_position(states, states, 256, 512)[0] + 256)
