@@ -14,7 +14,8 @@ from torch.nn.functional import embedding_bag, scaled_dot_product_attention
 from isicbench.support.cache import Array
 from isicbench_systems.isic.fast.trie import upload
 
-warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta state")
+# For this module alone. `catch_warnings` is not safe on the decoder's threads.
+warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta state", module=__name__)
 
 
 class SparseAttention:

@@ -16,7 +16,7 @@ from isicbench_systems.isic.fast.pools import Footprint, PoolCaptioner, with_poo
 from isicbench_systems.isic.fast.search import search
 
 _CPU_BYTES = 1 << 30  # for each thread's states
-_CPU_BLOCK_ROWS = 3200  # so that a block's activations stay in the processor's cache
+_CPU_BLOCK_ROWS = 3200  # chosen by timing
 _GPU_SHARE_FOR_STATES, _GPU_SHARE_FOR_A_BLOCK = 0.6, 0.2
 
 
@@ -80,7 +80,10 @@ def _next_batch(
         if (needed := per_pool + per_target * len(scene.targets)) <= left:
             left -= needed
             continue
-        count = max((left - per_pool) // per_target, 0 if number else 1) if needed > room.numbers else 0
+        if needed <= room.numbers:  # it fits the next batch whole
+            return scenes[:number], scenes[number:]
+        fewest = 0 if number else 1  # so that no batch is empty
+        count = max((left - per_pool) // per_target, fewest)
         parts = scene.targets[:count], scene.targets[count:]
         taken, rest = ([replace(scene, targets=part)] if part else [] for part in parts)
         return scenes[:number] + taken, rest + scenes[number + 1 :]

@@ -22,7 +22,8 @@ class Hypotheses:
     def __init__(self, model: PoolCaptioner, scenes: Sequence[Scene], speaker: Rationality, block_rows: int) -> None:
         self._model, self._speaker, self._device = model, speaker, scenes[0].features.device
         counts, images = [len(scene.targets) for scene in scenes], len(scenes[0].pool)
-        self._banned = [upload(np.array(model.special.banned_at(step), np.int64), self._device) for step in (0, 1)]
+        banned = (upload(np.array(model.special.banned_at(step), np.int64), self._device) for step in (0, 1))
+        self._banned_first, self._banned = banned
         self._state = model.start(torch.cat([scene.features[scene.targets] for scene in scenes]))
         self._pool = None
         if images:
@@ -31,7 +32,7 @@ class Hypotheses:
         self._trie = Trie(len(scenes), max(1, block_rows // max(1, images)), self._device)
         self._prefix_of, self._target_of = np.arange(len(scenes)).repeat(counts), np.arange(sum(counts))
         self._scorer = (
-            VariantScorer(scenes, speaker, self._banned[1], block_rows)
+            VariantScorer(scenes, speaker, self._banned, block_rows)
             if speaker.word_scores
             else SummaryScorer(scenes, speaker)
         )
@@ -51,8 +52,9 @@ class Hypotheses:
         log_p, self._state = self._model.step(last_words, state)
         scores = self._scorer.scores(log_p, blocks, rows, last_words)
         if speaker.beams > 1:  # banned first, or a beam would lose the share that goes to those words
-            scores = scores.index_fill_(1, self._banned[1], -torch.inf).log_softmax(-1)
-        speaker.restrict(scores.index_fill_(1, self._banned[min(position, 1)], -torch.inf), all_words)
+            scores = scores.index_fill_(1, self._banned, -torch.inf).log_softmax(-1)
+        scores.index_fill_(1, self._banned if position else self._banned_first, -torch.inf)
+        speaker.restrict(scores, all_words)
         if speaker.beams == 1:
             return scores.argmax(-1, keepdim=True).cpu().numpy(), np.zeros((len(parents), 1))
         best = scores.topk(min(speaker.beams, scores.shape[1]))

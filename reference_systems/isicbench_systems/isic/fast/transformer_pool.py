@@ -21,7 +21,7 @@ from isicbench_systems.isic.fast.pools import Footprint
 from isicbench_systems.isic.fast.trie import Block, Prefixes, upload
 from isicbench_systems.nn.blocks import Attention, DecoderLayer, TransformerDecoder, with_positions
 
-# Room is made for captions this long that share no word. Longer ones nearly always fit too, since they do share.
+# Room is made for captions this long that share no word. Should longer ones not fit, the caches grow.
 _USUAL_WORDS = 20
 _CPU_LOGITS_AT_ONCE = 1 << 19  # they are read several times, so they should stay in the processor's cache
 
