@@ -52,25 +52,22 @@ class Encoder:
                 network = self.build(device)
             size = _IMAGES_ON_A_CPU if device.type == "cpu" else _IMAGES_ON_A_GPU
             batches = [digests[start : start + size] for start in range(0, len(digests), size)]
-            decoded = prefetched(self._decoded, ([by_digest[digest] for digest in batch] for batch in batches))
+            decoded = prefetched(self.decoded, ([by_digest[digest] for digest in batch] for batch in batches))
             with console.progress("Encoding images", len(digests)) as advance:
                 for batch, images in zip(batches, decoded, strict=True):
                     with torch.inference_mode(), full_precision(), cpu_kernels(device):
-                        features = network(self._normalised(images).to(device))
+                        features = network(self.normalised(images).to(device))
                     yield dict(zip(batch, features.half().cpu().numpy(), strict=True))
                     advance(len(batch))
 
         cache = ArrayCache("features", f"{self.signature},{self.side},{self.crop}")
         return torch.from_numpy(np.stack(cache.get_or_compute([p.digest for p in pictures], compute)))
 
-    def pixels(self, pictures: Sequence[Picture]) -> Tensor:
-        return self._normalised(self._decoded(pictures))
-
-    def _decoded(self, pictures: Sequence[Picture]) -> Array:
+    def decoded(self, pictures: Sequence[Picture]) -> Array:
         resize = ImageOps.fit if self.crop else Image.Image.resize
         return np.array([resize(one.open(), (self.side, self.side), Image.Resampling.BICUBIC) for one in pictures])
 
-    def _normalised(self, images: Array) -> Tensor:
+    def normalised(self, images: Array) -> Tensor:
         scaled = torch.from_numpy(images) / 255
         return ((scaled - torch.tensor(self.mean)) / torch.tensor(self.std)).permute(0, 3, 1, 2)
 

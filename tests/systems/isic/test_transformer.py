@@ -22,7 +22,8 @@ def cheap_regions(monkeypatch):
     """Each quarter's pixels, where a test is not about the image encoder."""
 
     def features(encoder, pictures, device):
-        return encoders.PIXELS.pixels(pictures).unfold(2, 16, 16).unfold(3, 16, 16).mean(-1).flatten(2).mT.half()
+        pixels = encoders.PIXELS.normalised(encoders.PIXELS.decoded(pictures))
+        return pixels.unfold(2, 16, 16).unfold(3, 16, 16).mean(-1).flatten(2).mT.half()
 
     monkeypatch.setattr(encoders.Encoder, "features", features)
 

@@ -300,7 +300,8 @@ def test_vgg19_reads_the_published_keys_and_gives_the_papers_grid(tmp_path, monk
     started = launched("m_transf", {}, profile="paper")
     started.task.prepare()
     (item,) = started.task.split().items(["caption", "image"])[:1]
-    expected, weights = encoders.VGG19_GRID.pixels([item.image]), {"head.fc.bias": torch.zeros(1000)}
+    expected = encoders.VGG19_GRID.normalised(encoders.VGG19_GRID.decoded([item.image]))
+    weights = {"head.fc.bias": torch.zeros(1000)}
     for block in VGG19_BLOCKS:
         for number, channels in block.items():
             kernel = torch.nn.init.kaiming_normal_(torch.empty(channels, expected.shape[1], 3, 3))
