@@ -34,6 +34,7 @@ def as_sent(row):
         ("isic-puzzles-mini", {"partition": "images", "pool_images": 2}),
     ],
 )
+@pytest.mark.slow
 def test_the_conversations_are_those_that_run_sends_and_the_answers_are_right(task, settings, shapes_drawn):
     sent = []
 

@@ -73,6 +73,7 @@ def test_two_systems_of_one_name_share_no_work(crash):
     ],
 )
 @pytest.mark.parametrize("resume", [False, True])
+@pytest.mark.slow
 def test_an_edited_system_starts_afresh_unless_asked(crash, file, text, resume):
     def say(word):
         write_system(text=text or repr(word))

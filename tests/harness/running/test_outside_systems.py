@@ -81,6 +81,7 @@ def test_each_system_and_each_edit_has_its_own_neighbours_and_no_module_is_evict
 
 
 @pytest.mark.parametrize("lookup", ["__import__('importlib').import_module('words')", "__import__('words')"])
+@pytest.mark.slow
 def test_a_later_system_gets_its_own_module_also_by_name(lookup):
     write_speaker("first", "one")
     write_speaker("second", "two", f"{lookup}.WORD")

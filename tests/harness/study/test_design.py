@@ -52,6 +52,7 @@ def test_capitals_and_punctuation_give_no_condition_away(real_data):
 @pytest.mark.parametrize(
     "sizes", ["--units 20 --raters 200", "--units 5 --per-rater 6", "--raters 7", "--units 500 --raters 400"]
 )
+@pytest.mark.slow
 def test_sizes_that_are_refused_come_with_sizes_that_work(sizes):
     conditions = [write_jsonl("oracle.jsonl", control_texts("isic-shapes", "oracle")), "--control", "human"]
     working = design(*conditions, *sizes.split(), status=2).partition("These sizes work:")[2].split()

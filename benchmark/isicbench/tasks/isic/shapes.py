@@ -79,7 +79,12 @@ class ShapesTask(IsicTask):
 
 
 def labels_of(image: str) -> dict[str, list[str]]:
-    return {issue: [pick(values, f"shapes/{image}/{issue}")] for issue, values in VALUES.items()}
+    return {issue: [value] for issue, value in zip(VALUES, _values_of(image), strict=True)}
+
+
+@cache
+def _values_of(image: str) -> tuple[str, ...]:
+    return tuple(pick(values, f"shapes/{image}/{issue}") for issue, values in VALUES.items())
 
 
 @cache

@@ -34,6 +34,7 @@ def reworded(task, wording):
 
 
 @pytest.mark.parametrize("wording", WORDINGS)
+@pytest.mark.slow
 def test_the_oracle_solves_the_shapes_in_any_wording(wording):
     assert values(isicbench.score(reworded(load_task("isic-puzzles-mini"), wording)))["pairs_solved"] == 100
 

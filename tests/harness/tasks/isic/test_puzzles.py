@@ -178,6 +178,7 @@ def test_a_table_task_makes_puzzles_and_follows_its_tables():
     ("kind", "table", "cause"),
     [("isic", "side = 20", "No puzzle can be built"), ("isic", "size = 3", "size"), ("explanation", "", "only a task")],
 )
+@pytest.mark.slow
 def test_puzzles_that_cannot_be_built_are_refused(kind, table, cause):
     cli("new-task", "mine", "--kind", kind)
     with Path("mine/task.toml").open("a") as file:
