@@ -1,5 +1,7 @@
 """The systems over SmolVLM at their default settings: prompted against stock transformers, and RSA's caches."""
 
+from collections import ChainMap
+
 import torch
 import transformers
 
@@ -23,7 +25,8 @@ def prompted():
 
 
 def predict(system, items):
-    return [text for texts in system.stream(batches(items, system.batch_items)) for text in texts.values()]
+    texts = ChainMap(*system.stream(batches(items, system.batch_items)))  # they come in the order of their lengths
+    return [texts[item.id] for item in items]
 
 
 def ours():
