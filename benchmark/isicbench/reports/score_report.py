@@ -25,7 +25,8 @@ def score_report(result: Result, task: Task) -> Report:
     comparable = [name for name in spec.controls if name in controls and controls[name].comparable_with(result)]
     entry = Row.of([result], "partial entry" if result.partial else "entry")
     control_rows = [Row.of([controls[name]], "control") for name in comparable]
-    paper_rows = reported_rows(result.task, result.split)
+    reported = reported_rows(result.task, result.split)
+    paper_rows = [row for row in reported if any(row.records(result.scores))]
 
     sizes = {WHOLE: result.items, **{name: subset.items for name, subset in result.subsets.items()}}
     by_title: dict[str, list[Score]] = defaultdict(list)
@@ -157,7 +158,7 @@ def _slice_records(result: Result) -> Iterator[dict[str, str | float | None]]:
 
 def _notes(result: Result, ranking: Mapping[str, str], columns: Columns) -> Iterator[str]:
     if result.partial:
-        yield "Partial, so not rankable. The other rows are for the whole split."
+        yield "Partial, so not rankable. Any other rows are for the whole split."
     elif result.unranked_because:
         yield f"Listed but not ranked: {result.unranked_because}."
     elif not result.rankable:

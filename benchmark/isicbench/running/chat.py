@@ -86,7 +86,7 @@ class Chat(PromptedSystem):
         read = sum(reply.prompt_tokens for reply in replies.values())
         written = sum(reply.completion_tokens for reply in replies.values())
         if not workers.rank():
-            tokens = f" They took {read:,} prompt and {written:,} completion tokens." if read or written else ""
+            tokens = f" All of them took {read:,} prompt and {written:,} completion tokens." if read or written else ""
             console.note(f"Of {len(replies):,} answers, {len(fresh):,} are new.{tokens}")
             for kind, count in kinds.items():
                 cause = next(cause for own_kind, cause in failures.values() if own_kind == kind)

@@ -50,6 +50,13 @@ def test_muse_is_laid_out_as_in_the_paper_with_its_rows_marked():
     assert (row["kind"], row["value"], row["low"]) == ("reported", "4.76", "")
 
 
+def test_the_paper_is_cited_only_beside_its_figures():
+    result, task = stored_controls("muse")["rules"], isicbench.load_task("muse")
+    for name, is_cited in (("bleu4", True), ("meaning", False)):
+        one = replace(result, scores={name: result.scores[name]}, subsets={})
+        assert any("Reported, not recomputed" in note for note in score_report(one, task).notes) == is_cited
+
+
 def test_controls_with_another_signature_are_not_shown():
     result = isicbench.score(control_texts("isic-shapes", "human"))
     assert "oracle (control)" in render(score_report(result, isicbench.load_task("isic-shapes")), "text")
