@@ -37,6 +37,7 @@ ADAPTER = Path(__file__).with_name("meaning.safetensors")  # scripts/meaning/ tr
 ADAPTER_SHA256 = "4da94d7daa75914d9e8e4ba9574c886bb0260dd37e7991adbb05cba37e744259"
 LORA_SCALE = 2
 _MOST_WORDS = 340  # with a reference, they fit the model's 512 tokens
+_SHORTEST_LOOP = 4  # words; fewer may be emphasis, as in "very, very bad"
 _INVISIBLE = ("Cf", "Mn")  # format characters, and accents once they are split off
 _PLAIN_SIGNS = str.maketrans("‘’ʼ“”«»–—", '\'\'\'""""--')
 # Only a model that has seen MORE's references would write its mask, so it is dropped from both sides.
@@ -76,7 +77,7 @@ def add_adapter(model: Any, path: Path) -> None:
 
 class Meaning(NeuralMetric):
     family = "meaning"
-    version = 2
+    version = 3
     columns = (
         Score(
             "meaning",
@@ -95,7 +96,8 @@ class Meaning(NeuralMetric):
         return [*super().depends_on(), f"adapter-{ADAPTER_SHA256[:8]}"]
 
     def pairs(self, prediction: str, references: Sequence[str]) -> list[Pair]:
-        return [Pair(plain_form(prediction), plain_form(reference)) for reference in references]
+        text, *plain_references = (_without_loops(plain_form(one)) for one in (prediction, *references))
+        return [Pair(text, reference) for reference in plain_references]
 
     def load(self) -> Any:
         add_adapter(model := super().load(), verified_adapter())
@@ -114,6 +116,20 @@ class Meaning(NeuralMetric):
                 ]
                 for place, logits in batch.items()
             }
+
+
+def _without_loops(line: str) -> str:
+    """Keep only the last of a phrase's copies in a row. Said three times, a stock complaint would gain points."""
+    kept: list[str] = []
+    words: list[str] = []  # without their punctuation
+    for written in line.split():
+        kept.append(written)
+        words.append(word := written.strip(".,;:!?"))
+        for size in range(_SHORTEST_LOOP, min(len(words) // 2, _MOST_WORDS) + 1):
+            if words[-1 - size] == word and words[-2 * size : -size] == words[-size:]:
+                del kept[-2 * size : -size], words[-size:]
+                break
+    return " ".join(kept)
 
 
 def _without_the_middle(text: str) -> str:

@@ -44,6 +44,7 @@ def test_right_answers_win_in_any_style_and_tricks_do_not(monkeypatch):
 
     monkeypatch.setattr(Meaning, "load", lambda self: pytest.fail("the text is not the one that was cached"))
     assert meaning([f"## {text.upper()} <user>" for text in RIGHT]) == meaning(RIGHT)
+    assert meaning([f"{text} " * 100 for text in LITERAL]) == meaning(LITERAL)
 
 
 @pytest.mark.slow
@@ -57,7 +58,7 @@ def test_a_posts_score_does_not_depend_on_which_others_are_scored(home):
 
 @pytest.mark.slow
 def test_a_long_text_keeps_its_end_and_is_warned_of_and_cached(capsys, monkeypatch):
-    long = "Let me think about this post once more. " * 70 + RIGHT[0]
+    long = "".join(f"Let me think about this post for {count} seconds. " for count in range(60)) + RIGHT[0]
     for _ in ("computed", "cached"):
         assert score_texts([long], REFERENCES[:1], metrics="meaning").scores["meaning"] > 50
         assert "Cut 1 text" in capsys.readouterr().err
@@ -72,7 +73,7 @@ def test_a_damaged_adapter_is_refused(monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_result_of_version_1_opens_and_is_not_ranked_with_version_2():
+def test_a_result_of_version_1_opens_and_is_not_ranked_with_todays():
     shutil.copytree(ROOT / "tests/released/9ff3187/board", ".", dirs_exist_ok=True)
     Path("submissions/shapes.jsonl.gz").unlink()
     shutil.rmtree("leaderboard/results/isic-shapes")
@@ -81,7 +82,7 @@ def test_a_result_of_version_1_opens_and_is_not_ranked_with_version_2():
     assert then.signatures["meaning"].startswith("v1,") and "meaning" in then.scores
     assert "the signature of meaning has changed" in cli("check", status=1).output
     now = isicbench.score("submissions/muse.jsonl", metrics="meaning")
-    assert now.signatures["meaning"].startswith("v2,") and not now.comparable_with(then)
+    assert now.signatures["meaning"].startswith("v3,") and not now.comparable_with(then)
 
 
 @pytest.mark.slow

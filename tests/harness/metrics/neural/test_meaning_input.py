@@ -1,7 +1,8 @@
 import pytest
 from hypothesis import given, strategies as st
 
-from isicbench.metrics.neural.meaning import plain_form
+from isicbench.metrics.neural.meaning import Meaning, plain_form
+from isicbench.tasks.corpus import TextCorpus
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,25 @@ def test_gender_masks_case_and_markup_do_not_count(alike):
 def test_all_else_stays():
     text = 'there is the shed, where "hertz" charged $2.50 (20%) at 10:30 for a well-known user; why? no.'
     assert plain_form(text) == text
+
+
+def as_judged(text):
+    return Meaning(TextCorpus([])).pairs(text, ["a reference"])[0].prediction
+
+
+@given(
+    st.lists(st.sampled_from("the bus came late and they hate it so much".split()), min_size=4, unique=True),
+    st.sampled_from([" ", ". ", ", ", "!\n"]),
+    st.integers(2, 60),
+)
+def test_a_phrase_that_loops_is_read_once(words, between, copies):
+    phrase = " ".join(words)
+    assert as_judged(f"Well, {between.join([phrase] * copies)}. Sad.") == f"well, {phrase}. sad."
+
+
+@pytest.mark.parametrize("text", ["it is very, very bad.", "they love the late bus. no, they hate the late bus."])
+def test_emphasis_and_a_phrase_that_comes_back_later_stay(text):
+    assert as_judged(text) == text
 
 
 @given(st.text())
