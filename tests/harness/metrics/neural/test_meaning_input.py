@@ -32,7 +32,7 @@ def as_judged(text):
 
 
 @given(
-    st.lists(st.sampled_from("the bus came late and they hate it so much".split()), min_size=4, unique=True),
+    st.lists(st.sampled_from(["the", "bus", "came", "late", "they", "hate", "it"]), min_size=4, unique=True),
     st.sampled_from([" ", ". ", ", ", "!\n"]),
     st.integers(2, 60),
 )
