@@ -32,18 +32,28 @@ def train_on_the_longest_posts():
         optimizer.step()
 
 
+def loaded():
+    launched = exmore()
+    items = launched.task.split("val").items(["caption", "image"])
+    launched.system.load(items)
+    return launched.system, items
+
+
+def decode_val():
+    system, items = loaded()
+    system.predict(items)
+
+
 def main():
-    task = ready_task("muse", images=True)
+    ready_task("muse", images=True)
     report(
         "peak memory of training, on the longest posts", in_own_process(train_on_the_longest_posts)[1], "GB", under=8
     )
-    system = exmore().system
-    if not system.is_trained():
+    if not exmore().system.is_trained():
         raise MissingResource(
             "decoding is timed on trained weights. Run `isicbench train --system exmore --task muse`."
         )
-    items = task.split("val").items(["caption", "image"])
-    system.load(items)
+    system, items = loaded()
     system.predict(items[:1])
     fast_seconds, fast = timed(system.predict, items)
     operations = operations_of(system.predict, items)
@@ -56,4 +66,5 @@ def main():
     )
     same = sum(one == other for one, other in zip(fast[::SLOW_STRIDE], slow, strict=True))
     report("identical explanations", 100 * same / len(slow), "%", at_least=100)
+    report("peak memory of decoding", in_own_process(decode_val)[1], "GB", under=4)
     report_share(operations, fast_seconds)
